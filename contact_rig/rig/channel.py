@@ -1,0 +1,102 @@
+"""One channel of the rig file."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from contact_rig.errors import ChannelError, ConfigError
+from contact_rig.rig.event_settings import Payload
+from contact_rig.rig.kinds import ACCEPTS, IMAGE_KINDS, Kind
+from contact_rig.units import from_ms
+from contact_rig.yaml_schema import Range
+
+Count = Annotated[int, Range(1, 100_000)]
+_TOPIC = re.compile(r"(/[A-Za-z_][A-Za-z0-9_]*)+")
+
+# Keys that mean something for certain kinds only.
+_ONLY_FOR: dict[str, tuple[Kind, ...]] = {
+    "joints": ("joints", "joint_command", "external_torque", "gripper"),
+    "of": ("joint_command", "external_torque"),
+    "field": ("tactile",),
+    "grid": ("tactile",),
+    "payload": ("wrench",),
+    "camera_info": IMAGE_KINDS,
+    "encoding": IMAGE_KINDS,
+    "pcm": ("audio",),
+}
+
+
+def check_topic(topic: str) -> None:
+    """Refuse a name that ROS 2 would refuse, or would resolve differently in each node."""
+    if not _TOPIC.fullmatch(topic):
+        raise ConfigError(
+            f"'{topic}' is not a full ROS topic name. It starts with '/' and holds letters, digits "
+            "and '_', such as /wrist/wrench."
+        )
+
+
+@dataclass(frozen=True)
+class Pcm:
+    """The format of audio_common's messages, which do not state their own."""
+
+    sample_rate: Annotated[int, Range(1, 1e6)]
+    channels: Count = 1
+    format: Literal["s16le", "s32le", "f32le"] = "s16le"
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A topic and what it means. The keys are described in docs/rig-file.md."""
+
+    kind: Kind
+    topic: str
+    rate_hz: Annotated[float, Range(0.001, 1e6)] | None = None
+    latency_ms: Annotated[float, Range(-10_000, 10_000)] = 0.0
+    latency_sigma_ms: Annotated[float, Range(0, 10_000)] | None = None
+    latency_measured: str | None = None
+    clock: Literal["rig", "device"] = "rig"
+    clock_wrap_s: Annotated[float, Range(0.1, 5e9)] | None = None
+    hand: str = ""
+    saturation: tuple[float, ...] | None = None
+    joints: tuple[str, ...] | None = None
+    of: str | None = None
+    field: str | None = None
+    grid: tuple[Count, Count] | None = None
+    payload: Payload | None = None
+    camera_info: str | None = None
+    encoding: str | None = None
+    pcm: Pcm | None = None
+
+    def __post_init__(self) -> None:
+        for topic in filter(None, (self.camera_info,)):
+            check_topic(topic)
+        check_topic(self.topic)
+        for key, kinds in _ONLY_FOR.items():
+            if getattr(self, key) is not None and self.kind not in kinds:
+                raise ConfigError(f"'{key}' is for {', '.join(kinds)} channels, not {self.kind}.")
+        if self.joints is not None and not 0 < len(set(self.joints)) == len(self.joints):
+            raise ConfigError("'joints' must name at least one joint, and each only once.")
+        if self.clock_wrap_s and self.clock != "device":
+            raise ConfigError("'clock_wrap_s' needs 'clock: device'.")
+
+    @property
+    def latency_ns(self) -> int:
+        """How late the stamps are."""
+        return from_ms(self.latency_ms)
+
+    @property
+    def info_topic(self) -> str | None:
+        """Where an image channel's CameraInfo is: by default, beside the image topic."""
+        if self.camera_info or self.kind not in IMAGE_KINDS:
+            return self.camera_info
+        image = re.sub(r"/compressed(Depth)?$", "", self.topic)
+        return f"{image.rpartition('/')[0] or image}/camera_info"
+
+    def check_type(self, name: str, msgtype: str) -> None:
+        """Raise ``ChannelError`` unless this channel, called ``name``, can read ``msgtype``."""
+        if self.field is None and msgtype not in ACCEPTS[self.kind]:
+            other = ", or any type with a 'field' path" if self.kind == "tactile" else ""
+            raise ChannelError(
+                f"Channel '{name}': {self.topic} carries {msgtype}, but a {self.kind} channel "
+                f"takes {' or '.join(ACCEPTS[self.kind])}{other}."
+            )

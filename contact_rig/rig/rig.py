@@ -1,0 +1,110 @@
+"""The rig file as a whole."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+from contact_rig.errors import ChannelError, ConfigError, choices
+from contact_rig.rig.channel import Channel, check_topic
+from contact_rig.rig.event_settings import EventSettings
+from contact_rig.rig.kinds import IMAGE_KINDS, Kind
+from contact_rig.yaml_schema import Range, parse, read_text
+
+RIG_FORMAT = 1
+_NAME = re.compile(r"\w[\w-]*")
+
+
+@dataclass(frozen=True)
+class SyncSettings:
+    """The ``sync`` section."""
+
+    reference: str | None = None
+    rate_hz: Annotated[float, Range(0.1, 1000)] | None = None
+    buffer_s: Annotated[float, Range(0.1, 600)] = 5.0
+    max_wait_ms: Annotated[float, Range(1, 10_000)] = 100.0
+    method: Literal["native", "message_filters"] = "native"
+    slop_ms: Annotated[float, Range(0, 10_000)] = 20.0
+
+    def __post_init__(self) -> None:
+        if self.reference and self.rate_hz:
+            raise ConfigError("give 'reference' or 'rate_hz', not both.")
+
+
+@dataclass(frozen=True)
+class RecordSettings:
+    """The ``record`` section."""
+
+    topics: tuple[str, ...] = ()
+    startup_s: Annotated[float, Range(0.1, 3600)] = 10.0
+
+    def __post_init__(self) -> None:
+        for topic in self.topics:
+            check_topic(topic)
+
+
+@dataclass(frozen=True)
+class Rig:
+    """Everything that a rig file says. The keys are described in docs/rig-file.md."""
+
+    name: str
+    channels: dict[str, Channel]
+    format: int = RIG_FORMAT
+    tolerance_ms: Annotated[float, Range(0.001, 10_000)] = 5.0
+    use_sim_time: bool = False
+    sync: SyncSettings = field(default_factory=SyncSettings)
+    events: EventSettings = field(default_factory=EventSettings)
+    record: RecordSettings = field(default_factory=RecordSettings)
+
+    def __post_init__(self) -> None:
+        if self.format != RIG_FORMAT:
+            raise ConfigError(f"this is format {self.format}; this release reads {RIG_FORMAT}.")
+        for name, channel in self.channels.items():
+            if not _NAME.fullmatch(name):
+                raise ConfigError(f"the channel name '{name}' may hold letters, digits, _ and -.")
+            self._check_link(f"channels.{name}.of", channel.of, self.of_kind("joints", "gripper"))
+        self._check_link("sync.reference", self.sync.reference, self.channels)
+
+    @staticmethod
+    def _check_link(key: str, target: str | None, valid: Mapping[str, Channel]) -> None:
+        if target is not None and target not in valid:
+            raise ConfigError(f"{key}: '{target}' is no suitable channel. {choices(target, valid)}")
+
+    def of_kind(self, *kinds: Kind) -> dict[str, Channel]:
+        """The channels of the given kinds, in the file's order."""
+        return {name: channel for name, channel in self.channels.items() if channel.kind in kinds}
+
+    @property
+    def reference(self) -> str | None:
+        """The channel whose samples time the fused frames, or None for a fixed rate."""
+        if self.sync.reference or self.sync.rate_hz:
+            return self.sync.reference
+        return next(iter(self.of_kind("camera") or self.of_kind(*IMAGE_KINDS)), None)
+
+    def check_topics(self, types: Mapping[str, str], where: str) -> None:
+        """Raise ``ChannelError`` unless ``types`` (topic to type) serves every channel."""
+        for name, channel in self.channels.items():
+            if channel.topic in types:
+                channel.check_type(name, types[channel.topic])
+        absent = [
+            f"{channel.topic} (channel '{name}')"
+            for name, channel in self.channels.items()
+            if channel.topic not in types
+        ]
+        if absent:
+            present = ", ".join(sorted(types)) or "none"
+            raise ChannelError(f"{where} lacks {', '.join(absent)}. Its topics are: {present}.")
+
+
+def parse_rig(text: str, source: str = "rig") -> Rig:
+    """The rig that YAML ``text`` describes. ``source`` names the text in errors."""
+    rig = parse(Rig, text, source)
+    if not rig.channels:
+        raise ConfigError(f"{source}: 'channels' is empty; a rig needs at least one.")
+    return rig
+
+
+def load_rig(path: Path | str) -> Rig:
+    """Read and validate a rig file."""
+    return parse_rig(read_text(Path(path)), str(path))

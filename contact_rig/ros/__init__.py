@@ -1,0 +1,1 @@
+"""What all nodes share: raw subscriptions, QoS and the run loop."""

@@ -1,0 +1,1 @@
+"""Bags and sessions, and what is measured from them. Nothing here needs ROS."""

@@ -1,0 +1,1 @@
+"""Contact event detectors, their fusion and their scoring."""

@@ -1,0 +1,1 @@
+"""Clocks, rates, latency and alignment."""
