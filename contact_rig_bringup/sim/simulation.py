@@ -1,0 +1,101 @@
+"""The simulated rig as a source of messages."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+from operator import attrgetter
+from pathlib import Path
+
+from contact_rig import topics
+from contact_rig.episodes import Episode, encode_mark
+from contact_rig.events import Event, latest
+from contact_rig.messages.message import Message
+from contact_rig.rig import parse_rig
+from contact_rig.rig.kinds import CAMERA_INFO
+from contact_rig.topics import Topic
+from contact_rig_bringup.sim.channels import CHANNELS
+from contact_rig_bringup.sim.director import Director, Mark
+from contact_rig_bringup.sim.drivers import make_driver
+from contact_rig_bringup.sim.faults import Faults, draw_faults
+from contact_rig_bringup.sim.rig_text import rig_text
+from contact_rig_bringup.sim.settings import SimSettings
+from contact_rig_bringup.sim.truth import STEP_NS, Truth
+from contact_rig_bringup.sim.world import load_mujoco
+from contact_rig_data import session
+
+_SEND_TIME = attrgetter("time_ns")
+
+
+class Simulation:
+    """The rig that ``settings`` describes.
+
+    Attributes:
+        faults: The true faults of each channel.
+        topics: Everything that it publishes.
+        episodes: Those that the latest run has ended so far.
+    """
+
+    def __init__(self, settings: SimSettings | None = None) -> None:
+        self.settings = settings = settings or SimSettings()
+        load_mujoco()
+        self.faults = {
+            name: draw_faults(
+                settings.seed, name, settings.noise_scale, settings.faults.get(name, Faults())
+            )
+            for name in settings.channels
+        }
+        self.rig_text = rig_text(settings, self.faults)
+        self.rig = parse_rig(self.rig_text, "the simulated rig")
+        self.topics = (*self._sensor_topics(), topics.EPISODES, topics.TRUTH)
+        self.episodes: list[Episode] = []
+        self._events: list[Event] = []
+        self._began_ns = 0
+
+    @property
+    def truth(self) -> list[Event]:
+        """The true events of the latest run so far, in order of time."""
+        return latest(self._events)
+
+    def messages(self, start_ns: int | None = None) -> Iterator[Message]:
+        """Run from the beginning, lazily. Yield every message in the order it is sent."""
+        settings = self.settings if start_ns is None else replace(self.settings, start_ns=start_ns)
+        self.episodes, self._events = [], []
+        drivers = [make_driver(name, settings, faults) for name, faults in self.faults.items()]
+        truth = Truth(settings.start_ns)
+        pending: list[Message] = []
+        for part in Director(settings).run():
+            if isinstance(part, Mark):
+                pending.append(self._mark(part, settings.start_ns + part.step * STEP_NS))
+                continue
+            now_ns, events = settings.start_ns + part.last * STEP_NS, truth.update(part)
+            self._events += events
+            pending += [Message(topics.TRUTH.name, now_ns, event.encode()) for event in events]
+            for driver in drivers:
+                pending += driver.read(part)
+            pending.sort(key=_SEND_TIME)
+            due = bisect_right(pending, now_ns, key=_SEND_TIME)
+            yield from pending[:due]
+            del pending[:due]
+        yield from sorted(pending, key=_SEND_TIME)
+
+    def _sensor_topics(self) -> Iterator[Topic]:
+        for name, channel in self.rig.channels.items():
+            yield Topic(channel.topic, CHANNELS[name].msgtype)
+            if channel.info_topic:
+                yield Topic(channel.info_topic, CAMERA_INFO)
+
+    def _mark(self, mark: Mark, time_ns: int) -> Message:
+        if mark.action == "start":
+            self._began_ns = time_ns
+        else:
+            episode = Episode(mark.episode, self._began_ns, time_ns, mark.task, mark.outcome)
+            self.episodes.append(episode)
+        data = encode_mark(mark.action, mark.episode, time_ns, mark.task, mark.outcome)
+        return Message(topics.EPISODES.name, time_ns, data)
+
+
+def write_session(path: Path | str, settings: SimSettings | None = None) -> Simulation:
+    """Simulate straight into a new session folder. The result holds the truth and the faults."""
+    run = Simulation(settings)
+    session.write_session(Path(path), run.rig_text, run.topics, run.messages(), source="simulation")
+    return run
