@@ -1,6 +1,7 @@
 """Errors that a user can act on. Commands print them without a traceback."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 
 
@@ -39,3 +40,12 @@ def choices(given: str, valid: Iterable[str]) -> str:
         return "There are none."
     nearest = get_close_matches(given.lower(), names, n=1, cutoff=0.0)[0]
     return f"The nearest is '{nearest}'. Valid: {', '.join(names)}."
+
+
+def exit_status_of(program: Callable[[], int | None]) -> int:
+    """Run a command or a node. An error of ours is printed, and becomes its exit status."""
+    try:
+        return program() or 0
+    except ContactRigError as error:
+        print(f"error: {error}", file=sys.stderr, flush=True)
+        return error.exit_status

@@ -68,9 +68,8 @@ class Channel:
     pcm: Pcm | None = None
 
     def __post_init__(self) -> None:
-        for topic in filter(None, (self.camera_info,)):
-            check_topic(topic)
         check_topic(self.topic)
+        check_topic(self.camera_info or self.topic)
         for key, kinds in _ONLY_FOR.items():
             if getattr(self, key) is not None and self.kind not in kinds:
                 raise ConfigError(f"'{key}' is for {', '.join(kinds)} channels, not {self.kind}.")

@@ -12,7 +12,11 @@ string reason
 # The raw stamps that it covers, the second one excluded.
 int64 from_stamp_ns
 int64 until_stamp_ns
+# Zero if the piece takes over as stamps pass from_stamp_ns. Otherwise the clock was
+# discontinuous, and this is the stamp of the sample just before.
+int64 after_stamp_ns
 
 int64 offset_ns
 float64 drift
+# The standard deviation of the mapping; NaN until there is enough data to tell.
 float64 sigma_ns

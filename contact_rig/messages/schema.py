@@ -1,0 +1,99 @@
+"""A message type together with the definition that it was serialised with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from rosbags.serde import SerdeError
+from rosbags.typesys import (
+    Stores,
+    TypesysError,
+    get_types_from_idl,
+    get_types_from_msg,
+    get_typestore,
+)
+from rosbags.typesys.store import Typestore
+
+from contact_rig.errors import ChannelError
+from contact_rig.messages.types import SEPARATOR, definition, standard_types
+
+
+class MalformedError(ChannelError):
+    """One message's bytes do not match its definition."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    """``text`` is in the ``language`` ros2msg, ros2idl or ros1msg; old bags have none."""
+
+    msgtype: str
+    text: str = ""
+    language: str = "ros2msg"
+
+    @classmethod
+    def standard(cls, msgtype: str) -> "Schema":
+        """The schema of one of ROS 2's common interfaces, or of ours."""
+        return cls(msgtype, definition(msgtype))
+
+    @property
+    def is_ros1(self) -> bool:
+        """Whether messages are in ROS 1's wire format rather than CDR."""
+        return self.language == "ros1msg"
+
+    @cached_property
+    def types(self) -> Typestore:
+        """The parsed definition, or the standard one if there is no text."""
+        store = self._parse() if self.text.strip() else standard_types()
+        if self.msgtype not in store.fielddefs:
+            raise ChannelError(f"There is no definition of the message type {self.msgtype}.")
+        return store
+
+    def _parse(self) -> Typestore:
+        store = get_typestore(Stores.EMPTY)
+        try:
+            if self.language == "ros2idl":
+                parts = [part.partition("\n")[2] for part in self.text.split(SEPARATOR)[1:]]
+                for part in parts or [self.text]:
+                    store.register(get_types_from_idl(part))
+            else:
+                store.register(get_types_from_msg(self.text, self.msgtype))
+        except (TypesysError, SyntaxError, ValueError, RecursionError) as error:
+            raise ChannelError(f"The definition of {self.msgtype} is not valid: {error}") from error
+        return store
+
+    def decode(self, data: bytes) -> Any:
+        """One message as an object."""
+        read = self.types.deserialize_ros1 if self.is_ros1 else self.types.deserialize_cdr
+        try:
+            return read(data, self.msgtype)
+        except (SerdeError, KeyError, RecursionError) as error:
+            raise MalformedError(f"A {self.msgtype} message is damaged: {error}") from error
+
+    def to_cdr(self, data: bytes) -> bytes:
+        """One message as ROS 2 sends it."""
+        if not self.is_ros1:
+            return data
+        try:
+            return bytes(self._without_seq.ros1_to_cdr(data, self.msgtype))
+        except SerdeError as error:
+            raise MalformedError(f"A {self.msgtype} message is damaged: {error}") from error
+
+    @cached_property
+    def _without_seq(self) -> Typestore:
+        """A ROS 1 definition with ROS 2's header, as rosbags' converter expects it."""
+        store, name = get_typestore(Stores.EMPTY), "std_msgs/msg/Header"
+        store.register({**self.types.fielddefs, name: standard_types().fielddefs[name]})
+        return store
+
+    def wire_shape(self, msgtype: str | None = None) -> tuple[Any, ...]:
+        """Equal for two schemas when ``to_cdr`` of one can be read as the other."""
+        store = self._without_seq if self.is_ros1 else self.types
+
+        def shape(kind: Any, detail: Any) -> Any:
+            if kind.name == "NAME":
+                return self.wire_shape(detail)
+            if kind.name == "BASE":
+                return {"char": "uint8", "byte": "uint8"}.get(detail[0], detail[0])
+            return shape(*detail[0]), detail[1] if kind.name == "ARRAY" else None
+
+        return tuple(shape(*desc) for _, desc in store.fielddefs[msgtype or self.msgtype][1])

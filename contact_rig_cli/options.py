@@ -1,0 +1,29 @@
+"""Arguments that several commands share."""
+
+import argparse
+from pathlib import Path
+
+from contact_rig.rig import load_rig
+from contact_rig_cli.output import warn
+from contact_rig_data.recording import Recording
+
+BAG_HELP = "a session folder, a rosbag2 folder, or a .mcap, .db3 or ROS 1 .bag file"
+
+
+def add_bag(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    """Add ``BAG``, ``--rig`` and ``--json``."""
+    parser.add_argument(
+        "bag", metavar="BAG", type=Path, nargs=None if required else "?", help=BAG_HELP
+    )
+    parser.add_argument(
+        "--rig", type=Path, help="the rig file (default: the session's own, or inferred from types)"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def open_recording(args: argparse.Namespace) -> Recording:
+    """The recording that the arguments of ``add_bag`` name."""
+    recording = Recording(args.bag, load_rig(args.rig) if args.rig else None)
+    if recording.reader.truncated:
+        warn(f"{args.bag} is cut short. Every whole message in it is read.")
+    return recording

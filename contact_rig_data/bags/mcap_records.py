@@ -1,0 +1,107 @@
+"""MCAP's records, as far as reading needs them.
+
+The mcap package stops at a cut chunk and gives none of it. A recorder that was killed leaves
+exactly that, so the framing is read here.
+"""
+
+import io
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+import lz4.frame
+import zstandard
+
+from contact_rig.errors import BagError
+
+MAGIC = b"\x89MCAP0\r\n"
+FOOTER, SCHEMA, CHANNEL, MESSAGE, CHUNK, MESSAGE_INDEX, STATISTICS = 2, 3, 4, 5, 6, 7, 11
+PREFIX = struct.Struct("<BQ")
+MESSAGE_HEAD = struct.Struct("<HIQQ")
+MAX_CHUNK_BYTES = 2 << 30
+
+
+class Fields:
+    """Reads the fields of one record in turn."""
+
+    def __init__(self, body: bytes) -> None:
+        self._body = body
+        self.position = 0
+
+    def numbers(self, layout: str) -> tuple[int, ...]:
+        """Little-endian integers, in ``struct`` notation."""
+        values = struct.unpack_from("<" + layout, self._body, self.position)
+        self.position += struct.calcsize("<" + layout)
+        return values
+
+    def block(self) -> bytes:
+        """Bytes that follow their length."""
+        (length,) = self.numbers("I")
+        self.position += length
+        return self._body[self.position - length : self.position]
+
+    def text(self) -> str:
+        """A string."""
+        return self.block().decode("utf-8", "replace")
+
+    def mapping(self) -> dict[str, str]:
+        """A map from strings to strings."""
+        body = self.block()
+        inner, pairs = Fields(body), {}
+        while inner.position < len(body):
+            key = inner.text()
+            pairs[key] = inner.text()
+        return pairs
+
+
+def records(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """The opcode, start and end of each whole record's body in ``data``."""
+    position, size = 0, len(data)
+    while position + PREFIX.size <= size:
+        opcode, length = PREFIX.unpack_from(data, position)
+        position += PREFIX.size + length
+        if position > size:
+            return
+        yield opcode, position - length, position
+
+
+@dataclass
+class Run:
+    """A stretch of the file that holds records: a chunk's content, or unchunked messages.
+
+    ``channels`` is empty when unknown. A ``cut`` run ends with the file, before its own end.
+    """
+
+    offset: int
+    length: int
+    start_ns: int
+    compression: str = ""
+    size: int = 0
+    crc: int = 0
+    cut: bool = False
+    channels: set[int] = field(default_factory=set)
+
+    def read(self, file: BinaryIO) -> bytes:
+        """The records, decompressed and checked."""
+        file.seek(self.offset)
+        data = file.read(self.length)
+        try:
+            data = self._decompress(data) if self.compression else data
+        except (zstandard.ZstdError, RuntimeError) as error:
+            if not self.cut:
+                raise BagError(f"the chunk at byte {self.offset} is damaged: {error}.") from error
+            return b""
+        if self.crc and not self.cut and zlib.crc32(data) != self.crc:
+            raise BagError(f"the chunk at byte {self.offset} fails its checksum.")
+        return data
+
+    def _decompress(self, data: bytes) -> bytes:
+        if self.size > MAX_CHUNK_BYTES:
+            raise BagError(f"the chunk at byte {self.offset} claims {self.size} bytes.")
+        if self.compression == "zstd":
+            return zstandard.ZstdDecompressor().stream_reader(io.BytesIO(data)).read(self.size)
+        if self.compression == "lz4":
+            return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data, self.size))
+        raise BagError(f"a chunk uses the unknown compression '{self.compression}'.")

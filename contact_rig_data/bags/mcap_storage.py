@@ -1,0 +1,135 @@
+"""One MCAP file, whole or cut short."""
+
+import struct
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from operator import attrgetter
+from pathlib import Path
+from typing import BinaryIO
+
+from contact_rig.errors import BagError
+from contact_rig.messages.message import Message
+from contact_rig.messages.schema import Schema
+from contact_rig_data.bags import mcap_records as mcap
+from contact_rig_data.bags.mcap_records import MESSAGE_HEAD, PREFIX, Fields, Run
+from contact_rig_data.bags.storage import TopicInfo, add_topic, offers_latched
+
+_TIME = attrgetter("time_ns")
+_RUN_BYTES = 1 << 20
+_HEAD_BYTES = 256
+
+
+class McapStorage:
+    """Uses the file's own statistics when it was closed, and counts for itself otherwise."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._schemas: dict[int, Schema] = {}
+        self._channels: dict[int, tuple[str, TopicInfo]] = {}
+        self._runs: list[Run] = []
+        self._counts: Counter[int] = Counter()
+        self.span: tuple[int, int] | None = None
+        self.truncated = True
+        with path.open("rb") as file:
+            self._index(file, path.stat().st_size)
+            if self.truncated or not self._counts or self._counts.keys() - self._channels.keys():
+                self._count(file)
+        self.topics: dict[str, TopicInfo] = {}
+        for key, (topic, info) in self._channels.items():
+            add_topic(self.topics, topic, replace(info, count=self._counts[key]))
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        """The messages on ``topics``, in order of receive time even where chunks overlap."""
+        wanted = {key: topic for key, (topic, _) in self._channels.items() if topic in topics}
+        runs = [run for run in self._runs if not run.channels or run.channels & wanted.keys()]
+        pending: list[Message] = []
+        with self._path.open("rb") as file:
+            for run in sorted(runs, key=attrgetter("start_ns")) if wanted else ():
+                ready = bisect_right(pending, run.start_ns, key=_TIME)
+                yield from pending[:ready]
+                pending = sorted([*pending[ready:], *_select(run.read(file), wanted)], key=_TIME)
+        yield from pending
+
+    def _index(self, file: BinaryIO, size: int) -> None:
+        magic = file.read(len(mcap.MAGIC))
+        if not mcap.MAGIC.startswith(magic):
+            raise BagError("it is not an MCAP file.")
+        position = len(mcap.MAGIC)
+        while self.truncated and position + PREFIX.size <= size:
+            file.seek(position)
+            opcode, length = PREFIX.unpack(file.read(PREFIX.size))
+            start, position = position + PREFIX.size, position + PREFIX.size + length
+            if opcode == mcap.CHUNK:
+                self._add_chunk(Fields(file.read(_HEAD_BYTES)), start, size, position > size)
+            elif not opcode or position > size:
+                return
+            elif opcode == mcap.MESSAGE:
+                time_ns = MESSAGE_HEAD.unpack(file.read(MESSAGE_HEAD.size))[2]
+                self._add_loose(start - PREFIX.size, position, time_ns)
+            elif opcode == mcap.MESSAGE_INDEX and self._runs:
+                self._runs[-1].channels.update(Fields(file.read(2)).numbers("H"))
+            elif opcode in (mcap.SCHEMA, mcap.CHANNEL, mcap.STATISTICS):
+                self._declare(opcode, Fields(file.read(length)))
+            self.truncated = opcode != mcap.FOOTER
+
+    def _add_chunk(self, head: Fields, start: int, file_size: int, cut: bool) -> None:
+        try:
+            start_ns, _, size, crc = head.numbers("QQQI")
+            compression, (length,) = head.text(), head.numbers("Q")
+        except struct.error:
+            if cut:
+                return
+            raise
+        offset = start + head.position
+        length = min(length, file_size - offset)
+        self._runs.append(Run(offset, length, start_ns, compression, size, crc, cut))
+
+    def _add_loose(self, start: int, end: int, time_ns: int) -> None:
+        last = self._runs[-1] if self._runs else None
+        if last and not last.size and last.offset + last.length == start < last.offset + _RUN_BYTES:
+            last.length, last.start_ns = end - last.offset, min(last.start_ns, time_ns)
+        else:
+            self._runs.append(Run(start, end - start, time_ns))
+
+    def _declare(self, opcode: int, fields: Fields) -> None:
+        if opcode == mcap.SCHEMA:
+            (key,), name, language = fields.numbers("H"), fields.text(), fields.text()
+            text = fields.text() if language in ("ros2msg", "ros2idl", "ros1msg") else ""
+            name = name.replace("/", "/msg/") if name.count("/") == 1 else name
+            self._schemas[key] = Schema(name, text, language)
+        elif opcode == mcap.CHANNEL:
+            (key, schema), topic, form = fields.numbers("HH"), fields.text(), fields.text()
+            latched = offers_latched(fields.mapping().get("offered_qos_profiles", ""))
+            info = TopicInfo(self._schemas.get(schema, Schema("unknown")), 0, latched, form)
+            self._channels[key] = topic, info
+        else:
+            total, *_, start_ns, end_ns = fields.numbers("QHIIIIQQ")
+            self._counts = Counter(dict(struct.iter_unpack("<HQ", fields.block())))
+            self.span = (start_ns, end_ns) if total else None
+            if not self._schemas:
+                self._counts.clear()  # The definitions are only inside the chunks.
+
+    def _count(self, file: BinaryIO) -> None:
+        self._counts, self.span = Counter(), None
+        for run in self._runs:
+            data, times = run.read(file), list(self.span or ())
+            run.channels.clear()
+            for opcode, start, end in mcap.records(data):
+                if opcode == mcap.MESSAGE:
+                    key, _, time_ns, _ = MESSAGE_HEAD.unpack_from(data, start)
+                    self._counts[key] += 1
+                    run.channels.add(key)
+                    times.append(time_ns)
+                elif opcode in (mcap.SCHEMA, mcap.CHANNEL):
+                    self._declare(opcode, Fields(data[start:end]))
+            self.span = (min(times), max(times)) if times else None
+
+
+def _select(data: bytes, wanted: dict[int, str]) -> Iterator[Message]:
+    for opcode, start, end in mcap.records(data):
+        if opcode == mcap.MESSAGE:
+            key, _, time_ns, _ = MESSAGE_HEAD.unpack_from(data, start)
+            if key in wanted:
+                yield Message(wanted[key], time_ns, data[start + MESSAGE_HEAD.size : end])

@@ -1,0 +1,135 @@
+"""One reader for rosbag2 folders and for bare MCAP, SQLite and ROS 1 files."""
+
+import heapq
+import re
+import shutil
+import sqlite3
+import struct
+import tempfile
+import weakref
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import zstandard
+from rosbags.rosbag1 import ReaderError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from contact_rig.errors import BagError
+from contact_rig.messages.message import Message
+from contact_rig_data.bags.mcap_storage import McapStorage
+from contact_rig_data.bags.ros1_storage import Ros1Storage
+from contact_rig_data.bags.sqlite_storage import SqliteStorage, write_ahead_log
+from contact_rig_data.bags.storage import Storage, TopicInfo, add_topic
+
+_STORAGES: dict[str, Callable[[Path], Storage]] = {
+    ".mcap": McapStorage,
+    ".db3": SqliteStorage,
+    ".bag": Ros1Storage,
+}
+_FAILURES = (BagError, OSError, ReaderError, sqlite3.Error, struct.error, zstandard.ZstdError)
+
+
+class Reader:
+    """A bag. It trusts the files over ``metadata.yaml``, which may be absent, and changes nothing.
+
+    Attributes:
+        topics: Every topic, with its schema and message count.
+        span: The first and last receive time, or None for an empty bag.
+        truncated: Whether a file was not closed, or the metadata promises more messages.
+    """
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        self._metadata = _read_metadata(self.path / "metadata.yaml")
+        self._storages: dict[Path, Storage] = {}
+        self.topics: dict[str, TopicInfo] = {}
+        for file in self._files():
+            with _translated(file):
+                storage = self._storages[file] = _STORAGES[_suffix(file)](self._readable(file))
+                for name, info in storage.topics.items():
+                    add_topic(self.topics, name, info)
+        times = [time for storage in self._storages.values() for time in storage.span or ()]
+        self.span = (min(times), max(times)) if times else None
+        promised = self._metadata.get("message_count")
+        self.truncated = any(storage.truncated for storage in self._storages.values()) or (
+            isinstance(promised, int) and promised > self.count
+        )
+
+    @property
+    def count(self) -> int:
+        """The number of messages on all topics."""
+        return sum(info.count for info in self.topics.values())
+
+    def messages(self, topics: Collection[str] | None = None) -> Iterator[Message]:
+        """Serialised messages in order of receive time, on ``topics`` or on all."""
+        wanted = set(self.topics if topics is None else topics)
+        streams = [self._stream(file, wanted) for file in self._storages]
+        return streams[0] if len(streams) == 1 else heapq.merge(*streams, key=attrgetter("time_ns"))
+
+    def _stream(self, file: Path, topics: set[str]) -> Iterator[Message]:
+        with _translated(file):
+            messages = self._storages[file].messages(topics)
+            if str(self._metadata.get("compression_mode")).lower() != "message":
+                yield from messages
+                return
+            for message in messages:
+                yield message._replace(data=zstandard.decompress(message.data))
+
+    def _files(self) -> list[Path]:
+        if not self.path.exists():
+            raise BagError(f"{self.path} does not exist.")
+        found = list(self.path.iterdir()) if self.path.is_dir() else [self.path]
+        # A file beside its own compressed copy is one that the recorder had not yet removed.
+        files = [f for f in found if _suffix(f) in _STORAGES and f.with_suffix("") not in found]
+        listed = {Path(str(name)).name for name in self._metadata.get("relative_file_paths") or ()}
+        files = [file for file in files if file.name in listed] or files
+        if not files:
+            raise BagError(f"{self.path} is not a bag: expected .mcap, .db3 or .bag files.")
+        if len({re.sub(r"_\d+(?=\.)", "", file.name) for file in files}) > 1 and not listed:
+            names = ", ".join(sorted(file.name for file in files))
+            raise BagError(f"{self.path} holds several bags. Name one of them: {names}.")
+        return sorted(files, key=lambda file: (len(file.name), file.name))
+
+    def _readable(self, file: Path) -> Path:
+        """``file``, or a scratch copy where reading needs one."""
+        if file.suffix == ".zstd":
+            copy = self._scratch / file.stem
+            with file.open("rb") as source, copy.open("wb") as target:
+                zstandard.ZstdDecompressor().copy_stream(source, target)
+            return copy
+        log = write_ahead_log(file)
+        if log.exists() and log.stat().st_size:
+            shutil.copyfile(log, self._scratch / log.name)
+            return Path(shutil.copyfile(file, self._scratch / file.name))
+        return file
+
+    @cached_property
+    def _scratch(self) -> Path:
+        folder = tempfile.mkdtemp(prefix="contact_rig_")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
+
+
+def _suffix(file: Path) -> str:
+    return Path(file.name.removesuffix(".zstd")).suffix.lower()
+
+
+def _read_metadata(path: Path) -> dict[str, Any]:
+    """The content of ``metadata.yaml``; nothing if it is absent or unreadable."""
+    try:
+        return dict(YAML(typ="safe").load(path.read_bytes())["rosbag2_bagfile_information"])
+    except (OSError, YAMLError, KeyError, TypeError, ValueError):
+        return {}
+
+
+@contextmanager
+def _translated(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except _FAILURES as error:
+        raise BagError(f"Cannot read {file}: {error}") from error

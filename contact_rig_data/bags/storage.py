@@ -1,0 +1,48 @@
+"""What every storage back end offers."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from contact_rig.errors import BagError
+from contact_rig.messages.message import Message
+from contact_rig.messages.schema import Schema
+
+
+@dataclass(frozen=True)
+class TopicInfo:
+    """A topic in a bag. ``serialization`` is ``cdr`` or ``ros1`` for those that can be decoded."""
+
+    schema: Schema
+    count: int = 0
+    latched: bool = False
+    serialization: str = "cdr"
+
+
+class Storage(Protocol):
+    """One file of a bag. ``span`` is its first and last receive time, if it has messages."""
+
+    topics: dict[str, TopicInfo]
+    span: tuple[int, int] | None
+    truncated: bool
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        """The messages on ``topics``, in order of receive time."""
+
+
+def add_topic(topics: dict[str, TopicInfo], name: str, info: TopicInfo) -> None:
+    """Add ``info``, summing it with an earlier connection or file that has the same topic."""
+    known = topics.get(name)
+    if known is None or not known.count:
+        topics[name] = info
+    elif info.count and known.schema.msgtype != info.schema.msgtype:
+        types = f"{known.schema.msgtype} and {info.schema.msgtype}"
+        raise BagError(f"The topic {name} holds two message types, {types}.")
+    else:
+        topics[name] = replace(known, count=known.count + info.count)
+
+
+def offers_latched(qos_text: str) -> bool:
+    """Whether every publisher in rosbag2's ``offered_qos_profiles`` is transient-local."""
+    lines = [line.strip(" -") for line in qos_text.splitlines() if "durability:" in line]
+    return bool(lines) and all(line.split()[-1] in ("1", "transient_local") for line in lines)

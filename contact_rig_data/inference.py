@@ -1,0 +1,68 @@
+"""Guess a rig from a bag's topics and types."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from contact_rig import topics
+from contact_rig.errors import ChannelError, ConfigError
+from contact_rig.rig import Channel, Kind, Rig, kinds
+from contact_rig_data.bags import Reader
+
+_MAX_TAXEL_CELLS = 1024
+_HINTS: dict[Kind, str] = {
+    "joint_command": "command|cmd|desired|target",
+    "external_torque": "external",
+    "gripper": "gripper",
+    "depth": "depth",
+    "tactile_image": "gelsight|digit|tactile",
+    "object_pose": "object",
+    "hand": "hand",
+}
+# Types too general to mean anything without a hint in the topic's name.
+_NEED_HINT = (kinds.FLOAT64, *kinds.ACCEPTS["hand"])
+
+
+def infer_rig(reader: Reader) -> Rig:
+    """A rig with a channel for each topic that one of the kinds accepts. It may have none."""
+    channels: dict[str, Channel] = {}
+    for topic, info in sorted(reader.topics.items()):
+        if topic.startswith(topics.PREFIX) or info.serialization not in ("cdr", "ros1"):
+            continue
+        for kind in _kinds(reader, topic):
+            name = re.sub(r"\W+", "_", topic.strip("/"))
+            while name in channels:
+                name += "_command" if kind == "joint_command" else "_"
+            with suppress(ConfigError):  # Not a name that ROS 2 allows.
+                channels[name] = Channel(kind, topic)
+    return Rig(reader.path.resolve().stem, channels)
+
+
+def _kinds(reader: Reader, topic: str) -> Iterator[Kind]:
+    msgtype = reader.topics[topic].schema.msgtype
+    accepting = [kind for kind, types in kinds.ACCEPTS.items() if msgtype in types]
+    hinted = [k for k in accepting if k in _HINTS and re.search(_HINTS[k], topic, re.IGNORECASE)]
+    if msgtype == kinds.CONTROLLER_STATE:
+        yield from accepting
+    elif msgtype in (kinds.IMAGE, kinds.COMPRESSED_IMAGE):
+        yield _image_kind(reader, topic) or (hinted[0] if hinted else "camera")
+    elif msgtype in _NEED_HINT:
+        yield from hinted
+    elif not msgtype.startswith("audio_common_msgs"):  # They do not say whether they hold PCM.
+        yield from (hinted or accepting)[:1]
+
+
+def _image_kind(reader: Reader, topic: str) -> Kind | None:
+    """What the first raw image's size and encoding give away."""
+    schema = reader.topics[topic].schema
+    first = next(reader.messages([topic]), None) if schema.msgtype == kinds.IMAGE else None
+    if first is None:
+        return None
+    try:
+        image = schema.decode(first.data)
+    except ChannelError:
+        return None
+    numeric = re.fullmatch(r"\d+[USF]C[13]|mono16", image.encoding)
+    if numeric and 0 < image.height * image.width <= _MAX_TAXEL_CELLS:
+        return "tactile"
+    return "depth" if image.encoding in ("16UC1", "32FC1") else None

@@ -1,0 +1,155 @@
+"""A session or any bag, as channels of numpy samples on the rig's clock."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from contact_rig import topics
+from contact_rig.episodes import Episode, from_marks
+from contact_rig.errors import ChannelError, choices
+from contact_rig.events import Event, latest
+from contact_rig.messages.decoder import Decoder
+from contact_rig.messages.message import Message
+from contact_rig.messages.types import nanoseconds
+from contact_rig.rig import Rig
+from contact_rig.samples import Samples, concatenate
+from contact_rig.topics import Topic
+from contact_rig.yaml_schema import read_text
+from contact_rig_data.bags import Reader
+from contact_rig_data.inference import infer_rig
+from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, Session
+from contact_rig_sync.clocks import ClockPiece, ReceiveClock
+from contact_rig_sync.timeline import Timeline
+
+_BATCH_MESSAGES = 8192
+_BATCH_BYTES = 16 << 20
+
+
+class Recording:
+    """Without ``rig``, a session uses its own, and another bag gets one inferred from its types.
+
+    Attributes:
+        reader: The bag underneath.
+        session: What ``session.yaml`` or the bag's copy of it says, if there is one.
+        timeline: The clocks as the latest read applied them, with its counts of fallbacks.
+        malformed: Damaged messages per channel, in the latest read of that channel.
+    """
+
+    def __init__(self, path: Path | str, rig: Rig | None = None) -> None:
+        self.path = Path(path)
+        described = (self.path / SESSION_FILE).is_file()
+        self.reader = Reader(self.path / BAG_FOLDER if described else self.path)
+        self.session = self._read_session(described)
+        self.rig = rig or (self.session.rig if self.session else infer_rig(self.reader))
+        types = {name: info.schema.msgtype for name, info in self.reader.topics.items()}
+        if rig is not None:
+            rig.check_topics(types, f"The bag {self.path}")
+        self.timeline = Timeline(self.rig)
+        self.malformed: Counter[str] = Counter()
+
+    def read(self, name: str) -> Samples:
+        """The whole of one channel."""
+        return self.read_all([name])[name]
+
+    def read_all(self, names: Iterable[str] | None = None) -> dict[str, Samples]:
+        """The whole of several channels, or of all, in one pass over the bag."""
+        parts: dict[str, list[Samples]] = {name: [] for name in self._names(names)}
+        for name, samples in self.blocks(parts):
+            parts[name].append(samples)
+        return {name: concatenate(blocks) for name, blocks in parts.items()}
+
+    def blocks(self, names: Iterable[str] | None = None) -> Iterator[tuple[str, Samples]]:
+        """Channels a block at a time, interleaved by receive time, in bounded memory."""
+        channels = {name: self.rig.channels[name] for name in self._names(names)}
+        decoders = {
+            name: Decoder(name, channel, self.reader.topics[channel.topic].schema)
+            for name, channel in channels.items()
+            if channel.topic in self.reader.topics
+        }
+        timeline = self.timeline = self._new_timeline()
+        for batch in _batches(self.reader.messages({c.topic for c in channels.values()})):
+            for name, decoder in decoders.items():
+                if messages := batch.get(channels[name].topic):
+                    _, times, data = zip(*messages, strict=True)
+                    yield name, timeline.place(name, decoder.decode(data, times), final=True)
+                    self.malformed[name] = decoder.malformed
+
+    def decoded(self, topic: Topic) -> list[Any]:
+        """All messages on one topic, as objects; none if the bag lacks it."""
+        return [message for _, message in self._timed(topic)]
+
+    def episodes(self) -> list[Episode]:
+        """The marked episodes. A bag without marks is one episode, and an empty bag has none."""
+        if self.reader.span is None:
+            return []
+        start_ns, end_ns = map(self.receive_clock.now, self.reader.span)
+        return from_marks(self.decoded(topics.EPISODES), start_ns, end_ns)
+
+    def proposed_events(self) -> list[Event]:
+        """What the event node proposed while this was recorded."""
+        messages = self.decoded(topics.EVENTS) + self.decoded(topics.EVENT_UPDATES)
+        return latest(map(Event.from_message, messages))
+
+    def true_events(self) -> list[Event]:
+        """What the simulator's physics says happened; none for a real recording."""
+        return latest(map(Event.from_message, self.decoded(topics.TRUTH)))
+
+    @cached_property
+    def receive_clock(self) -> ReceiveClock:
+        """From the bag's receive times to the rig's clock."""
+        clock = ReceiveClock()
+        for replay in self.decoded(topics.REPLAY):
+            clock.offset_ns = replay.offset_ns
+        if self.rig.use_sim_time:
+            ticks = self._timed(topics.SIM_CLOCK)
+            if not ticks:
+                raise ChannelError(f"The rig says use_sim_time, but {self.path} has no /clock.")
+            clock.add_ticks([t for t, _ in ticks], [nanoseconds(m.clock) for _, m in ticks])
+        return clock
+
+    @cached_property
+    def _pieces(self) -> list[ClockPiece]:
+        return [ClockPiece.from_message(message) for message in self.decoded(topics.CLOCK_MAPS)]
+
+    def _new_timeline(self) -> Timeline:
+        """Apply the recorded clock mappings, and fit as the sync node would where none is."""
+        mapped = {piece.channel for piece in self._pieces}
+        timeline = Timeline(self.rig, self.receive_clock, fit=self.rig.channels.keys() - mapped)
+        timeline.follow(self._pieces)
+        return timeline
+
+    def _timed(self, topic: Topic) -> list[tuple[int, Any]]:
+        info = self.reader.topics.get(topic.name)
+        if info is None or info.schema.msgtype != topic.msgtype:
+            return []
+        return [(m.time_ns, info.schema.decode(m.data)) for m in self.reader.messages([topic.name])]
+
+    def _read_session(self, described: bool) -> Session | None:
+        if described:
+            file = self.path / SESSION_FILE
+            return Session.parse(read_text(file), str(file))
+        copies = self.decoded(topics.SESSION)
+        return Session.parse(copies[0].data, f"The session in {self.path}") if copies else None
+
+    def _names(self, names: Iterable[str] | None) -> list[str]:
+        wanted = list(self.rig.channels if names is None else names)
+        for name in wanted:
+            if name not in self.rig.channels:
+                raise ChannelError(
+                    f"There is no channel '{name}'. {choices(name, self.rig.channels)}"
+                )
+        return wanted
+
+
+def _batches(messages: Iterable[Message]) -> Iterator[dict[str, list[Message]]]:
+    batch: dict[str, list[Message]] = {}
+    size = 0
+    for count, message in enumerate(messages, 1):
+        batch.setdefault(message.topic, []).append(message)
+        size += len(message.data)
+        if size > _BATCH_BYTES or count % _BATCH_MESSAGES == 0:
+            yield batch
+            batch, size = {}, 0
+    yield batch

@@ -1,0 +1,108 @@
+"""A session folder: ``session.yaml``, written at the start, and the bag."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from datetime import datetime, timezone
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from contact_rig import __version__, topics
+from contact_rig.errors import BagError
+from contact_rig.messages.message import Message
+from contact_rig.messages.schema import Schema
+from contact_rig.messages.types import encode
+from contact_rig.rig import Rig, parse_rig
+from contact_rig.topics import Topic
+from contact_rig.yaml_schema import parse
+from contact_rig_data.bags.writer import Writer, yaml_text
+
+FORMAT_VERSION = 1
+SESSION_FILE = "session.yaml"
+BAG_FOLDER = "bag"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a session came from. ``source`` is ``live``, ``simulation``, ``replay``..."""
+
+    created: str
+    software: str
+    source: str
+    recorder: str
+
+
+@dataclass(frozen=True)
+class Session:
+    """The content of ``session.yaml``. The bag repeats it on ``/contact_rig/session``."""
+
+    format_version: int
+    provenance: Provenance
+    rig: Rig
+
+    @classmethod
+    def new(cls, rig: Rig, source: str, recorder: str) -> "Session":
+        """A session that starts now."""
+        now = datetime.now(timezone.utc).isoformat(timespec="seconds")
+        provenance = Provenance(now, f"contact_rig {__version__}", source, recorder)
+        return cls(FORMAT_VERSION, provenance, rig)
+
+    @classmethod
+    def parse(cls, text: str, source: str) -> "Session":
+        """Read the text of a ``session.yaml``. ``source`` names it in errors."""
+        version = re.search(r"^format_version: *(\d+)", text, re.MULTILINE)
+        if version and int(version[1]) > FORMAT_VERSION:
+            raise BagError(
+                f"{source} has session format {version[1]}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade contact_rig."
+            )
+        return parse(cls, text, source)
+
+    def text(self) -> str:
+        """The session as YAML, with the rig's defaults written out."""
+        return yaml_text(asdict(self, dict_factory=_without_unset))
+
+    def encode(self) -> bytes:
+        """The session as a message for ``/contact_rig/session``."""
+        return encode(topics.SESSION.msgtype, data=self.text())
+
+    def create(self, folder: Path) -> Path:
+        """Make the session's folder, and return the path that its bag is to have."""
+        check_new(folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with (folder / SESSION_FILE).open("x", encoding="utf-8") as file:
+                file.write(self.text())
+        except OSError as error:
+            raise BagError(f"Cannot create the session {folder}: {error.strerror}.") from error
+        return folder / BAG_FOLDER
+
+
+def _without_unset(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: value for key, value in pairs if value is not None and value != ""}
+
+
+def check_new(folder: Path) -> None:
+    """Raise ``BagError`` if recording to ``folder`` would touch something that exists."""
+    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
+        raise BagError(f"{folder} already exists, and is never overwritten. Choose a new folder.")
+
+
+def write_session(
+    path: Path | str,
+    rig_text: str,
+    declared: Iterable[Topic],
+    messages: Iterable[Message],
+    source: str,
+) -> None:
+    """Write a session with no ROS, from messages of standard types in order of receive time."""
+    session = Session.new(parse_rig(rig_text), source, "offline")
+    rest = iter(messages)
+    first = list(islice(rest, 1))
+    description = Message(topics.SESSION.name, first[0].time_ns if first else 0, session.encode())
+    with Writer(session.create(Path(path))) as writer:
+        for topic in (topics.SESSION, *declared):
+            writer.add_topic(topic.name, Schema.standard(topic.msgtype), topic.latched)
+        for message in chain([description], first, rest):
+            writer.write(message)

@@ -1,0 +1,78 @@
+"""The lower envelope of ``receive - stamp``: the clock offset plus the least transport delay."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contact_rig.samples import Floats, Times
+from contact_rig.units import MILLISECOND, SECOND
+
+BUCKET_NS = 250 * MILLISECOND
+_WINDOW_BUCKETS = 240
+_MIN_DRIFT_SPAN_NS = 2 * SECOND
+_MAX_DRIFT = 0.02
+
+
+@dataclass(frozen=True)
+class Line:
+    """``lag = lag_ns + drift * (stamp - stamp_ns)``, with a standard deviation."""
+
+    stamp_ns: int
+    lag_ns: int
+    drift: float
+    sigma_ns: float
+
+    def at(self, stamp_ns: int) -> int:
+        """The lag at one stamp."""
+        return self.lag_ns + round(self.drift * (stamp_ns - self.stamp_ns))
+
+
+class Envelope:
+    """The least-delayed sample of each quarter second, over the last minute."""
+
+    def __init__(self, window: int = _WINDOW_BUCKETS) -> None:
+        self._window = window
+        self.points: list[tuple[int, int]] = []
+
+    def add(self, stamp_ns: Times, receive_ns: Times) -> None:
+        """Take in samples whose stamps do not go back by more than a bucket."""
+        lag, bucket = receive_ns - stamp_ns, stamp_ns // BUCKET_NS
+        edges = [0, *(np.flatnonzero(bucket[1:] != bucket[:-1]) + 1).tolist(), len(lag)]
+        for start, end in zip(edges, edges[1:] if len(lag) else [], strict=False):
+            best = start + int(lag[start:end].argmin())
+            point = int(stamp_ns[best]), int(lag[best])
+            last_bucket = self.points[-1][0] // BUCKET_NS if self.points else None
+            if last_bucket is None or bucket[best] > last_bucket:
+                self.points.append(point)
+            elif bucket[best] == last_bucket and point[1] < self.points[-1][1]:
+                self.points[-1] = point
+        del self.points[: -self._window]
+
+    def shift(self, step_ns: int) -> None:
+        """Move the points to a clock that reads ``step_ns`` more, as after a counter wrap."""
+        self.points = [(stamp + step_ns, lag - step_ns) for stamp, lag in self.points]
+
+    def fit(self, prior_drift: float) -> Line:
+        """The line under all points that lies closest to them.
+
+        It is the edge of their lower convex hull that spans their mean stamp. Until the points
+        span enough time to show a slope, it keeps ``prior_drift``.
+        """
+        origin, base = self.points[-1]
+        x = np.array([stamp - origin for stamp, _ in self.points], np.float64)
+        y = np.array([lag - base for _, lag in self.points], np.float64)
+        drift = _hull_slope(x, y) if -x[0] >= _MIN_DRIFT_SPAN_NS else prior_drift
+        drift = float(np.clip(drift, -_MAX_DRIFT, _MAX_DRIFT))
+        level = y - drift * x
+        sigma = float(np.median(level) - level.min()) if len(x) >= 4 else np.nan
+        return Line(origin, base + round(level.min()), drift, sigma)
+
+
+def _hull_slope(x: Floats, y: Floats) -> float:
+    left, middle = 0, x.mean()
+    while True:
+        slopes = (y[left + 1 :] - y[left]) / (x[left + 1 :] - x[left])
+        right = left + 1 + int(slopes.argmin())
+        if x[right] >= middle:
+            return float(slopes.min())
+        left = right

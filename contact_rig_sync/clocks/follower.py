@@ -1,0 +1,94 @@
+"""Apply a recorded clock mapping to a channel's stamps."""
+
+import numpy as np
+
+from contact_rig.samples import Mask, Times
+from contact_rig.units import MILLISECOND, SECOND
+from contact_rig_sync.clocks.piece import ClockPiece
+
+# A stamp that goes back by more than this is a jump of the clock, not jitter.
+STEP_NS = 20 * MILLISECOND
+# A sample that would have taken longer than this to arrive shows a jump too.
+MAX_DELAY_NS = 5 * SECOND
+# Subscribers receive one sample at slightly different times, so this limit is generous.
+_MAX_EARLY_NS = 500 * MILLISECOND
+_SLICE = 4096
+
+
+def plausible(piece: ClockPiece, stamp_ns: Times, receive_ns: Times) -> Mask:
+    """Whether samples could have been received when they were, if ``piece`` applied to them."""
+    delay = receive_ns - piece.apply(stamp_ns)
+    return (delay >= -_MAX_EARLY_NS) & (delay <= MAX_DELAY_NS)
+
+
+def leading(mask: Mask) -> int:
+    """How many elements are true before the first false one."""
+    return len(mask) if mask.all() else int(mask.argmin())
+
+
+class ClockFollower:
+    """Walks a channel's pieces in step with its samples.
+
+    Stamps alone decide which piece applies, so every subscriber and every later reader maps a
+    sample to the same nanosecond. Receive times only find the place again after lost samples.
+    """
+
+    def __init__(self) -> None:
+        self.current: ClockPiece | None = None
+        self._ahead: list[ClockPiece] = []
+        self._previous_ns = 0
+
+    def add(self, piece: ClockPiece) -> None:
+        """Queue the next piece."""
+        self._ahead.append(piece)
+
+    def map(self, stamp_ns: Times, receive_ns: Times) -> Times:
+        """Rig times for the leading samples that the known pieces cover; maybe none."""
+        done, parts = 0, [stamp_ns[:0]]
+        while done < len(stamp_ns):
+            stamps, received = stamp_ns[done : done + _SLICE], receive_ns[done : done + _SLICE]
+            piece = self._piece_for(stamps[:1], received[:1])
+            if piece is None:
+                break
+            count = 1 + leading(self._stays(piece, stamps[:-1], stamps[1:], received[1:]))
+            parts.append(piece.apply(stamps[:count]))
+            self._previous_ns = int(stamps[count - 1])
+            done += count
+        return np.concatenate(parts)
+
+    def guess(self, stamp_ns: Times, receive_ns: Times) -> Times:
+        """For samples that no piece covers: extend the last one, or else take receive times."""
+        if self.current is None:
+            return receive_ns
+        usable = plausible(self.current, stamp_ns, receive_ns)
+        return np.where(usable, self.current.apply(stamp_ns), receive_ns)
+
+    def _stays(self, piece: ClockPiece, before: Times, stamps: Times, received: Times) -> Mask:
+        """Which samples go on using ``piece``, given the stamp before each."""
+        stays = (stamps < piece.until_stamp_ns) & (stamps >= before - STEP_NS)
+        for later in self._ahead[:3]:
+            if later.after_stamp_ns:
+                stays &= (before != later.after_stamp_ns) | (stamps != later.from_stamp_ns)
+        return stays & plausible(piece, stamps, received)
+
+    def _piece_for(self, stamp: Times, received: Times) -> ClockPiece | None:
+        """Move on to the piece for one sample, if it is known yet."""
+        step = self._previous_ns, int(stamp[0])
+        for position, piece in enumerate(self._ahead[:3]):
+            if piece.after_stamp_ns and (piece.after_stamp_ns, piece.from_stamp_ns) == step:
+                return self._advance(position)
+        before = np.array([self._previous_ns])
+        if self.current and self._stays(self.current, before, stamp, received)[0]:
+            return self.current
+        went_back = self.current is not None and step[1] < step[0] - STEP_NS
+        for position, piece in enumerate(self._ahead):
+            if went_back and not piece.after_stamp_ns and stamp[0] < piece.from_stamp_ns:
+                continue  # Published ahead for the clock as it was before it went back.
+            if stamp[0] < piece.until_stamp_ns and plausible(piece, stamp, received)[0]:
+                return self._advance(position)
+        return None
+
+    def _advance(self, position: int) -> ClockPiece:
+        self.current = self._ahead[position]
+        del self._ahead[: position + 1]
+        return self.current

@@ -1,0 +1,54 @@
+"""Fixtures that every part of the suite shares."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from contact_rig_cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """``data(name)`` is the folder of one public data set, under ``CONTACT_RIG_DATA``."""
+
+    def find(name):
+        root = os.environ.get("CONTACT_RIG_DATA")
+        if not root:
+            pytest.skip(f"needs the data set {name}: set CONTACT_RIG_DATA")
+        folder = Path(root) / name
+        if not folder.exists():
+            report = pytest.fail if os.environ.get("CI") else pytest.skip
+            report(f"the data set {name} is not in {root}")
+        return folder
+
+    return find
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """``cli(*words)`` runs ``contact-rig`` in this process."""
+
+    def run(*words):
+        capsys.readouterr()
+        status = main([str(word) for word in words])
+        return Result(status, *capsys.readouterr())
+
+    return run
