@@ -17,7 +17,8 @@ _WOOD = np.array([226, 208, 178])
 @cache
 def _table() -> Image.Image:
     """The table's brightness: streaks, and a soft line every 5 cm."""
-    y, x = np.ogrid[0 : _LENGTH : _TEXELS * 1j, 0 : _LENGTH : _TEXELS * 1j]
+    x = (np.arange(_TEXELS, dtype=np.float32) + 0.5) * (_LENGTH / _TEXELS)
+    y = x[:, None]
     lines = [np.exp(-np.square(((axis + 0.025) % 0.05 - 0.025) / 0.002)) for axis in (x, y)]
     streaks = np.sin(230 * x + 2 * np.sin(11 * y)) + np.sin(97 * x + 3 * np.sin(7 * y + 1))
     return Image.fromarray((232 + 4 * streaks - 50 * np.maximum(*lines)).astype(np.uint8))
@@ -27,16 +28,25 @@ def _table() -> Image.Image:
 def _palette() -> bytes:
     colours = np.arange(256)[:, None] / 255 * _WOOD
     colours[0] = _ROOM
-    return colours.astype(np.uint8).tobytes()
+    return bytes(colours.astype(np.uint8).tobytes())
 
 
-def backdrop(matrix: Floats, eye: Floats, axes: Floats, size: tuple[int, int]) -> Image.Image:
-    """The view of a camera with intrinsic ``matrix`` at ``eye``, whose ``axes`` are columns."""
+def backdrop(
+    matrix: Floats, eye: Floats, axes: Floats, size: tuple[int, int], coarseness: int
+) -> Image.Image:
+    """The view of a camera with intrinsic ``matrix`` at ``eye``, whose ``axes`` are columns.
+
+    It is sampled every ``coarseness`` pixels, which saves time where the table is close.
+    """
     texel = _LENGTH / _TEXELS
     to_world = np.column_stack([[texel, 0, 0], [0, texel, 0], np.array([*_CORNER, 0]) - eye])
-    to_pillow = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # Its pixel centres are at halves.
+    # Pillow's pixel centres are at halves.
+    to_pillow = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, coarseness]])
     inverse = np.linalg.inv(to_pillow @ matrix @ axes.T @ to_world)
     terms = (inverse / inverse[2, 2]).ravel()[:8].tolist()
-    view = _table().transform(size, Image.Transform.PERSPECTIVE, terms, Image.Resampling.BILINEAR)
+    small, smooth = (size[0] // coarseness, size[1] // coarseness), Image.Resampling.BILINEAR
+    view = (
+        _table().transform(small, Image.Transform.PERSPECTIVE, terms, smooth).resize(size, smooth)
+    )
     view.putpalette(_palette())
     return view.convert("RGB")

@@ -17,6 +17,7 @@ SIZE = (320, 240)
 _LIGHT = np.array([0.45, -0.25, 0.86])
 _OPTICAL = np.array([1.0, -1.0, -1.0])  # MuJoCo's cameras look along -z, with y up.
 _NEAR = 0.005
+_MOTIONLESS = 2e-6  # rad or m: less than a hundredth of a pixel
 _OVERLAP = 0.15  # pixels added around each face, which closes the seams between faces
 _Face = tuple[Singles, Box, Colour]
 
@@ -32,16 +33,25 @@ class Camera:
         centre = (np.array(SIZE) - 1) / 2
         self.matrix = np.array([[focal, 0, centre[0]], [0, focal, centre[1]], [0, 0, 1]])
         self._model: Any = None
+        self._data: Any = None
+        self._latest: Image.Image | None = None
         self._still: Image.Image | None = None
 
     def picture(self, trace: Trace, time: float) -> Image.Image:
         """What the camera sees at ``time`` seconds."""
-        eye, axes = self._pose(trace, time)
+        if trace.model is not self._model:
+            self._adopt(trace.model)
+        qpos = trace.at(np.array([time]), "qpos")[0]
+        if self._latest is None or np.abs(qpos - self._data.qpos).max() > _MOTIONLESS:
+            self._latest = self._paint(*self._pose(qpos))
+        return self._latest
+
+    def _paint(self, eye: Floats, axes: Floats) -> Image.Image:
         geoms = self._solids.geoms
         centres = (self._data.geom_xpos[geoms] - eye) @ axes
         frames = axes.T @ self._data.geom_xmat[geoms].reshape(-1, 3, 3)
         if self._still is None or self._moves:
-            self._still = backdrop(self.matrix, eye, axes, SIZE)
+            self._still = backdrop(self.matrix, eye, axes, SIZE, 2 if self._moves else 1)
         painter = Painter(self._still.copy())
         faces = self._faces(centres, frames, _LIGHT @ axes)
         for index in self._solids.back_to_front(centres, frames):
@@ -51,17 +61,15 @@ class Camera:
                 painter.polygon(*face)
         return painter.image
 
-    def _pose(self, trace: Trace, time: float) -> tuple[Floats, Floats]:
-        """Put the model where it was at ``time``. Return the camera's position and axes."""
-        if trace.model is not self._model:
-            self._adopt(trace.model)
-        self._data.qpos[:] = trace.at(np.array([time]), "qpos")[0]
+    def _pose(self, qpos: Floats) -> tuple[Floats, Floats]:
+        """Move the model to ``qpos``. Return the camera's position and axes."""
+        self._data.qpos[:] = qpos
         self._mujoco.mj_kinematics(self._model, self._data)
         self._mujoco.mj_camlight(self._model, self._data)
         return self._camera.xpos, self._camera.xmat.reshape(3, 3) * _OPTICAL
 
     def _adopt(self, model: Any) -> None:
-        self._model, self._data = model, self._mujoco.MjData(model)
+        self._model, self._data, self._latest = model, self._mujoco.MjData(model), None
         self._camera = self._data.camera(self._name)
         mount = int(model.camera(self._name).bodyid[0])
         self._moves = mount > 0

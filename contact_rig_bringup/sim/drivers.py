@@ -1,11 +1,7 @@
 """Simulated drivers: each samples the trace on its own clock and serialises what it reads."""
 
-import io
 from collections.abc import Iterator
 from itertools import repeat
-
-import numpy as np
-from PIL import Image, ImageChops
 
 from contact_rig.messages.message import Message
 from contact_rig.rig import IMAGE_KINDS, Channel
@@ -13,6 +9,7 @@ from contact_rig_bringup.sim import cdr
 from contact_rig_bringup.sim.camera import Camera
 from contact_rig_bringup.sim.channels import CHANNELS
 from contact_rig_bringup.sim.faults import ChannelFaults
+from contact_rig_bringup.sim.film import Film
 from contact_rig_bringup.sim.gel import Gel
 from contact_rig_bringup.sim.scene import FIELDS_OF_VIEW, STEP_S
 from contact_rig_bringup.sim.seeds import stream
@@ -20,9 +17,6 @@ from contact_rig_bringup.sim.sensors import make_sensor
 from contact_rig_bringup.sim.settings import SimSettings
 from contact_rig_bringup.sim.timing import Timing
 from contact_rig_bringup.sim.trace import Trace
-
-_JPEG_QUALITY = 85
-_GRAIN_MARGIN = 128
 
 
 class NumberDriver:
@@ -54,28 +48,15 @@ class ImageDriver:
         self._frame = f"{name}_optical"
         self._info = cdr.camera_info(self._frame, self._view.size, self._view.matrix)
         self._timing = _timing(name, settings, faults)
-        self._random = stream(settings.seed, f"noise {name}")
-        shape = (*(side + _GRAIN_MARGIN for side in self._view.size[::-1]), 1)
-        grain = self._random.normal(128.5, faults.bias, 3) + self._random.normal(
-            0, faults.noise, shape
-        )
-        self._grain = Image.fromarray(grain.clip(0, 255).astype(np.uint8))
+        self._film = Film(self._view.size, faults, stream(settings.seed, f"noise {name}"))
 
     def read(self, trace: Trace) -> Iterator[Message]:
         """The messages for the trace's fresh steps."""
         ticks = self._timing.until(trace.last * STEP_S)
         for time, stamp_ns, send_ns in zip(*(column.tolist() for column in ticks), strict=True):
-            picture = self._develop(self._view.picture(trace, time))
+            picture = self._film.develop(self._view.picture(trace, time))
             yield Message(self._topics[1], send_ns, cdr.restamp(self._info, stamp_ns))
             yield Message(self._topics[0], send_ns, cdr.jpeg(self._frame, stamp_ns, picture))
-
-    def _develop(self, image: Image.Image) -> bytes:
-        """Add noise, cut from a larger sheet at a random place, and compress."""
-        x, y = self._random.integers(_GRAIN_MARGIN, size=2).tolist()
-        grain = self._grain.crop((x, y, x + image.width, y + image.height))
-        file = io.BytesIO()
-        ImageChops.add(image, grain, offset=-128).save(file, "JPEG", quality=_JPEG_QUALITY)
-        return file.getvalue()
 
 
 def make_driver(

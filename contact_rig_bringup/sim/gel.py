@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 from contact_rig.samples import Floats
+from contact_rig_bringup.sim.film import HEADROOM
 from contact_rig_bringup.sim.footprint import Footprint
 from contact_rig_bringup.sim.trace import Trace
 
@@ -34,18 +35,23 @@ class Gel:
     def picture(self, trace: Trace, time: float) -> Image.Image:
         """The gel at ``time`` seconds."""
         forces = self._footprint.forces(trace, np.array([time]))[0].reshape(3, _CELLS, _CELLS)
-        depth = np.tanh(self._to_pixels @ forces[0] @ self._to_pixels.T / _DEPTH)
+        depth = np.tanh(_product(self._to_pixels @ forces[0], self._to_pixels.T) / _DEPTH)
         down, across = np.gradient(depth)
         colours = _REST + np.stack([depth, across, down], axis=2) @ _LIGHTS
-        ink = self._ink(forces[1:])
-        return Image.fromarray((colours * (1 - 0.85 * ink)[..., None]).clip(0, 255).astype("u1"))
+        colours *= (1 - 0.85 * self._ink(forces[1:]))[..., None]
+        return Image.fromarray(colours.clip(HEADROOM, 255 - HEADROOM).astype(np.uint8))
 
     def _ink(self, shear: Floats) -> Floats:
         """(rows, columns) darkness of the markers under (2, cells, cells) shear."""
         shift = 6 * np.tanh(_SHIFT / 6 * self._to_markers @ shear @ self._to_markers.T)
         places = (self._markers + shift).reshape(2, -1, 1)
         x, y = np.exp(-0.5 * np.minimum(np.square((self._pixels - places) / _MARKER_PIXELS), 60))
-        return np.asarray(np.minimum(1.4 * y.T @ x, 1))
+        return np.asarray(np.minimum(1.4 * _product(y.T, x), 1))
+
+
+def _product(left: Floats, right: Floats) -> Floats:
+    """``left @ right`` in bands, each too small for BLAS to start threads that would then spin."""
+    return np.asarray(left.reshape(-1, 8, len(right)) @ right).reshape(len(left), -1)
 
 
 def _centres(count: int) -> Floats:

@@ -65,9 +65,9 @@ def recover(robot: Skills, goal: Goal) -> Moves:
     """Lose the object, grasp it again and place it."""
     yield from _pick(robot)
     yield from _lose(robot)
-    yield from robot.grasp(0.45)
-    yield from robot.lift(0.025, 0.4)
-    yield from _place(robot, goal, 0.8)
+    yield from robot.grasp(0.4)
+    yield from robot.lift(0.02, 0.3)
+    yield from _place(robot, goal, 0.7)
 
 
 def regrasp(robot: Skills, goal: Goal) -> Moves:
@@ -77,8 +77,8 @@ def regrasp(robot: Skills, goal: Goal) -> Moves:
     yield from robot.set_down(duration=0.4)
     yield from robot.let_go()
     yield from robot.grasp(0.25, turn=robot.random.uniform(-0.4, 0.4))
-    yield from robot.lift(0.025, 0.4)
-    yield from _place(robot, goal, 0.8)
+    yield from robot.lift(0.02, 0.3)
+    yield from _place(robot, goal, 0.7)
 
 
 def insert(robot: Skills, goal: Goal) -> Moves:
@@ -104,7 +104,7 @@ def _pick(robot: Skills) -> Moves:
 
 def _lose(robot: Skills) -> Moves:
     yield from robot.loosen(math.inf)
-    yield robot.hand.wait(0.1)
+    yield robot.hand.wait(0.05)
     yield from robot.let_go()
 
 

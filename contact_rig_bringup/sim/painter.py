@@ -44,7 +44,7 @@ class Painter:
         self._fill(np.minimum(light, coverage), box, lit)
 
     def _fill(self, coverage: Singles, box: Box, colour: Colour) -> None:
-        mask = coverage.clip(_CLEAR, _OPAQUE).astype(np.uint8)
-        self.image.paste(
-            colour, box, Image.frombuffer("L", mask.shape[::-1], mask, "raw", "L", 0, 1)
-        )
+        mask = coverage.clip(_CLEAR, _OPAQUE, out=coverage).astype(np.uint8)
+        size = box[2] - box[0], box[3] - box[1]
+        paint = Image.new("RGB", size, colour)  # Pasted twice as fast as a bare colour.
+        self.image.paste(paint, box, Image.frombuffer("L", size, mask, "raw", "L", 0, 1))

@@ -117,7 +117,7 @@ def _pairs(item: Item | None, surfaces: list[str]) -> str:
     if item:
         soft = f'solref="{item.material.softness_s} 1"'
         rolling = f'condim="{6 if item.shape == "sphere" else 3}" friction=".4 .4 .002 .001 .001"'
-        pairs += [(pad, "item", f'condim="1" solimp=".8 .8 .001" {soft}') for pad in pads]
+        pairs += [(pad, "item", f'condim="1" solimp=".9 .9 .001" {soft}') for pad in pads]
         pairs += [("item", surface, f"{rolling} {soft}") for surface in surfaces]
     return "".join(f'<pair geom1="{a}" geom2="{b}" {rest}/>' for a, b, rest in pairs)
 

@@ -46,7 +46,7 @@ def _wrist(settings: SimSettings, random: Random) -> Sensor:
     drift = settings.wrench_drift_n_per_min / 60 * scale * direction / np.linalg.norm(direction[:3])
 
     def measure(trace: Trace, times: Floats) -> Floats:
-        return times[:, None] * drift - trace.at(times, "force", "torque")
+        return np.asarray(times[:, None] * drift - trace.at(times, "force", "torque"))
 
     return Sensor(cdr.wrench("wrist_sensor"), measure, scale, scale)
 
@@ -90,7 +90,7 @@ def _external() -> Sensor:
 
 def _gripper() -> Sensor:
     def measure(trace: Trace, times: Floats) -> Floats:
-        return trace.at(times, "qpos")[:, 6:8].sum(axis=1, keepdims=True)
+        return np.asarray(trace.at(times, "qpos")[:, 6:8].sum(axis=1, keepdims=True))
 
     return Sensor(cdr.joint_state(["gripper"], "position"), measure, np.ones(1), np.ones(1))
 

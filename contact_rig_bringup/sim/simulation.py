@@ -10,6 +10,7 @@ from contact_rig import topics
 from contact_rig.episodes import Episode, encode_mark
 from contact_rig.events import Event, latest
 from contact_rig.messages.message import Message
+from contact_rig.messages.types import standard_types
 from contact_rig.rig import parse_rig
 from contact_rig.rig.kinds import CAMERA_INFO
 from contact_rig.topics import Topic
@@ -38,6 +39,7 @@ class Simulation:
     def __init__(self, settings: SimSettings | None = None) -> None:
         self.settings = settings = settings or SimSettings()
         load_mujoco()
+        standard_types()  # Slow the first time; a live run must not wait for it.
         self.faults = {
             name: draw_faults(
                 settings.seed, name, settings.noise_scale, settings.faults.get(name, Faults())

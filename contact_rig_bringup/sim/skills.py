@@ -22,13 +22,18 @@ class Skills:
         self.world, self.hand, self.item, self.random = world, hand, item, random
         weight, friction = item.mass_kg * GRAVITY, item.material.friction
         self._slip_force = weight / (2 * friction)
-        firm_force = (2 * weight + 9) / (2 * friction) * random.uniform(1.0, 1.4)
-        self._firm = item.radius - firm_force / FINGER_STIFFNESS
+        self._firm_force = (2 * weight + 9) / (2 * friction) * random.uniform(1.0, 1.4)
+        self._stiffness = FINGER_STIFFNESS
 
     @property
     def height(self) -> float:
         """How far the object is above the table."""
         return float(self.world.item_pose[2]) - self.item.half_height
+
+    @property
+    def _firm(self) -> float:
+        """The opening that gives a firm grip."""
+        return self.item.radius - self._firm_force / self._stiffness
 
     def about(self, duration: float) -> float:
         """A duration, varied a little."""
@@ -44,8 +49,10 @@ class Skills:
             yield self.hand.move(self.about(0.55 * reach_s), x=x, y=y, z=above, yaw=yaw)
             reach_s *= 0.5
         yield self.hand.move(self.about(reach_s), x=x, y=y, z=z, yaw=yaw, opening=OPEN)
-        yield self.hand.move(self.about(0.45), opening=self._firm)
-        yield self.hand.wait(self.about(0.15))
+        yield self.hand.move(self.about(0.4), opening=self._firm)
+        if force := sum(self.world.normals) / 2:  # A soft object gives way, and needs more travel.
+            self._stiffness = max(force / (self.item.radius - self._firm), FINGER_STIFFNESS / 3)
+        yield self.hand.move(self.about(0.15), opening=self._firm)
 
     def lift(self, height: float, duration: float = 0.6) -> Moves:
         """Raise the object."""
@@ -64,21 +71,21 @@ class Skills:
 
     def let_go(self) -> Moves:
         """Open the fingers."""
-        yield self.hand.move(self.about(0.3), opening=OPEN)
+        yield self.hand.move(self.about(0.25), opening=OPEN)
 
     def leave(self) -> Moves:
         """Rise clear of the object."""
-        yield self.hand.move(self.about(0.55), z=HOME["z"], opening=OPEN)
+        yield self.hand.move(self.about(0.5), z=HOME["z"], opening=OPEN)
 
     def loosen(self, slide: float) -> Moves:
         """Ease the grip until the object has slid by ``slide``, or has gone."""
-        start, rate = self._depth(), self.random.uniform(5, 8)
-        goal = self._slip_force * self.random.uniform(0.62, 0.75)
+        start, rate = self._depth(), self.random.uniform(6, 9)
+        goal = self._slip_force * self.random.uniform(0.55, 0.68)
         for _ in range(250):
             force = sum(self.world.normals) / 2
             if self._depth() - start > slide or self._depth() > self.item.half_height + 0.012:
                 return
-            ease = max(force - goal, 0) * rate * _TICK_S / FINGER_STIFFNESS
+            ease = max(force - goal, 0) * rate * _TICK_S / self._stiffness
             yield self.hand.ramp(_TICK_S, opening=self.hand["opening"] + ease)
 
     def catch(self) -> Moves:

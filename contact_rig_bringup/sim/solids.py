@@ -48,14 +48,15 @@ class Solids:
         """The geoms' indices for (G, 3) centres and (G, 3, 3) axes in the camera's frame.
 
         Of two boxes that a face's plane separates, the one on the camera's side is painted later.
+        Boxes that overlap count as separated where they overlap least.
         """
         offsets = (centres[None] - centres[:, None]) @ axes
         reach = (np.abs(axes.transpose(0, 2, 1)[:, None] @ axes) @ self.half[..., None])[..., 0]
         gaps = np.abs(offsets) - reach - self.half[:, None]
         eye = -(centres[:, None] @ axes)
         nearer = np.sign(offsets) * eye > self.half[:, None]
-        apart = gaps >= np.minimum(gaps.max(axis=2), -1e-4)[..., None]
-        apart &= (np.maximum(gaps.max(axis=2).T, 0) * (gaps.max(axis=2) < -1e-4) <= 0)[..., None]
+        widest = np.maximum(gaps.max(axis=2), gaps.max(axis=2).T)
+        apart = gaps >= np.minimum(widest, 0)[..., None] - 1e-6
         # may_hide[i, j]: no separating plane has geom j on the camera's side of geom i.
         may_hide = ~((apart & nearer).any(axis=2) | (apart & ~nearer).any(axis=2).T)
         return _sorted(may_hide & ~may_hide.T, np.linalg.norm(centres, axis=1))

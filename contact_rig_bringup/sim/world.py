@@ -31,7 +31,17 @@ def load_mujoco() -> Any:
 
 
 class World:
-    """The arm and what lies before it. A target is six joint angles and two finger positions."""
+    """The arm and what lies before it. A target is six joint angles and two finger positions.
+
+    Attributes:
+        normals: The force with which each pad presses on the object, in newtons.
+    """
+
+    # Views of MuJoCo's arrays, which are slow to look up at every step.
+    _control: Floats
+    _qpos: Floats
+    _faces: Floats
+    _logged: tuple[Floats, ...]
 
     def __init__(self, tool_mass_kg: float, target: Floats) -> None:
         self._mujoco, self._tool_mass_kg = load_mujoco(), tool_mass_kg
@@ -105,7 +115,7 @@ class World:
         ends = np.cumsum(list(widths.values())).tolist()
         self._layout = {n: slice(e - widths[n], e) for n, e in zip(widths, ends, strict=True)}
 
-    def _rub(self) -> Floats | tuple[float, ...]:
+    def _rub(self) -> Floats:
         """Apply the pads' friction. Return both loads and both sliding speeds."""
         touching = any(self.normals)
         if self._grip is None or not (touching or self._rubbing):
@@ -114,7 +124,7 @@ class World:
         wrenches = np.dot(self._grip.wrenches(self._motion.tolist(), self.normals), self._to_world)
         self._on_hand[:], self._on_item[:] = wrenches[:2], wrenches[2:]
         left, right = self._grip.skins
-        return (*left.load, *right.load, left.speed, right.speed)
+        return np.array((*left.load, *right.load, left.speed, right.speed))
 
     def _trace(self) -> Trace:
         fresh, self._rows = np.array(self._rows), []
