@@ -1,0 +1,67 @@
+"""Turn CSV logs and videos into a session that every other command reads.
+
+kinds:
+  CSV    wrench, joints, joint_command, external_torque, gripper, tactile, pose, object_pose
+  video  camera, tactile_image
+
+options of a channel:
+  rate=HZ                   the sample rate; needed if there is no time column
+  start=SECONDS             added to the channel's times
+  hand=NAME                 the hand that the sensor is on
+  time=COLUMN|none          the time column (default: found by its name)
+  unit=s|ms|us|ns           the unit of the time column
+  columns=A,B,C:F           the value columns, by name or by number from 1
+  velocity=..., effort=...  further columns of joints, one for each joint
+  of=CHANNEL                the joints that a command or an external torque belongs to
+  grid=ROWSxCOLUMNS         the shape of a taxel array
+  shear=interleaved|planar  three values per taxel: x,y,z,x,y,z... or all x, all y, all z
+  separator=CHARACTER|tab|space, decimal=point|comma, header=LINE|none
+
+example:
+  contact-rig import --out sessions/trial_1 \\
+      --channel wrist wrench force.csv rate=120 \\
+      --channel left_gel tactile_image left.avi start=0.04
+"""
+
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+
+from contact_rig_cli.commands.inspect import print_summary
+from contact_rig_cli.output import print_json, warn
+from contact_rig_data.importing import import_session, parse_source
+from contact_rig_data.recording import Recording
+from contact_rig_data.summary import summarise
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    parser.add_argument(
+        "--channel",
+        action="append",
+        nargs="+",
+        required=True,
+        metavar=("NAME KIND FILE", "OPTION=VALUE"),
+        help="one file and the channel that it becomes; repeat for each",
+    )
+    parser.add_argument(
+        "--initial-state",
+        choices=("free", "contact"),
+        default="free",
+        help="contact, for a recording that starts mid-grasp (default: free)",
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    sources = [parse_source(words) for words in args.channel]
+    notes = import_session(args.out, sources, args.initial_state == "contact")
+    for note in notes:
+        warn(note)
+    summary = summarise(Recording(args.out))
+    if args.json:
+        print_json({"session": str(args.out), "notes": notes, **asdict(summary)})
+    else:
+        print(f"Wrote {args.out}")
+        print_summary(summary)
+    return 0

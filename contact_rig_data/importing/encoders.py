@@ -1,0 +1,114 @@
+"""Rows of numbers as the ROS messages of each kind, in SI units."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from contact_rig.errors import ConfigError
+from contact_rig.messages.types import build, encode, header
+from contact_rig.rig.kinds import JOINT_STATE, TACTILE_ARRAY
+from contact_rig.samples import Floats
+from contact_rig_data.importing.headings import SCALES, Heading
+from contact_rig_data.importing.source import JOINT_KINDS, Source
+
+# The columns of each group: "columns", and for joints also "velocity" and "effort".
+Groups = dict[str, list[Heading]]
+_GEOMETRY = "geometry_msgs/msg/"
+_EFFORT = SCALES["torque"] | SCALES["force"]
+_JOINT_UNITS = {
+    "position": SCALES["angle"] | SCALES["length"],
+    "velocity": SCALES["speed"],
+    "effort": _EFFORT,
+}
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """``fields`` makes a message's fields from a row; ``units`` are those that suit each column."""
+
+    msgtype: str
+    units: list[dict[str, float]]
+    fields: Callable[[Floats], dict[str, Any]]
+
+    def encode(self, stamp_ns: int, row: Floats) -> bytes:
+        """One serialised message."""
+        return encode(self.msgtype, header=header(stamp_ns), **self.fields(row))
+
+
+def encoder_for(source: Source, groups: Groups) -> Encoder:
+    """The encoder of rows that hold the groups' columns, one group after another."""
+    if source.kind in JOINT_KINDS:
+        return _joints(source, groups)
+    make = {"wrench": _wrench, "tactile": _tactile}.get(source.kind, _pose)
+    return make(source, groups["columns"])
+
+
+def _require(source: Source, columns: list[Heading], counts: tuple[int, ...], fix: str) -> None:
+    if len(columns) not in counts:
+        raise ConfigError(
+            f"{source.file}: {len(columns)} columns are chosen for '{source.name}', which needs "
+            f"{' or '.join(map(str, counts))}. {fix}"
+        )
+
+
+def _vector(msgtype: str, values: Floats) -> Any:
+    return build(_GEOMETRY + msgtype, **dict(zip("xyzw", values.tolist(), strict=False)))
+
+
+def _wrench(source: Source, columns: list[Heading]) -> Encoder:
+    _require(source, columns, (3, 6), "Give columns= as force x, y, z, then torque x, y, z.")
+
+    def fields(row: Floats) -> dict[str, Any]:
+        torque = row[3:] if len(row) > 3 else np.full(3, np.nan)
+        parts = {"force": _vector("Vector3", row[:3]), "torque": _vector("Vector3", torque)}
+        return {"wrench": build(_GEOMETRY + "Wrench", **parts)}
+
+    units = [SCALES["force"]] * 3 + [SCALES["torque"]] * 3
+    return Encoder(_GEOMETRY + "WrenchStamped", units, fields)
+
+
+def _pose(source: Source, columns: list[Heading]) -> Encoder:
+    _require(source, columns, (7,), "Give columns= as x, y, z, qx, qy, qz, qw.")
+
+    def fields(row: Floats) -> dict[str, Any]:
+        position, turn = _vector("Point", row[:3]), _vector("Quaternion", row[3:])
+        return {"pose": build(_GEOMETRY + "Pose", position=position, orientation=turn)}
+
+    return Encoder(_GEOMETRY + "PoseStamped", [SCALES["length"]] * 3 + [{}] * 4, fields)
+
+
+def _joints(source: Source, groups: Groups) -> Encoder:
+    main = groups["columns"]
+    names = [column.name or f"joint_{i}" for i, column in enumerate(main, 1)]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ConfigError(f"{source.file}: two joints are called '{repeated[0]}'. Rename one.")
+    for key, columns in groups.items():
+        _require(source, columns, (len(main) or 1,), f"Give {key}= one column for each joint.")
+    first = "effort" if source.kind == "external_torque" else "position"
+    present = [first if key == "columns" else key for key in groups]
+
+    def fields(row: Floats) -> dict[str, Any]:
+        arrays = dict(zip(present, row.reshape(len(present), -1), strict=True))
+        return {"name": names} | {key: arrays.get(key, row[:0]) for key in _JOINT_UNITS}
+
+    return Encoder(JOINT_STATE, [_JOINT_UNITS[key] for key in present for _ in main], fields)
+
+
+def _tactile(source: Source, columns: list[Heading]) -> Encoder:
+    planes = 3 if source.shear else 1
+    rows, width = source.grid or (1, max(1, len(columns) // planes))
+    fix = "Check columns= and grid=. With three values per taxel, add shear=interleaved or planar."
+    _require(source, columns, (rows * width * planes,), fix)
+    given = columns[0].unit
+    unit = "N" if given in SCALES["force"] else "Pa" if given in ("pa", "kpa") else "counts"
+
+    def fields(row: Floats) -> dict[str, Any]:
+        table = row.reshape(-1, 3).T if source.shear == "interleaved" else row.reshape(planes, -1)
+        *shear, normal = np.ascontiguousarray(table, np.float32)
+        x, y = shear or (normal[:0], normal[:0])
+        size = {"rows": rows, "columns": width, "unit": unit}
+        return size | {"normal": normal, "shear_x": x, "shear_y": y}
+
+    return Encoder(TACTILE_ARRAY, [SCALES["force"] | SCALES["raw"]] * len(columns), fields)

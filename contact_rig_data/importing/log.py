@@ -1,0 +1,125 @@
+"""A CSV log as a stream of messages."""
+
+from array import array
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+
+from contact_rig.errors import ConfigError
+from contact_rig.samples import Floats, Times
+from contact_rig.units import SECOND
+from contact_rig_data.importing.cells import find_decimal, number
+from contact_rig_data.importing.encoders import Encoder, Groups, encoder_for
+from contact_rig_data.importing.headings import Heading
+from contact_rig_data.importing.selection import pick, time_column, value_columns
+from contact_rig_data.importing.source import Source
+from contact_rig_data.importing.stream import Stream
+from contact_rig_data.importing.table import Table
+from contact_rig_data.importing.text import Row
+from contact_rig_data.importing.times import time_reader
+
+T = TypeVar("T")
+_SAMPLE_ROWS = 200
+_LONGEST_STEP_NS = 12 * 3600 * SECOND
+
+
+def read_log(source: Source, notes: list[str]) -> Stream:
+    """Read and check the whole file. What had to be assumed is added to ``notes``."""
+    table = Table(source)
+    clock = time_column(table, source)
+    groups = _groups(table, source, [clock] if clock else [], notes)
+    encoder = encoder_for(source, groups)
+    columns = [column for group in groups.values() for column in group]
+    decimal = source.decimal or _decimal(table, [clock, *columns] if clock else columns)
+    values = _values(table, columns, decimal) * _scales(columns, encoder, notes)
+    if clock:
+        times = _times(table, source, clock, decimal, notes)
+    else:
+        times = _counted_times(table, len(values), source.rate or 1, notes)
+
+    def payloads(shift_ns: int) -> Iterator[tuple[int, bytes]]:
+        for stamp_ns, row in zip(map(int, times + shift_ns), values, strict=True):
+            yield stamp_ns, encoder.encode(stamp_ns, row)
+
+    return Stream(encoder.msgtype, int(times.min()), int(times.max()), payloads)
+
+
+def _groups(table: Table, source: Source, clock: list[Heading], notes: list[str]) -> Groups:
+    given = {"velocity": source.velocity, "effort": source.effort}
+    further = {key: pick(table, text) for key, text in given.items() if text}
+    taken = clock + [column for columns in further.values() for column in columns]
+    return {"columns": value_columns(table, source, taken, notes)} | further
+
+
+def _decimal(table: Table, columns: list[Heading]) -> str:
+    cells = ((row.line, row.cells[c.number - 1]) for row in table.rows() for c in columns)
+    return find_decimal(cells, table.separator, str(table.path))
+
+
+def _read(table: Table, row: Row, column: Heading, read: Callable[[str], T]) -> T:
+    cell = row.cells[column.number - 1]
+    try:
+        return read(cell)
+    except ValueError as error:
+        place = f"{table.path}:{row.line}"
+        raise ConfigError(f"{place}: '{cell[:60]}' in column {column} {error}") from error
+
+
+def _values(table: Table, columns: list[Heading], decimal: str) -> Floats:
+    values, read = array("d"), partial(number, decimal=decimal)
+    for row in table.rows():
+        values.extend([_read(table, row, column, read) for column in columns])
+    if not values:
+        raise ConfigError(f"{table.path} has no rows of numbers below its header.")
+    return np.frombuffer(values).reshape(-1, len(columns))
+
+
+def _scales(columns: list[Heading], encoder: Encoder, notes: list[str]) -> Floats:
+    pairs = list(zip(columns, encoder.units, strict=False))
+    foreign = [c for c, units in pairs if c.unit and c.unit not in units]
+    if foreign:
+        notes.append(f"the unit '{foreign[0].unit}' of column {foreign[0]} is not converted.")
+    return np.array([units.get(column.unit, 1.0) for column, units in pairs], np.float64)
+
+
+def _times(table: Table, source: Source, clock: Heading, decimal: str, notes: list[str]) -> Times:
+    head = list(islice(table.rows(), _SAMPLE_ROWS))
+    sample = [row.cells[clock.number - 1] for row in head]
+    read = _read(
+        table, head[0], clock, lambda _: time_reader(source, clock, sample, decimal, notes)
+    )
+    times = array("q")
+
+    def step(cell: str) -> int:
+        time_ns = read(cell)
+        if times and abs(time_ns - times[-1]) > _LONGEST_STEP_NS:
+            raise ValueError("is over 12 hours from the row before. Correct or remove that time.")
+        return time_ns
+
+    for row in table.rows():
+        times.append(_read(table, row, clock, step))
+    return _checked(np.frombuffer(times, np.int64), f"{table.path}: column {clock}", notes)
+
+
+def _checked(times: Times, where: str, notes: list[str]) -> Times:
+    steps = np.diff(times)
+    if 2 * np.count_nonzero(steps <= 0) > len(steps):
+        raise ConfigError(
+            f"{where} does not rise in most rows. Sort the rows and save the times with all their "
+            "digits, or add time=none and rate=."
+        )
+    if backwards := np.count_nonzero(steps < 0):
+        notes.append(f"{backwards} row(s) are earlier than the row before. They keep their times.")
+    return times
+
+
+def _counted_times(table: Table, count: int, rate: float, notes: list[str]) -> Times:
+    if table.blank_lines:
+        notes.append(
+            f"{len(table.blank_lines)} blank row(s), from line {table.blank_lines[0]}, take no "
+            "time. Write NaN in them if they are lost samples."
+        )
+    return np.asarray(np.rint(np.arange(count) * (SECOND / rate)), np.int64)

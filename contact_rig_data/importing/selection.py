@@ -1,0 +1,122 @@
+"""Which columns of a table hold the time, and which the values."""
+
+import re
+from collections.abc import Sequence
+
+from contact_rig.errors import ConfigError, choices
+from contact_rig_data.importing.headings import SCALES, Heading
+from contact_rig_data.importing.source import Source
+from contact_rig_data.importing.table import Table
+
+_TIME = re.compile(r"t|ts|(.*time|.*stamp|date|elapsed|zeit|temps|sec(ond)?s?)([mun]?s|sec)?")
+_COUNTER = re.compile(r"index|idx|sample|frame|(fieldheader)?seq|row|no|unnamed0")
+_FORCE = [rf".*(force|(?<![a-z])f){axis}" for axis in "xyz"]
+_TORQUE = [rf".*(torque|moment|tau|(?<![a-z])[tm]){axis}" for axis in "xyz"]
+_POSITION = [rf"(.*position|.*translation|pos|[pt])?{axis}" for axis in "xyz"]
+_ORIENTATION = [rf"(.*orientation|.*rotation|quat|q){axis}" for axis in "xyzw"]
+
+
+def pick(table: Table, text: str) -> list[Heading]:
+    """The columns in a list of names, numbers and ranges, such as ``Fx,Fy,5:7``."""
+    picked: list[Heading] = []
+    for item in text.split(","):
+        ends = [item] if _matches(table, item) else item.split(":", 1)
+        first, last = _one(table, ends[0]).number, _one(table, ends[-1]).number
+        if last < first:
+            raise ConfigError(f"{table.path}: the range '{item}' ends before it starts.")
+        picked += table.headings[first - 1 : last]
+    return picked
+
+
+def _matches(table: Table, name: str) -> list[Heading]:
+    exact = [column for column in table.headings if column.text == name.strip()]
+    key = name.strip().lower()
+    loose = [c for c in table.headings if key in (c.text.lower(), c.name.lower())]
+    return (exact or loose) if key else []
+
+
+def _one(table: Table, name: str) -> Heading:
+    found = _matches(table, name)
+    if len(found) > 1:
+        numbers = " and ".join(str(column.number) for column in found)
+        raise ConfigError(f"{table.path}: '{name}' names columns {numbers}. Give its number.")
+    if found:
+        return found[0]
+    if name.isdecimal() and 1 <= int(name) <= len(table.headings):
+        return table.headings[int(name) - 1]
+    valid = [column.text or str(column.number) for column in table.headings]
+    raise ConfigError(f"{table.path} has no column '{name}'. {choices(name, valid)}")
+
+
+def _is_time(column: Heading) -> bool:
+    return bool(_TIME.fullmatch(column.key)) or column.unit in SCALES["time"]
+
+
+def time_column(table: Table, source: Source) -> Heading | None:
+    """The column of times, or None if the rate gives them."""
+    if source.time and source.time != "none":
+        return _one(table, source.time)
+    found = [] if source.time else [column for column in table.numeric if _is_time(column)]
+    if len(found) > 1:
+        names = " and ".join(map(str, found))
+        raise ConfigError(f"{table.path}: {names} may each be the time. Choose one with time=.")
+    if not found and (source.unit or not source.rate):
+        raise ConfigError(
+            f"{table.path}: no column is known to be the time, among {_listed(table.numeric)}. "
+            "Name it with time=, or give only rate= in Hz."
+        )
+    return found[0] if found else None
+
+
+def value_columns(
+    table: Table, source: Source, taken: Sequence[Heading], notes: list[str]
+) -> list[Heading]:
+    """The values in the order that the kind needs. ``taken`` are columns with another use."""
+    if source.columns:
+        return pick(table, source.columns)
+    free = [column for column in table.numeric if column not in taken]
+    named = any(column.text for column in free)
+    rest = [
+        column
+        for column in free
+        if not (_is_time(column) or _COUNTER.fullmatch(column.key) or (named and not column.text))
+    ]
+    if source.kind == "wrench":
+        return _wrench(table, rest, notes)
+    if source.kind in ("pose", "object_pose"):
+        return _pose(table, rest)
+    if unused := [column for column in table.headings if column not in (*rest, *taken)]:
+        notes += [f"these columns are left out: {_listed(unused)}."] * any(c.text for c in unused)
+    return rest
+
+
+def _by_name(columns: list[Heading], patterns: list[str]) -> list[Heading]:
+    found = [[c for c in columns if re.fullmatch(pattern, c.key)] for pattern in patterns]
+    return [each[0] for each in found] if all(len(each) == 1 for each in found) else []
+
+
+def _wrench(table: Table, columns: list[Heading], notes: list[str]) -> list[Heading]:
+    force, torque = _by_name(columns, _FORCE), _by_name(columns, _TORQUE)
+    if force and (torque or len(columns) == 3):
+        return force + torque
+    if len(columns) not in (3, 6):
+        raise ConfigError(
+            f"{table.path}: the wrench is not clear among {_listed(columns)}. Add columns= with "
+            "force x, y, z and then torque x, y, z."
+        )
+    notes.append(f"columns {_listed(columns)} are read as force x, y, z, then any torque x, y, z.")
+    return columns
+
+
+def _pose(table: Table, columns: list[Heading]) -> list[Heading]:
+    found = _by_name(columns, _POSITION + _ORIENTATION)
+    if not found:
+        raise ConfigError(
+            f"{table.path}: {_listed(columns)} do not tell the position and the quaternion's "
+            "order. Add columns= in the order x, y, z, qx, qy, qz, qw."
+        )
+    return found
+
+
+def _listed(columns: Sequence[Heading]) -> str:
+    return ", ".join(map(str, columns[:12])) + ", ..." * (len(columns) > 12) or "no columns"

@@ -1,0 +1,98 @@
+"""A text file as numbered rows of cells, whatever its encoding and separator."""
+
+import codecs
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from contact_rig.errors import ConfigError
+from contact_rig_data.importing.cells import is_absent, is_value
+
+Line = tuple[int, str]
+_SEPARATORS = "\t;|, "
+_RUN_TOGETHER = re.compile(r"[-+\deE.]*\d[,;|\s][-+\deE.,;|\s]*")
+
+
+class Row(NamedTuple):
+    """``line`` counts from 1, as an editor does."""
+
+    line: int
+    cells: list[str]
+    comment: bool
+
+
+def read_lines(path: Path) -> Iterator[Line]:
+    """Every line of the file, with its number."""
+    try:
+        with path.open(encoding=_encoding(path), errors="replace") as file:
+            for number, line in enumerate(file, 1):
+                yield number, line.rstrip("\n\x1a").lstrip("\ufeff")
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
+        if high_bytes.count(0) > 0.9 * len(high_bytes):
+            return encoding
+    if b"\0" in head or head.startswith(b"PK\3\4"):
+        raise ConfigError(f"{path} is not a text file. Save it as CSV, or give a video's kind.")
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
+
+
+def split(lines: Iterable[Line], separator: str) -> Iterator[Row]:
+    """The lines as rows. A space as separator stands for any run of white space."""
+    for number, line in lines:
+        comment = line.lstrip().startswith("#") and not line.lstrip().upper().startswith("#N/A")
+        text = line.lstrip().removeprefix("#") if comment else line
+        yield Row(number, [cell.strip() for cell in _cells(text, separator)], comment)
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    if '"' not in text or len(text) > csv.field_size_limit() or "\0" in text:
+        return text.split(None if separator == " " else separator)
+    text = " ".join(text.split()) if separator == " " else text
+    return next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+
+
+def usual_width(rows: Iterable[Row]) -> int:
+    """The number of cells that most rows have; of two equally common, the larger."""
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def body(rows: Iterable[Row]) -> list[Row]:
+    """Rows that are surely data: the later half of those that hold a value."""
+    valued = [row for row in rows if not row.comment and any(map(is_value, row.cells))]
+    return valued[len(valued) // 2 :]
+
+
+def find_separator(lines: Sequence[Line]) -> str:
+    """The first separator that cuts the later lines into whole values.
+
+    The comma comes late, since a file with any other separator may use it as its decimal mark.
+    """
+    filled = [line for line in lines if re.search(r"\d", line[1])]
+    later = filled[len(filled) // 2 :]
+    for separator in _SEPARATORS:
+        fitting = sum(_fits(row.cells) for row in split(later, separator))
+        if 2 * fitting > len(later):
+            return separator
+    return "\t"  # A single column.
+
+
+def _fits(cells: list[str]) -> bool:
+    words = [cell for cell in cells if not is_value(cell) and not is_absent(cell)]
+    whole = not any(map(_RUN_TOGETHER.fullmatch, words))
+    return len(cells) > 1 and whole and any(map(is_value, cells))
