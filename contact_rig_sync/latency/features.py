@@ -1,0 +1,61 @@
+"""Pictures and sound as a few numbers per sample, so that no payload has to be kept."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from contact_rig.messages.schema import MalformedError
+from contact_rig.samples import Floats, Samples, concatenate
+from contact_rig.units import SECOND
+
+ROWS, COLUMNS = 18, 24
+_CELLS = tuple(f"picture.{i}" for i in range(ROWS * COLUMNS * 3))
+_LOUDNESS_HZ = 4000
+
+
+def thumbnails(block: Samples) -> Samples:
+    """Each picture as ``ROWS`` x ``COLUMNS`` x 3 local means; NaN if it cannot be decoded."""
+    values = np.full((len(block), len(_CELLS)), np.nan)
+    for row, picture in zip(values, block.payloads, strict=True):
+        try:
+            row[:] = _shrink(picture.pixels()).ravel()
+        except MalformedError:
+            continue
+    return replace(block, values=values, columns=_CELLS, payloads=())
+
+
+def _shrink(pixels: NDArray[Any]) -> Floats:
+    if not pixels.size:
+        raise MalformedError("An image has no pixels.")
+    height, width = pixels.shape[:2]
+    flat = pixels.reshape(height, -1).astype(np.float32)
+    if pixels.dtype.kind == "f":
+        flat[~np.isfinite(flat)] = 0
+    rows = (_kernels(ROWS, height) @ flat).reshape(ROWS, width, -1)
+    return np.broadcast_to((_kernels(COLUMNS, width) @ rows)[..., :3], (ROWS, COLUMNS, 3))
+
+
+def _kernels(cells: int, pixels: int) -> NDArray[np.float32]:
+    """(cells, pixels) overlapping Gaussians, under which a moving edge changes cells smoothly."""
+    distance = (np.arange(pixels) + 0.5) * cells / pixels - (np.arange(cells)[:, None] + 0.5)
+    weights = np.exp(-0.5 * np.minimum(distance**2, 40))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+
+
+def loudness(block: Samples) -> Samples:
+    """The RMS of the sound's first difference, which drops hum, in bins of about 0.25 ms."""
+    parts = []
+    for i, sound in enumerate(block.payloads):
+        if len(sound.values) < 2:
+            continue
+        power = np.square(np.diff(sound.values, axis=0)).mean(axis=1)
+        edges = np.arange(0, len(power), max(1, round(sound.sample_rate / _LOUDNESS_HZ)))
+        counts = np.diff(edges, append=len(power))
+        level = np.sqrt(np.add.reduceat(power, edges) / counts)
+        elapsed = ((edges + counts) * SECOND / sound.sample_rate).astype(np.int64)
+        received = np.full(len(edges), block.receive_ns[i])
+        times = block.time_ns[i] + elapsed
+        parts.append(Samples(times, times, received, level[:, None], ("loudness.0",)))
+    return concatenate(parts)

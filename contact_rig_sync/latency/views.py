@@ -1,0 +1,111 @@
+"""What a channel saw: motion, load or sound, with the constant and the noisy parts left out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.linalg import svds
+
+from contact_rig.rig import IMAGE_KINDS, Kind
+from contact_rig.samples import Floats, Samples
+from contact_rig_sync.latency.series import Series
+
+_LOAD_KINDS = ("wrench", "external_torque", "tactile", "tactile_image", "contact_map")
+_MIN_SAMPLES = 20
+_COMPONENTS = 8
+_PICTURE_COMPONENTS = 16
+_VISIBLE = 8.0  # How many times its noise a component must stray from its median.
+_RESOLUTION = 1e-5  # The least noise that is believed, as a share of the widest range.
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One channel. A joint state may hold both motion and load, which is its effort."""
+
+    name: str
+    kind: Kind
+    motion: Series | None = None
+    load: Series | None = None
+    sound: Series | None = None
+
+    @property
+    def series(self) -> list[Series]:
+        """What it has."""
+        return [part for part in (self.motion, self.load, self.sound) if part]
+
+
+def view_of(name: str, kind: Kind, samples: Samples, seconds: Floats) -> View | str:
+    """The channel's view, or the reason why it has none."""
+    if not np.isfinite(seconds).any():
+        return "its stamps are many seconds from the other channels'; it may need 'clock: device'"
+    times, values = _usable(seconds, samples.values[:, :1] if kind == "audio" else samples.values)
+    if len(times) < _MIN_SAMPLES:
+        return "it has too few valid samples"
+    if not np.ptp(values, axis=0).any():
+        return "its values are constant"
+    if kind == "audio":
+        return View(name, kind, sound=Series(times, values))
+    motion, load = (_series(seconds, part, kind) for part in _parts(kind, samples))
+    if not (motion or load):
+        return "it shows nothing but noise"
+    return View(name, kind, motion, load)
+
+
+def _parts(kind: Kind, samples: Samples) -> tuple[Floats, Floats]:
+    """(N, K) columns of motion and of load. Velocities are left out: drivers filter them."""
+    nothing = samples.values[:, :0]
+    if kind in _LOAD_KINDS:
+        return nothing, samples.values
+    if kind in ("joints", "gripper", "joint_command"):
+        effort = nothing if kind == "joint_command" else samples.field("effort")
+        return samples.field("position"), effort
+    if kind in ("pose", "object_pose"):
+        turn = samples.field("orientation")
+        flips = np.cumsum(np.sum(turn * np.roll(turn, 1, axis=0), axis=1) < 0)
+        return np.hstack([samples.field("position"), turn * (-1.0) ** flips[:, None]]), nothing
+    return samples.values, nothing
+
+
+def _usable(seconds: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """In order of time, the rows of the fullest column, and the columns that those rows fill."""
+    valid = np.isfinite(values) & np.isfinite(seconds)[:, None]
+    if not valid.any():
+        return seconds[:0], values[:0]
+    columns = valid[valid[:, valid.sum(axis=0).argmax()]].mean(axis=0) > 0.9
+    rows = np.flatnonzero(valid[:, columns].all(axis=1))
+    rows = rows[np.unique(seconds[rows], return_index=True)[1]]
+    return seconds[rows], values[rows][:, columns]
+
+
+def _series(seconds: Floats, columns: Floats, kind: Kind) -> Series | None:
+    times, values = _usable(seconds, columns)
+    if len(times) < _MIN_SAMPLES or not np.ptp(values, axis=0).any():
+        return None
+    values = values - np.median(values, axis=0)
+    if kind in IMAGE_KINDS:
+        values = _principal(values, _PICTURE_COMPONENTS)
+        values /= np.median(_noise(values, quiet=0.2)[:4])
+    else:
+        values = _principal(values / _noise(values, quiet=0.5), _COMPONENTS)
+    visible = np.quantile(np.abs(values - np.median(values, axis=0)), 0.998, axis=0) > _VISIBLE
+    return Series(times, values[:, visible]) if visible.any() else None
+
+
+def _noise(values: Floats, quiet: float) -> Floats:
+    """(K,) noise, from second differences in the quieter runs of ten samples."""
+    bends = np.diff(values, 2, axis=0)
+    runs = np.square(bends[: len(bends) // 10 * 10]).reshape(-1, 10, values.shape[1]).mean(axis=1)
+    steps = np.abs(np.diff(values, axis=0))
+    ranges = np.ptp(values, axis=0)
+    quantum = np.minimum(np.where(steps > 0, steps, np.inf).min(axis=0), ranges)
+    floor = np.maximum(quantum / np.sqrt(12), _RESOLUTION * ranges.max())
+    return np.asarray(np.maximum(np.sqrt(np.quantile(runs, quiet, axis=0) / 6), floor))
+
+
+def _principal(values: Floats, count: int) -> Floats:
+    """(N, at most ``count``) coordinates along the directions of greatest variance."""
+    centred = values - values.mean(axis=0)
+    if min(values.shape) > 8 * count:
+        axes = svds(centred, count, v0=np.cos(np.arange(min(values.shape))), tol=1e-3)[2].T
+    else:
+        axes = np.linalg.eigh(centred.T @ centred)[1]
+    return np.asarray(values @ axes[:, ::-1][:, :count])
