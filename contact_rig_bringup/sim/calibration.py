@@ -10,7 +10,7 @@ from contact_rig_bringup.sim.seeds import Random
 ANVIL = Block(0.41, 0.0, (0.035, 0.035, 0.015))
 _NEARLY_CLOSED = 0.001
 _REACH = np.array([0.07, 0.13, 0.06, 0.7, 0.7, 1.0, 0.0])  # m and rad, along each of AXES
-_RAISED = np.array([0, 0, 0.06, 0, 0, 0, 0])
+_CENTRE = np.array([0.35, 0.0, 0.17, 0.0, 0.0, 0.0, HOME["opening"]])
 _CHUNK_STEPS = 250
 
 
@@ -31,9 +31,8 @@ def free_motion(hand: Hand, random: Random, duration: float) -> Moves:
     start, steps = hand.command, round(duration / STEP_S)
     hertz = random.uniform([0.06, 0.2, 0.5], [0.2, 0.4, 0.8], (len(start), 3))
     phases = random.uniform(0, 2 * np.pi, hertz.shape)
-    centre = np.array(list(HOME.values())) + _RAISED
     for first in range(0, steps, _CHUNK_STEPS):
         times = (np.arange(first, min(first + _CHUNK_STEPS, steps)) + 1.0) * STEP_S
         waves = np.sin(2 * np.pi * hertz * times[:, None, None] + phases) @ [0.6, 0.3, 0.1]
         fade = smooth(np.clip(times / 1.5, 0, 1)) * smooth(np.clip((duration - times) / 1.5, 0, 1))
-        yield hand.follow(start + fade[:, None] * (centre + _REACH * waves - start))
+        yield hand.follow(start + fade[:, None] * (_CENTRE + _REACH * waves - start))

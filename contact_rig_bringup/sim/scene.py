@@ -43,7 +43,9 @@ def scene_xml(tool_mass_kg: float, item: Item | None, fixture: tuple[Block, ...]
     )
     surfaces = ["table", *(f"block{i}" for i in range(len(fixture)))]
     return f"""<mujoco>
-      <option timestep="{STEP_S}" integrator="implicitfast" cone="elliptic" impratio="5"/>
+      <option timestep="{STEP_S}" integrator="implicitfast" cone="elliptic" impratio="5">
+        <flag multiccd="enable"/>
+      </option>
       <default><geom contype="0" conaffinity="0" rgba="{_LIGHT}"/></default>
       <worldbody>
         <geom name="table" type="plane" size="1 1 1"/>{blocks}

@@ -37,6 +37,7 @@ class Solids:
                 self.rods[index] = (half[2] - half[0], half[0])
             else:
                 faces += [(index, face * half) for face in _PRISMS[kind]]
+        self._links = np.flatnonzero(model.geom_type[self.geoms] == _CAPSULE).tolist()
         self.owner = np.array([index for index, _ in faces])
         self.sides = [len(face) for _, face in faces]
         self.corners = np.array([np.resize(face, (CORNERS, 3)) for _, face in faces])
@@ -59,7 +60,10 @@ class Solids:
         apart = gaps >= np.minimum(widest, 0)[..., None] - 1e-6
         # may_hide[i, j]: no separating plane has geom j on the camera's side of geom i.
         may_hide = ~((apart & nearer).any(axis=2) | (apart & ~nearer).any(axis=2).T)
-        return _sorted(may_hide & ~may_hide.T, np.linalg.norm(centres, axis=1))
+        order = _sorted(may_hide & ~may_hide.T, np.linalg.norm(centres, axis=1))
+        # The arm's links overlap at the joints. A fixed order among them keeps those from popping.
+        links = iter(self._links)
+        return [next(links) if index in self._links else index for index in order]
 
 
 def _sorted(hides: Mask, distances: Floats) -> list[int]:

@@ -1,11 +1,13 @@
 """The physics does what each scenario says, and the truth tells it without flicker."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
 
-from contact_rig_bringup.sim import MATERIALS, SimSettings
+from contact_rig_bringup.sim import MATERIALS, SimSettings, calibration
+from contact_rig_bringup.sim.arm import inverse_kinematics
 from contact_rig_bringup.sim.director import Director, Mark
 from contact_rig_bringup.sim.trace import rotations
 from contact_rig_bringup.sim.truth import Truth
@@ -90,6 +92,12 @@ def test_free_motion_turns_widely_and_touches_nothing():
     assert events == []
     assert not signals["hand_loads"].any()
     assert np.degrees(np.arccos(-rotations(signals["tool_rotation"])[:, 2, 2].max())) > 20
+
+
+def test_the_extremes_of_free_motion_are_within_reach():
+    corners = np.array(list(product([-1, 0, 1], repeat=7)))
+    elbow = inverse_kinematics(calibration._CENTRE + calibration._REACH * corners)[:, 2]
+    assert elbow.min() > 0.2
 
 
 def test_rotations_agree_with_mujoco():
