@@ -1,0 +1,1 @@
+"""From the cues of many detectors to one event per physical event."""

@@ -1,0 +1,1 @@
+"""The weight and inertia of the tool on a wrench sensor."""

@@ -1,0 +1,1 @@
+"""Streaming building blocks that the detectors share."""

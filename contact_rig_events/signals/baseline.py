@@ -1,0 +1,91 @@
+"""What a sensor reads when nothing touches it, and how far from that a contact must be."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contact_rig.samples import Floats
+from contact_rig_events.signals.numerics import length, mean, scatter
+
+TICK_S = 0.1
+_SIGMAS = 5.0
+_FOLLOW = 0.1
+_FORGET = 0.05
+_RECOVERY_TICKS = 3
+_AFTERMATH = 0.04
+_FADE = 0.75
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How a kind of sensor behaves.
+
+    Attributes:
+        floor: The smallest departure that counts as contact, in the signal's unit.
+        dwell_s: How long a departure just at the threshold must last. A larger one needs less.
+        residual: The share of a contact's peak that may remain after it, as hysteresis.
+        settle_s: How long such a remainder must stay level to count as the new baseline.
+        creep: The share of the peak by which a level remainder may still change.
+        toe: The share of a flank that is ignored in dating it, as filters and soft skins round it.
+        drift: The fastest that the baseline follows, in thresholds per second.
+        taxels: How many taxels the leading columns hold, plane after plane; 0 for other sensors.
+    """
+
+    floor: float = 0.0
+    dwell_s: float = 0.04
+    residual: float = 0.2
+    settle_s: float = 0.12
+    creep: float = 0.015
+    toe: float = 0.1
+    drift: float = 0.2
+    taxels: int = 0
+
+
+class Baseline:
+    """threshold = max(floor, 5 noise) / sensitivity + aftermath
+
+    The noise is the scatter about a straight line, so a slow push does not raise it. It rises at
+    once and falls slowly. The aftermath is a fading share of the last contact's peak.
+
+    Attributes:
+        value: (D,) the reading at rest.
+        former: (D,) the value before the last contact, to which a remainder may creep back.
+    """
+
+    def __init__(self, rows: Floats, traits: Traits, sensitivity: float) -> None:
+        self._traits, self._sensitivity = traits, sensitivity
+        self.value = self.former = mean(rows)
+        self._least = 1e-9 * (1 + length(self.value))
+        self.noise = max(scatter(rows), self._least)
+        self._ticks, self._recovering, self._aftermath = 1, 0, 0.0
+
+    @property
+    def threshold(self) -> float:
+        """The distance from ``value`` beyond which a sample is not at rest."""
+        return max(self._traits.floor, _SIGMAS * self.noise) / self._sensitivity + self._aftermath
+
+    @property
+    def rest(self) -> float:
+        """The distance within which the mean of several samples is at rest again."""
+        return max(0.6 * self._traits.floor, 1.5 * self.noise) / self._sensitivity
+
+    def hear(self, rows: Floats) -> None:
+        """Update the noise from (N, D) rows without contact."""
+        self._ticks += 1
+        heard = max(scatter(rows), self._least)
+        gain = 1.0 if heard > 2 * self.noise else max(_FORGET, 1 / self._ticks)
+        self.noise += gain * (heard - self.noise)
+
+    def follow(self, rows: Floats, haste: float = 0.0) -> None:
+        """Move towards one tick's rows; all the way with a ``haste`` of 1."""
+        step = mean(rows) - self.value
+        most = self._traits.drift * TICK_S * self.threshold
+        gain = min(max(_FOLLOW, 1 / self._ticks), most / (length(step) or 1.0))
+        self.value = self.value + max(gain, haste, 0.7 * bool(self._recovering)) * step
+        self._recovering = max(self._recovering - 1, 0)
+        self._aftermath *= _FADE
+
+    def resume(self, value: Floats, peak: float) -> None:
+        """Rest at ``value`` after a contact that reached ``peak``."""
+        self.former, self.value = self.value, np.array(value)
+        self._recovering, self._aftermath = _RECOVERY_TICKS, _AFTERMATH * peak
