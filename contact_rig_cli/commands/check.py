@@ -1,0 +1,96 @@
+"""Check that a session's data is whole and agrees in time, and write a report with plots.
+
+The exit status is 1 if there is an error. What could not be verified is a warning.
+
+example:
+  contact-rig check sessions/monday
+  contact-rig check other.mcap --rig rig.yaml --report other.html --json
+"""
+
+import argparse
+import shutil
+import textwrap
+from pathlib import Path
+
+from contact_rig.errors import ConfigError
+from contact_rig_cli import options
+from contact_rig_cli.output import number, print_json, print_table, warn
+from contact_rig_data.checks import Finding, Result, check
+from contact_rig_data.checks.finding import duration
+from contact_rig_data.checks.report import render, tally
+from contact_rig_data.session import SESSION_FILE
+
+REPORT_FILE = "check.html"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_bag(parser)
+    parser.add_argument(
+        "--report",
+        type=Path,
+        metavar="FILE",
+        help=f"where to write the HTML report (default: {REPORT_FILE} in a session folder)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.report and args.report.exists() and args.report.suffix.lower() not in (".html", ".htm"):
+        raise ConfigError(f"{args.report} exists and is no report. Give --report an .html file.")
+    result = check(options.open_recording(args))
+    report = _write_report(result, args.report)
+    if args.json:
+        print_json(result.as_json() | {"report": str(report) if report else None})
+    else:
+        _print_result(result, report)
+    return 0 if result.passed else 1
+
+
+def _write_report(result: Result, given: Path | None) -> Path | None:
+    if not given and not (result.path / SESSION_FILE).is_file():
+        return None
+    path = given or result.path / REPORT_FILE
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(render(result), "utf-8", errors="replace")
+    except OSError as error:
+        if given:
+            raise ConfigError(f"Cannot write the report {path}: {error.strerror}.") from error
+        warn(f"Cannot write {path}: {error.strerror}. Use --report to put it elsewhere.")
+        return None
+    return path
+
+
+def _print_result(result: Result, report: Path | None) -> None:
+    if result.tracks:
+        _print_channels(result)
+    if episodes := result.context.episodes:
+        rows = [
+            [e.index, result.episode_verdict(e.index), duration(e.end_ns - e.start_ns), e.task]
+            for e in episodes
+        ]
+        print_table(["episode", "verdict", "length", "task"], rows)
+        print()
+    for finding in result.findings:
+        _print_finding(finding)
+    print(
+        "\n" * bool(result.findings) + f"{result.verdict.capitalize()}: {tally(result.findings)}."
+    )
+    if report:
+        print(f"Report: {report}")
+
+
+def _print_channels(result: Result) -> None:
+    channels = {name: result.channel(name) for name in result.context.rig.channels}
+    figures = ("rate_hz", "declared_rate_hz", "offset_ms", "sigma_ms")
+    rows = [[n, *(number(c[key]) for key in figures), c["alignment"]] for n, c in channels.items()]
+    print_table(["channel", "rate Hz", "declared", "offset ms", "sigma ms", "alignment"], rows)
+    print()
+
+
+def _print_finding(finding: Finding) -> None:
+    where = {"session": "", "episode": f"episode {finding.episode}", "outside": "no episode"}
+    subject = ", ".join(filter(None, [finding.channel, where[finding.scope]])) or "session"
+    line = f"{finding.label} [{finding.code}] {subject}: {finding.message}"
+    print(
+        textwrap.fill(line, shutil.get_terminal_size((100, 24)).columns, subsequent_indent="    ")
+    )

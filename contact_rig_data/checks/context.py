@@ -1,0 +1,117 @@
+"""What a fault is weighed against: the episodes, the contacts and the tolerance."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from contact_rig.episodes import Episode
+from contact_rig.rig import Rig
+from contact_rig.units import MILLISECOND, SECOND, from_ms
+from contact_rig_data.checks.contact import Contacts
+from contact_rig_data.checks.finding import Finding, counted, duration, error_if
+from contact_rig_data.checks.spans import Spans, clipped, lengths, merged, overlap, spans_of
+from contact_rig_data.checks.track import Track
+
+# The approach and the departure belong to a contact too.
+_MARGIN_NS = 50 * MILLISECOND
+# A loss this long spoils an episode wherever it falls.
+LONG_NS = 3 * SECOND // 2
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    """Stretches in which a channel has one kind of fault.
+
+    Attributes:
+        what: The start of a sentence, such as "It lacks". ``{amount}`` stands for "3 samples".
+        amount: Gives that for some of the spans.
+        bearable_ns: The longest stretch that is only a warning in contact.
+        long_ns: The longest that is only a warning elsewhere in an episode.
+    """
+
+    code: str
+    channel: str
+    spans: Spans
+    what: str
+    bearable_ns: float
+    long_ns: float = LONG_NS
+    amount: Callable[[Spans], str] = str
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """``marked`` is false where the one episode is simply the whole bag."""
+
+    rig: Rig
+    episodes: list[Episode]
+    marked: bool
+    contacts: Contacts
+
+    @property
+    def tolerance_ns(self) -> int:
+        """How much misalignment the task can bear."""
+        return from_ms(self.rig.tolerance_ms)
+
+    @cached_property
+    def near_contact(self) -> Spans:
+        """The contacts, with a margin on each side."""
+        return merged(self.contacts.spans + np.array([-_MARGIN_NS, _MARGIN_NS]))
+
+    def episode_at(self, time_ns: int) -> Episode | None:
+        """The episode that holds a time."""
+        return next((e for e in self.episodes if e.start_ns <= time_ns <= e.end_ns), None)
+
+    def place(self, time_ns: int) -> str:
+        """A time as a person finds it: in seconds from the start of the episode before it."""
+        begun = [e for e in self.episodes if e.start_ns <= time_ns] or self.episodes[:1]
+        seconds = (time_ns - begun[-1].start_ns) / SECOND
+        return f"{seconds:.2f} s" + f" from the start of episode {begun[-1].index}" * self.marked
+
+    def loss(self, track: Track, code: str, spans: Spans, what: str) -> Iterator[Finding]:
+        """Weigh stretches in which a channel has no usable data."""
+        bearable_ns = track.bearable_ns(self.tolerance_ns)
+        long_ns = max(LONG_NS, bearable_ns)
+        return self.weigh(Fault(code, track.name, spans, what, bearable_ns, long_ns, track.amount))
+
+    def weigh(self, fault: Fault) -> Iterator[Finding]:
+        """For each episode, one finding for the serious stretches and one for the rest."""
+        if not len(fault.spans):
+            return
+        for episode in self.episodes:
+            spans = clipped(fault.spans, episode.start_ns, episode.end_ns)
+            touching = overlap(spans, self.near_contact) > 0
+            limits = np.where(touching, fault.bearable_ns, fault.long_ns)
+            serious = lengths(spans) > limits
+            for part, is_serious in ((spans[serious], True), (spans[~serious], False)):
+                if len(part):
+                    yield self._finding(fault, part, episode, is_serious)
+        inside = merged(spans_of((e.start_ns, e.end_ns) for e in self.episodes))
+        if len(outside := fault.spans[overlap(fault.spans, inside) == 0]):
+            yield self._finding(fault, outside, None, False)
+
+    def _finding(
+        self, fault: Fault, spans: Spans, episode: Episode | None, serious: bool
+    ) -> Finding:
+        touching = int(np.count_nonzero(overlap(spans, self.near_contact)))
+        start_ns, end_ns = spans[lengths(spans).argmax()].tolist()
+        at = f"{(start_ns - episode.start_ns) / SECOND:.2f} s" if episode else self.place(start_ns)
+        longest = f"{duration(end_ns - start_ns)} at {at}"
+        if len(spans) == 1:
+            where = f"for {longest}, {'during' if touching else 'outside'} contact"
+        else:
+            where = f"in {counted(len(spans), 'place')}, {touching or 'none'} during contact"
+            where += f"; the longest is {longest}"
+        return Finding(
+            severity=error_if(serious),
+            code=fault.code,
+            channel=fault.channel,
+            message=f"{fault.what.replace('{amount}', fault.amount(spans))} {where}.",
+            scope="episode" if episode else "outside",
+            episode=episode.index if episode else None,
+            start_ns=start_ns,
+            end_ns=end_ns,
+            spans=tuple(map(tuple, spans.tolist())),
+            in_contact=bool(touching),
+        )

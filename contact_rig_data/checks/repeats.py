@@ -1,0 +1,117 @@
+"""Findings on samples that equal the one before: frozen sensors, stale frames, exact zeros.
+
+Standing still is no fault. A run of equal samples is suspect only where the channel otherwise
+never rests, or where it ends with a leap that shows that the world moved on meanwhile.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from contact_rig.rig import IMAGE_KINDS
+from contact_rig.samples import Mask
+from contact_rig_data.checks.context import Context, Fault
+from contact_rig_data.checks.finding import Finding, error_if
+from contact_rig_data.checks.spans import Spans, lengths, overlap, runs
+from contact_rig_data.checks.track import Flag, Track
+
+_MAY_HOLD = ("joint_command", "gripper", "contact_map")
+_MOVING = ("joints", "pose", "object_pose", "hand", "camera", "depth")
+_NEVER_CONSTANT = ("wrench", "external_torque", *IMAGE_KINDS)
+# White noise turns round at two samples in three; smooth motion almost never does.
+_NOISY = 0.25
+_USUAL_SHARE = 0.05
+_LEAP = 3
+_NEIGHBOURS = 5
+_FEWEST = 10
+
+
+def repeats(track: Track, context: Context) -> Iterator[Finding]:
+    """Every finding on one channel's repeated samples."""
+    repeated = track.has(Flag.REPEATED)
+    if track.channel.kind in _MAY_HOLD or not repeated.any() or len(track) < _FEWEST:
+        return
+    if repeated[1:].all():
+        yield _constant(track)
+        return
+    held = runs(repeated)
+    long = lengths(held) > _usual_run(track, held)
+    suspect = held[long][_suspect(track, held[long], context)]
+    zero = track.has(Flag.ZERO)[suspect[:, 0]]
+    zeros = track.during(suspect[zero] - np.array([1, 0], np.int64))
+    yield from context.loss(
+        track, "zeros", zeros, "It reads exactly zero, which is no measurement,"
+    )
+    text = "It is frozen, with {amount} equal to the one before,"
+    yield from context.loss(track, "frozen", track.during(suspect[~zero]), text)
+    yield from _short_repeats(
+        track, held[~long], len(track) - int(lengths(held[long]).sum()), context
+    )
+
+
+def _constant(track: Track) -> Finding:
+    zero = track.has(Flag.ZERO).all()
+    text = f"All {len(track)} {track.noun}s are {'exactly zero' if zero else 'the same'}."
+    severity = error_if(track.channel.kind in _NEVER_CONSTANT)
+    return Finding(severity, "zeros" if zero else "frozen", track.name, text)
+
+
+def _usual_run(track: Track, held: Spans) -> float:
+    """The longest run that the channel's habit of repeating explains."""
+    after_each_change = np.zeros(len(track) - int(lengths(held).sum()))
+    after_each_change[: len(held)] = lengths(held)
+    habit = 4 * float(np.quantile(after_each_change, 0.95, method="lower"))
+    return habit if track.channel.kind in IMAGE_KINDS else max(3.0, 2 * habit)
+
+
+def _suspect(track: Track, held: Spans, context: Context) -> Mask:
+    spans = track.during(held)
+    leaps = np.array([_leaps(track, end) for end in held[:, 1].tolist()], bool)
+    if not _is_noisy(track):
+        return leaps
+    touching = overlap(spans, context.contacts.spans)
+    whole = track.during(np.array([[0, len(track)]]))
+    free_ns = int((lengths(whole) - overlap(whole, context.contacts.spans))[0])
+    zero = track.has(Flag.ZERO)[held[:, 0]]
+    unloaded_pad = zero & (track.channel.kind in ("tactile", "audio"))
+    resting = len(held) > 2 or unloaded_pad.any()
+    if resting and 4 * int((lengths(spans) - touching).sum()) > free_ns:
+        loaded = (2 * touching > lengths(spans)) & ~unloaded_pad
+        return np.asarray(leaps | (loaded & (track.channel.kind not in (*_MOVING, *IMAGE_KINDS))))
+    return np.ones(len(held), bool)
+
+
+def _is_noisy(track: Track) -> bool:
+    if track.channel.kind in IMAGE_KINDS:
+        return True
+    fresh = ~track.has(Flag.REPEATED)
+    twice_fresh = np.count_nonzero(fresh[2:] & fresh[1:-1] & fresh[:-2])
+    if twice_fresh < _FEWEST:  # Each value is sent several times, or there are only steps.
+        return bool(np.count_nonzero(fresh) > _USUAL_SHARE * len(track))
+    return bool(np.count_nonzero(track.has(Flag.REVERSED)) > _NOISY * twice_fresh)
+
+
+def _leaps(track: Track, row: int) -> bool:
+    """Whether a channel that follows motion resumes with a step far beyond the next ones."""
+    later = track.step[row + 1 : row + 1 + _NEIGHBOURS]
+    if track.channel.kind not in _MOVING or np.count_nonzero(later > 0) < _NEIGHBOURS:
+        return False
+    return bool(track.step[row] > _LEAP * later.max())
+
+
+def _short_repeats(track: Track, held: Spans, count: int, context: Context) -> Iterator[Finding]:
+    """Many mean that the sensor is slower than its messages; a few are hiccups."""
+    share = int(lengths(held).sum()) / count
+    if not _is_noisy(track):
+        return
+    if share > _USUAL_SHARE:
+        text = (
+            f"{share:.0%} of its {track.noun}s repeat the one before, so new ones come at only "
+            f"{(1 - share) * 1e9 / track.period_ns:.1f} Hz."
+        )
+        yield Finding("warning", "repeated", track.name, text)
+    elif len(track.columns) > 2 or track.channel.kind in IMAGE_KINDS:
+        spans, text = track.during(held), "It repeats {amount}"
+        yield from context.weigh(
+            Fault("repeated", track.name, spans, text, np.inf, np.inf, track.amount)
+        )

@@ -1,0 +1,87 @@
+"""The outcome of a check, with a verdict for each episode."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from contact_rig_data.checks.context import Context
+from contact_rig_data.checks.finding import Finding
+from contact_rig_data.checks.lineup import Witness
+from contact_rig_data.checks.timing import Pace
+from contact_rig_data.checks.track import Track
+from contact_rig_sync.latency import ChannelAlignment
+
+Verdict = Literal["failed", "unverified", "doubtful", "passed"]
+_VERDICTS: dict[str, Verdict] = {
+    "error": "failed",
+    "unverified": "unverified",
+    "warning": "doubtful",
+}
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    """The worst that the findings say. Only no finding at all is ``passed``."""
+    labels = {finding.label for finding in findings}
+    return next((verdict for label, verdict in _VERDICTS.items() if label in labels), "passed")
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The findings, errors first, and the measurements behind them by channel."""
+
+    path: Path
+    context: Context
+    findings: list[Finding]
+    tracks: dict[str, Track] = field(default_factory=dict)
+    paces: dict[str, Pace] = field(default_factory=dict)
+    alignment: dict[str, ChannelAlignment] = field(default_factory=dict)
+    witnesses: dict[str, Witness] = field(default_factory=dict)
+
+    @property
+    def passed(self) -> bool:
+        """Whether there is no error. ``verdict`` also tells whether all could be verified."""
+        return self.verdict != "failed"
+
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict on the whole session."""
+        return verdict_of(self.findings)
+
+    def episode_verdict(self, index: int) -> Verdict:
+        """The verdict on one episode, from its own findings and those of the whole session."""
+        return verdict_of(finding for finding in self.findings if finding.bears_on(index))
+
+    def channel(self, name: str) -> dict[str, Any]:
+        """One channel's figures. What is unknown is None."""
+        declared = self.context.rig.channels[name]
+        aligned, witness = self.alignment.get(name), self.witnesses.get(name)
+        return {
+            "kind": declared.kind,
+            "messages": len(self.tracks[name]) if name in self.tracks else 0,
+            "rate_hz": self.paces[name].rate_hz if name in self.paces else None,
+            "declared_rate_hz": declared.rate_hz,
+            "alignment": aligned.verdict if aligned else "unverified",
+            "offset_ms": _finite(aligned.offset_ms if aligned else None),
+            "sigma_ms": _finite(aligned.sigma_ms if aligned else None),
+            "events_covered": int(witness.asked.sum()) if witness else None,
+            "events_shown": int(witness.shown.sum()) if witness else None,
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        """What ``check --json`` prints."""
+        episodes = self.context.episodes
+        return {
+            "passed": self.passed,
+            "verdict": self.verdict,
+            "tolerance_ms": self.context.rig.tolerance_ms,
+            "findings": [asdict(finding) for finding in self.findings],
+            "episodes": [asdict(e) | {"verdict": self.episode_verdict(e.index)} for e in episodes],
+            "channels": {name: self.channel(name) for name in self.context.rig.channels},
+        }
+
+
+def _finite(value: float | None) -> float | None:
+    return float(value) if value is not None and np.isfinite(value) else None

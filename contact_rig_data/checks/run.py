@@ -1,0 +1,84 @@
+"""Run every check on a recording."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from contact_rig import topics
+from contact_rig.samples import Samples
+from contact_rig_data.checks import clocks, lineup, timing, values, whole
+from contact_rig_data.checks.clock_shape import ClockShape, clock_shape
+from contact_rig_data.checks.contact import contacts_of, find_contacts
+from contact_rig_data.checks.context import Context
+from contact_rig_data.checks.finding import Finding
+from contact_rig_data.checks.repeats import repeats
+from contact_rig_data.checks.result import Result
+from contact_rig_data.checks.scanner import Scanner
+from contact_rig_data.checks.track import Track
+from contact_rig_data.recording import Recording
+from contact_rig_sync.latency import measure_alignment
+
+Blocks = Iterable[tuple[str, Samples]]
+_ORDER = ("error", "warning", "unverified")
+
+
+def check(recording: Recording) -> Result:
+    """Read the bag once for its events, and once for everything else."""
+    rig, episodes = recording.rig, recording.episodes()
+    marked = bool(recording.decoded(topics.EPISODES))
+    present = recording.reader.topics
+    if not any(present[c.topic].count for c in rig.channels.values() if c.topic in present):
+        text = "There is nothing to check: no channel has a message. Name the topics with --rig."
+        context = Context(rig, episodes, marked, contacts_of(rig, []))
+        return Result(recording.path, context, [Finding("error", "empty", None, text)])
+    context = Context(rig, episodes, marked, find_contacts(recording))
+    scanners = {name: Scanner(name, channel) for name, channel in rig.channels.items()}
+    alignment = measure_alignment(rig, _scanned(recording.blocks(), scanners))
+    tracks = {name: scanner.track() for name, scanner in scanners.items() if scanner.count}
+    result = _examine(recording, tracks, context)
+    findings = [*whole.alignment_findings(alignment), *result.findings]
+    findings.sort(key=lambda f: (_ORDER.index(f.label), -1 if f.episode is None else f.episode))
+    return replace(result, findings=findings, alignment=alignment.channels)
+
+
+def _scanned(blocks: Blocks, scanners: Mapping[str, Scanner]) -> Blocks:
+    for name, samples in blocks:
+        scanners[name].add(samples)
+        yield name, samples
+
+
+def _examine(recording: Recording, tracks: dict[str, Track], context: Context) -> Result:
+    shapes = {name: clock_shape(track) for name, track in tracks.items()}
+    lag_ns = clocks.shared_lag_ns(shapes)
+    if lag_ns and not context.marked:  # Its one episode is so far on the recorder's clock.
+        (bag,) = context.episodes
+        moved = replace(bag, start_ns=bag.start_ns - lag_ns, end_ns=bag.end_ns - lag_ns)
+        context = replace(context, episodes=[moved])
+    paces = {name: timing.pace(track, shapes[name]) for name, track in tracks.items()}
+    witnesses = lineup.witnesses(tracks, context)
+    findings = [
+        *whole.completeness(recording.reader.truncated, context),
+        *_silent(tracks, context),
+        *clocks.rig_clocks(tracks, shapes, context),
+        *clocks.device_clocks(recording, tracks, context),
+    ]
+    for name, track in tracks.items():
+        findings += _channel(track, shapes[name], paces[name], context, lag_ns)
+    findings += [*lineup.lineup(witnesses, context), *whole.tolerance(context)]
+    return Result(recording.path, context, findings, tracks, paces, witnesses=witnesses)
+
+
+def _silent(tracks: Mapping[str, Track], context: Context) -> Iterator[Finding]:
+    for name, channel in context.rig.channels.items():
+        if name not in tracks:
+            yield Finding("error", "silent", name, f"There is no message on {channel.topic}.")
+
+
+def _channel(
+    track: Track, shape: ClockShape, pace: timing.Pace, context: Context, lag_ns: int
+) -> Iterator[Finding]:
+    yield from timing.rates(track, pace)
+    yield from timing.gaps(track, pace, context, lag_ns)
+    yield from timing.stamps(track, shape, context)
+    yield from repeats(track, context)
+    yield from values.absences(track, context)
+    yield from values.saturation(track, context)

@@ -1,0 +1,126 @@
+"""Reduce a channel's blocks to its ``Track``."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from contact_rig.errors import ConfigError
+from contact_rig.rig import IMAGE_KINDS, Channel
+from contact_rig.samples import Floats, Mask, Samples, widen
+from contact_rig_data.checks.plateaus import PlateauFinder
+from contact_rig_data.checks.readings import Reader, Readings, norm
+from contact_rig_data.checks.track import Flag, Track
+from contact_rig_sync.clocks.envelope import BUCKET_NS
+
+# A limit is reached a hair early, since values pass through float32 and calibration matrices.
+_NEARLY = 0.999
+_LOAD_FIELDS = ("force", "torque", "effort", "normal", "shear_x", "shear_y")
+_LOAD_KINDS = ("wrench", "external_torque", "tactile", "joints")
+
+
+class Scanner:
+    """Takes one channel's blocks in order."""
+
+    def __init__(self, name: str, channel: Channel) -> None:
+        self._name, self._channel, self._reader = name, channel, Reader(channel.kind)
+        self._parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        self._before: Floats = np.full((2, 0), np.nan)
+        self._columns: tuple[str, ...] = ()
+        self._patterns: dict[tuple[int, ...], int] = {}
+        self._finders: dict[int, PlateauFinder] = {}
+        self._received = 0, 0
+        self.count = 0
+
+    def add(self, samples: Samples) -> None:
+        """Take in the next block."""
+        if not len(samples):
+            return
+        readings = self._reader.read(samples)
+        self._columns = readings.columns
+        history = np.vstack([widen(self._before, len(self._columns)), readings.values])
+        with np.errstate(over="ignore"):
+            flags = self._flags(samples, readings, history)
+            step = norm(np.diff(history[1:], axis=0)) if readings.step is None else readings.step
+            self._keep(level=readings.level.astype(np.float32), step=step.astype(np.float32))
+        self._keep(time=samples.time_ns.copy(), flags=flags, pattern=self._pattern(readings.values))
+        self._keep(envelope=self._envelope(samples))
+        self._follow_plateaus(readings.values, flags & np.uint8(Flag.REPEATED) == 0)
+        first = self._received[0] if self.count else int(samples.receive_ns[0])
+        self._received = first, int(samples.receive_ns[-1])
+        self._before, self.count = history[-2:].copy(), self.count + len(samples)
+
+    def track(self) -> Track:
+        """The result, once there has been a sample. It ends the scan."""
+        if self._channel.kind not in IMAGE_KINDS and self._limits() is None:
+            raise ConfigError(
+                f"Channel '{self._name}': 'saturation' has {len(self._channel.saturation or ())} "
+                f"values. Give one, or one for each of {', '.join(self._columns)}."
+            )
+        whole = {key: np.concatenate(self._parts.pop(key)) for key in list(self._parts)}
+        absent = np.ones((len(self._patterns), len(self._columns)), bool)
+        for present, index in self._patterns.items():
+            absent[index, list(present)] = False
+        return Track(
+            *(self._name, self._channel, self._columns, whole["time"], whole["flags"]),
+            *(whole["level"], self._reader.measure, whole["step"], whole["pattern"], absent),
+            plateaus=[found for finder in self._finders.values() if (found := finder.plateau())],
+            envelope=whole["envelope"],
+            received_ns=self._received,
+            unreadable=self._reader.unreadable,
+        )
+
+    def _keep(self, **arrays: NDArray[Any]) -> None:
+        for key, array in arrays.items():
+            self._parts[key].append(array)
+
+    def _flags(self, samples: Samples, readings: Readings, history: Floats) -> NDArray[np.uint8]:
+        values, change = readings.values, np.diff(history, axis=0)
+        lacking = np.isnan(values)
+        filled = ~lacking.all(axis=1)
+        same = (change[1:] == 0) | (lacking & np.isnan(history[1:-1]))
+        masks = {
+            Flag.REPEATED: same.all(axis=1) & filled,
+            Flag.ZERO: ((values == 0) | lacking).all(axis=1) & filled,
+            Flag.UNSTAMPED: (samples.stamp_ns == 0) & ~readings.damaged,
+            Flag.DAMAGED: readings.damaged,
+            Flag.AT_LIMIT: self._at_limit(values),
+            Flag.REVERSED: (change[1:] * change[:-1] < 0).any(axis=1),
+        }
+        return np.asarray(sum(mask * int(flag) for flag, mask in masks.items()), np.uint8)
+
+    def _limits(self) -> Floats | None:
+        """One limit or one for each column; None if the rig gives another number of them."""
+        unless_given = 1.0 if self._channel.kind == "audio" else np.inf
+        limits = np.abs(self._channel.saturation or [unless_given])
+        return limits if len(limits) in (1, len(self._columns)) else None
+
+    def _at_limit(self, values: Floats) -> Mask:
+        limits = self._limits()
+        if limits is None or self._channel.kind in IMAGE_KINDS:
+            return np.zeros(len(values), bool)
+        return np.asarray(((np.abs(values) >= _NEARLY * limits) & (limits > 0)).any(axis=1))
+
+    def _pattern(self, values: Floats) -> NDArray[np.uint32]:
+        """For each sample, the number of the set of columns that it has."""
+        present = ~np.isnan(values)
+        uniform = (present == present[0]).all()
+        sets, which = (present[:1], [0]) if uniform else np.unique(present, False, True, axis=0)
+        keys = [tuple(np.flatnonzero(row).tolist()) for row in sets]
+        numbers = [self._patterns.setdefault(key, len(self._patterns)) for key in keys]
+        return np.broadcast_to(np.array(numbers, np.uint32)[np.ravel(which)], len(values))
+
+    def _envelope(self, samples: Samples) -> NDArray[np.int64]:
+        rows = np.flatnonzero(samples.stamp_ns)
+        stamps, received = samples.stamp_ns[rows], samples.receive_ns[rows]
+        order = np.lexsort((received - stamps, received // BUCKET_NS))
+        best = order[np.unique(received[order] // BUCKET_NS, return_index=True)[1]]
+        return np.column_stack([rows + self.count, stamps, received - stamps])[best]
+
+    def _follow_plateaus(self, values: Floats, fresh: Mask) -> None:
+        rows = np.flatnonzero(fresh)
+        for i, column in enumerate(self._columns if self._channel.kind in _LOAD_KINDS else ()):
+            if column.partition(".")[0] in _LOAD_FIELDS:
+                finder = self._finders.setdefault(i, PlateauFinder(column))
+                finder.add(values[rows, i], rows + self.count)

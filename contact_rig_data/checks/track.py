@@ -1,0 +1,110 @@
+"""What the check keeps of a channel: a few bytes for each sample, and never its images."""
+
+from dataclasses import dataclass
+from enum import IntFlag
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from contact_rig.rig import IMAGE_KINDS, Channel
+from contact_rig.samples import Mask, Times
+from contact_rig.units import MILLISECOND
+from contact_rig_data.checks.finding import counted
+from contact_rig_data.checks.spans import Spans, lengths, runs
+
+Singles = NDArray[np.float32]
+# Losing this many samples in a row, as loggers do now and then, is no error by itself.
+_BEARABLE_SAMPLES = 3.5
+
+
+class Flag(IntFlag):
+    """What is known of one sample."""
+
+    REPEATED = 1
+    ZERO = 2
+    UNSTAMPED = 4
+    DAMAGED = 8
+    AT_LIMIT = 16
+    REVERSED = 32  # Some column turned round, as noise makes it do all the time.
+
+
+@dataclass(frozen=True)
+class Plateau:
+    """Runs of rows in which a column stayed at its largest magnitude."""
+
+    column: str
+    value: float
+    rows: Spans
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One channel's N samples, in the order they arrived.
+
+    Attributes:
+        level: (N,) one number that shows what the channel felt or saw; ``measure`` says which.
+        step: (N,) the distance from the sample before.
+        pattern: (N,) the row of ``absent`` that each sample has.
+        absent: (patterns, columns), true where a value is NaN or infinite.
+        envelope: (K, 3) row, stamp and ``receive - stamp`` of each quarter second's fastest sample.
+        received_ns: The first and the last receive time.
+        unreadable: Why its images could not be opened, if so.
+    """
+
+    name: str
+    channel: Channel
+    columns: tuple[str, ...]
+    time_ns: Times
+    flags: NDArray[np.uint8]
+    level: Singles
+    measure: str
+    step: Singles
+    pattern: NDArray[np.uint32]
+    absent: Mask
+    plateaus: list[Plateau]
+    envelope: Times
+    received_ns: tuple[int, int]
+    unreadable: str
+
+    def __len__(self) -> int:
+        return len(self.time_ns)
+
+    @property
+    def noun(self) -> str:
+        """What one of its messages is called."""
+        return "frame" if self.channel.kind in IMAGE_KINDS else "sample"
+
+    @cached_property
+    def period_ns(self) -> float:
+        """The usual time between samples, whether or not they come in bursts."""
+        stride = max(1, min(64, len(self) // 4))
+        steps = (self.time_ns[stride:] - self.time_ns[:-stride]) / stride
+        return float(np.median(steps[steps > 0])) if (steps > 0).any() else float(MILLISECOND)
+
+    def bearable_ns(self, tolerance_ns: int) -> float:
+        """The longest loss that is no error in contact. For images that is less than one frame."""
+        samples = 0.5 if self.channel.kind in IMAGE_KINDS else _BEARABLE_SAMPLES
+        return max(tolerance_ns, samples * self.period_ns)
+
+    def has(self, flag: Flag) -> Mask:
+        """Which samples have a flag."""
+        return np.asarray(self.flags & np.uint8(flag) != 0)
+
+    def during(self, rows: Spans) -> Spans:
+        """The time that runs of rows take up."""
+        ends = np.column_stack([self.time_ns[rows[:, 0]], self.time_ns[rows[:, 1] - 1]])
+        spans = np.sort(ends, axis=1)
+        # A jump of the clock inside a run does not make it longer.
+        most = np.rint(2 * lengths(rows) * self.period_ns).astype(np.int64)
+        spans[:, 1] = spans[:, 0] + np.minimum(lengths(spans), most) + round(self.period_ns)
+        return spans
+
+    def where(self, mask: Mask) -> Spans:
+        """The time that the true samples take up."""
+        return self.during(runs(mask))
+
+    def amount(self, spans: Spans) -> str:
+        """About how many samples fit in the spans, in words."""
+        each = np.maximum(1, np.rint(lengths(spans) / self.period_ns))
+        return counted(int(each.sum()), self.noun)

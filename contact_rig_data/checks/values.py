@@ -1,0 +1,97 @@
+"""Findings on the values: NaN, columns that never come, and saturation."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from contact_rig.rig import IMAGE_KINDS
+from contact_rig.samples import Mask
+from contact_rig_data.checks.context import Context, Fault
+from contact_rig_data.checks.finding import Finding, error_if, unverified
+from contact_rig_data.checks.spans import Spans, lengths, merged, runs
+from contact_rig_data.checks.timing import holes
+from contact_rig_data.checks.track import Flag, Track
+
+_JOINT_KINDS = ("joints", "joint_command", "external_torque", "gripper")
+# A joint that comes back this often has a publisher of its own on a shared topic.
+_TAKING_TURNS = 10
+
+
+def absences(track: Track, context: Context) -> Iterator[Finding]:
+    """A field that is absent throughout is no fault, but part of one is."""
+    if track.unreadable:
+        text = f"Its frames could not be examined: {track.unreadable}"
+        yield unverified("undecoded", track.name, text)
+    if track.channel.kind in IMAGE_KINDS:
+        return
+    never = np.asarray(track.absent.all(axis=0))
+    if never.all():
+        yield Finding("error", "nan", track.name, "None of its messages holds a value.")
+        return
+    yield from _never_there(track, never)
+    at_times = np.flatnonzero(track.absent.any(axis=0) & ~never)
+    faulty: dict[str, Spans] = {}
+    known: dict[bytes, Spans] = {}
+    for column in at_times.tolist():
+        key = track.absent[:, column].tobytes()
+        known[key] = known[key] if key in known else _lacking(track, column)
+        if len(known[key]):
+            faulty[track.columns[column]] = known[key]
+    if faulty:
+        text = f"It has no finite value of {_listed(list(faulty))} in {{amount}}"
+        yield from context.loss(track, "nan", merged(np.vstack(list(known.values()))), text)
+
+
+def _never_there(track: Track, never: Mask) -> Iterator[Finding]:
+    parts = [name.partition(".")[::2] for name in track.columns]
+    present = [part for part, gone in zip(parts, never, strict=True) if not gone]
+    if track.channel.kind in _JOINT_KINDS:
+        wanted = track.channel.joints or dict.fromkeys(item for _, item in parts)
+        lost = [joint for joint in wanted if joint not in {item for _, item in present}]
+        serious = track.channel.joints is not None
+    else:
+        fields = {field for field, _ in present}
+        lost = [".".join(part) for part in parts if part not in present and part[0] in fields]
+        serious = track.channel.kind != "tactile"  # Pads that are no full grid have empty cells.
+    if lost:
+        text = f"It never has a value for {_listed(lost)}."
+        yield Finding(error_if(serious), "missing", track.name, text)
+
+
+def _lacking(track: Track, column: int) -> Spans:
+    """When one column has no value although it should."""
+    sound = ~track.has(Flag.DAMAGED)
+    absent = track.absent[track.pattern, column] & sound
+    rows = runs(absent)
+    if track.channel.kind not in _JOINT_KINDS or not _takes_turns(track, column, absent, len(rows)):
+        return track.during(rows)
+    times = track.time_ns[~absent & sound]
+    edges = np.array([[track.time_ns.min(), times.min()], [times.max(), track.time_ns.max()]])
+    return np.vstack([holes(times), edges[lengths(edges) > 3 * np.median(np.diff(times))]])
+
+
+def _takes_turns(track: Track, column: int, absent: Mask, returns: int) -> bool:
+    """Whether the messages without this column mostly hold columns that come only without it."""
+    with_it = ~track.absent[~track.absent[:, column]].all(axis=0)
+    holds_others = np.asarray((~track.absent[:, ~with_it]).any(axis=1))
+    others = np.count_nonzero(holds_others[track.pattern[absent]])
+    return returns >= _TAKING_TURNS and bool(2 * others > np.count_nonzero(absent))
+
+
+def saturation(track: Track, context: Context) -> Iterator[Finding]:
+    """Values at the rig's limits, and plateaus below them that look like clipping."""
+    at_limit = track.has(Flag.AT_LIMIT)
+    spans = track.where(at_limit)
+    if track.channel.kind == "audio":  # Clicks often clip, and keep their times.
+        yield from context.weigh(Fault("saturated", track.name, spans, "It clips", np.inf, np.inf))
+        return
+    yield from context.loss(track, "saturated", spans, "It is at its saturation limit in {amount}")
+    plateaus = [p for p in track.plateaus if not at_limit[p.rows[:, 0]].all()]
+    if plateaus:
+        names = _listed([f"{p.column} at {p.value:.6g}" for p in plateaus])
+        spans = merged(np.vstack([track.during(p.rows) for p in plateaus]))
+        yield from context.loss(track, "saturated", spans, f"It clips ({names}) in {{amount}}")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
