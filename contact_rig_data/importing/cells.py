@@ -10,6 +10,8 @@ _ABSENT = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _INFINITE = {"inf", "+inf", "-inf", "infinity", "-infinity"}
 _GROUPING = "' \u00a0\u202f\u2019"
 _MOMENT = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([T ].*)?|\d{1,2}:\d\d:\d\d([.,]\d+)?")
+# Numbers as spreadsheets dress them up: (1.5), 1.5-, 1.5 N, 12%.
+_DRESSED = re.compile(r"\([\d.,]+\)|[\d.,]+[-%]|[-+]?(\d+[.,]\d+ ?|\d+ )[^\W\d]{1,3}")
 _MARKS = {"point": ".", "comma": ","}
 
 
@@ -34,6 +36,11 @@ def is_value(cell: str) -> bool:
     """Whether the cell is a number in either notation, a date or a time of day."""
     patterns = (*_NUMBER.values(), _MOMENT)
     return cell.lower() in _INFINITE or any(pattern.fullmatch(cell) for pattern in patterns)
+
+
+def is_meant_as_value(cell: str) -> bool:
+    """Whether the cell is a value, or one in a form that is refused rather than left out."""
+    return is_value(cell) or bool(_DRESSED.fullmatch(cell))
 
 
 def plain(cell: str, decimal: str) -> str | None:

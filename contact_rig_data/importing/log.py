@@ -35,6 +35,8 @@ def read_log(source: Source, notes: list[str]) -> Stream:
     columns = [column for group in groups.values() for column in group]
     decimal = source.decimal or _decimal(table, [clock, *columns] if clock else columns)
     values = _values(table, columns, decimal) * _scales(columns, encoder, notes)
+    if empty := [str(c) for c, v in zip(columns, values.T, strict=True) if np.isnan(v).all()]:
+        notes.append(f"there is no value in column {', '.join(empty)}. It is imported as NaN.")
     if clock:
         times = _times(table, source, clock, decimal, notes)
     else:

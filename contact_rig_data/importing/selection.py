@@ -57,6 +57,8 @@ def time_column(table: Table, source: Source) -> Heading | None:
     if source.time and source.time != "none":
         return _one(table, source.time)
     found = [] if source.time else [column for column in table.numeric if _is_time(column)]
+    if not (found or source.time or source.rate):
+        found = [column for column in table.headings if _is_time(column)]
     if len(found) > 1:
         names = " and ".join(map(str, found))
         raise ConfigError(f"{table.path}: {names} may each be the time. Choose one with time=.")

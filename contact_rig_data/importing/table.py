@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice, zip_longest
 
 from contact_rig.errors import ConfigError
-from contact_rig_data.importing.cells import is_absent, is_value
+from contact_rig_data.importing.cells import is_absent, is_meant_as_value
 from contact_rig_data.importing.headings import heading, is_units_row
 from contact_rig_data.importing.source import Source
 from contact_rig_data.importing.text import (
@@ -108,21 +108,21 @@ class Table:
 
     def _is_header(self, row: Row) -> bool:
         cells = self._cells(row)
-        words = [cell for cell in cells if not is_value(cell) and not is_absent(cell)]
+        words = [cell for cell in cells if not is_meant_as_value(cell) and not is_absent(cell)]
         if row.comment and len(row.cells) != self._width:
             return False
-        numbered = _counts_up([cell for cell in cells if is_value(cell)])
+        numbered = _counts_up([cell for cell in cells if is_meant_as_value(cell)])
         full = sum(map(bool, cells)) >= len(self._valued) - 1
         return bool(words) and full and (2 * len(words) > len(cells) or numbered)
 
     def _is_data(self, row: Row) -> bool:
-        values = sum(map(is_value, self._cells(row)))
+        values = sum(map(is_meant_as_value, self._cells(row)))
         return not row.comment and 2 * values > len(self._valued) and not self._is_header(row)
 
     def _is_sparse(self, row: Row) -> bool:
         cells = self._cells(row)
         whole = len(cells) == len(self._valued) and not row.comment
-        return whole and all(is_value(cell) or is_absent(cell) for cell in cells)
+        return whole and all(is_meant_as_value(cell) or is_absent(cell) for cell in cells)
 
 
 def _column(rows: list[Row], index: int) -> list[str]:
@@ -131,7 +131,7 @@ def _column(rows: list[Row], index: int) -> list[str]:
 
 def _mostly_values(rows: list[Row], index: int) -> bool:
     filled = [cell for cell in _column(rows, index) if not is_absent(cell)]
-    return bool(filled) and 2 * sum(map(is_value, filled)) >= len(filled)
+    return bool(filled) and 2 * sum(map(is_meant_as_value, filled)) >= len(filled)
 
 
 def _counts_up(cells: list[str]) -> bool:

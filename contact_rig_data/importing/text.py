@@ -5,6 +5,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,10 @@ from contact_rig_data.importing.cells import is_absent, is_value
 
 Line = tuple[int, str]
 _SEPARATORS = "\t;|, "
+# A spreadsheet's error, such as #DIV/0! or #####, starts no comment.
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?]|#+[,;\t|])")
+_OPEN_QUOTE = re.compile(r'(^|[,;\t|])"([^"]|"")*$')
+_LONGEST_CELL_LINES = 20
 _RUN_TOGETHER = re.compile(r"[-+\deE.]*\d[,;|\s][-+\deE.,;|\s]*")
 
 
@@ -42,7 +47,7 @@ def _encoding(path: Path) -> str:
     for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
         if high_bytes.count(0) > 0.9 * len(high_bytes):
             return encoding
-    if b"\0" in head or head.startswith(b"PK\3\4"):
+    if b"\0" in head.partition(b"\n")[0] or head.startswith(b"PK\3\4"):
         raise ConfigError(f"{path} is not a text file. Save it as CSV, or give a video's kind.")
     try:
         codecs.getincrementaldecoder("utf-8")().decode(head)
@@ -53,10 +58,25 @@ def _encoding(path: Path) -> str:
 
 def split(lines: Iterable[Line], separator: str) -> Iterator[Row]:
     """The lines as rows. A space as separator stands for any run of white space."""
-    for number, line in lines:
-        comment = line.lstrip().startswith("#") and not line.lstrip().upper().startswith("#N/A")
+    for number, line in _joined(iter(lines)):
+        comment = bool(_COMMENT.match(line))
         text = line.lstrip().removeprefix("#") if comment else line
         yield Row(number, [cell.strip() for cell in _cells(text, separator)], comment)
+
+
+def _joined(lines: Iterator[Line]) -> Iterator[Line]:
+    """Lines, with those that a quoted cell runs over made one."""
+    for number, line in lines:
+        if line.count('"') % 2 == 0 or not _OPEN_QUOTE.search(line):
+            yield number, line
+            continue
+        held = [(number, line)]
+        for later in islice(lines, _LONGEST_CELL_LINES):
+            held.append(later)
+            if later[1].count('"') % 2:
+                held = [(number, " ".join(text for _, text in held))]
+                break
+        yield from held
 
 
 def _cells(text: str, separator: str) -> list[str]:

@@ -17,6 +17,7 @@ ORIGIN_NS = 946_684_800 * SECOND
 LAST_NS = 2**31 * SECOND
 _USUAL_RATES_HZ = (1, 20_000)
 _CLOCK = r"(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?"
+_DOTTED = re.compile(r"^(\d\d)\.(\d\d)\.(\d{4})")  # With dots, the day always comes first.
 _ISO = re.compile(
     rf"(\d{{4}})[-/](\d\d)[-/](\d\d)[T ]{_CLOCK} ?(Z|UTC|([-+])(\d\d)(?::?(\d\d))?)?", re.I
 )
@@ -26,13 +27,13 @@ def time_reader(
     source: Source, column: Heading, sample: Sequence[str], decimal: str, notes: list[str]
 ) -> Callable[[str], int]:
     """What reads the column whose first cells are ``sample``. Both raise ``ValueError``."""
-    if plain(sample[0], decimal) is None:
-        if (match := _ISO.fullmatch(sample[0])) and not match[8]:
+    numbers = [float(text) for cell in sample if (text := plain(cell, decimal))]
+    if 2 * len(numbers) < len(sample):
+        if _DOTTED.match(sample[0]) or ((match := _ISO.fullmatch(sample[0])) and not match[8]):
             notes.append(f"'{sample[0]}' has no time zone, and is read as UTC.")
         return _time_of_day if re.fullmatch(_CLOCK, sample[0]) else _date
     unit = source.unit or column.unit
     if unit not in SCALES["time"]:
-        numbers = [float(text) for cell in sample if (text := plain(cell, decimal))]
         unit = _find_unit(numbers, source.rate, notes)
     scale = round(SCALES["time"][unit] * SECOND)
     return lambda cell: _count(cell, decimal, scale)
@@ -81,7 +82,7 @@ def _time_of_day(cell: str) -> int:
 
 
 def _date(cell: str) -> int:
-    match = _ISO.fullmatch(cell)
+    match = _ISO.fullmatch(_DOTTED.sub(r"\3-\2-\1", cell))
     if not match:
         raise ValueError(
             "is neither a number nor a date like 2024-03-01T14:05:09.250Z. Save it in that form, "
