@@ -46,6 +46,10 @@ class Setup:
         """The number of samples in ``seconds``."""
         return max(least, round(seconds * 1e9 / self.period_ns))
 
+    def later_ns(self, other: str) -> int:
+        """How much later than this channel's the samples of ``other`` arrive, if later at all."""
+        return max(self.rig.channels[other].latency_ns - self.channel.latency_ns, 0)
+
     def beside(self, *kinds: Kind) -> list[str]:
         """The channels of these kinds that belong to the same hand and are not ignored."""
         return [

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def find_events(recording: Recording) -> tuple[list[Event], list[tuple[str, int]]]:
-    """The events and the tares of a recording, with a warning for each channel that gave nothing."""
+    """The events and the tares of a recording, with a warning for each empty channel."""
     proposer = Proposer(recording.rig, FOREVER_NS)
     if not proposer.channels:
         found = ", ".join(f"{n} ({c.kind})" for n, c in recording.rig.channels.items()) or "none"

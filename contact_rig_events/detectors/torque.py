@@ -1,24 +1,62 @@
 """Contact anywhere on the arm, from its estimate of external joint torque."""
 
+import numpy as np
+
 from contact_rig.samples import Samples
 from contact_rig_events.cue import Cue
 from contact_rig_events.detector import Detector, Setup
+from contact_rig_events.signals.activity import Activity, motion_channel
 from contact_rig_events.signals.baseline import Traits
 from contact_rig_events.signals.intake import Intake
 from contact_rig_events.signals.level import Level
+from contact_rig_events.signals.numerics import lengths
+from contact_rig_events.signals.paired import Paired
+
+_MOVING_FLOORS = 5.0
 
 
 class TorqueDetector(Detector):
-    """Watches the vector of external torques, in N m."""
+    """Watches the vector of external torques, in N m.
+
+    The estimate carries friction and model errors that grow with motion. While the joints move,
+    the threshold rises by up to five floors and the baseline follows quickly.
+    """
 
     role = "arm"
     kinds = ("external_torque",)
 
+    @classmethod
+    def companions(cls, setup: Setup) -> tuple[str, ...]:
+        return motion_channel(setup)
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._intake = Intake("effort", present=True)
-        self._level = Level(setup, Traits(floor=setup.settings.min_torque_nm, residual=0.3))
+        guides, floor = self.companions(setup), setup.settings.min_torque_nm
+        self._intake, self._slack = Intake("effort", present=True), _MOVING_FLOORS * floor
+        self._level = Level(setup, Traits(floor=floor, residual=0.3, drift=1.0))
+        self._activity = Activity(sum(map(setup.later_ns, guides)))
+        self._paired = Paired(1, setup.patience_ns if guides else -(2**62))
 
     def push(self, samples: Samples) -> list[Cue]:
-        times, rows = self._intake(samples)
-        return self._level.push(times, rows) if len(times) else []
+        self._paired.lead(*self._intake(samples))
+        return self._advance()
+
+    def accompany(self, name: str, samples: Samples) -> list[Cue]:
+        self._paired.guide(*self._activity(samples))
+        return self._advance()
+
+    def waiting_since(self) -> int | None:
+        return self._paired.waiting_ns
+
+    def finish(self) -> list[Cue]:
+        return self._advance(final=True) + self._level.finish()
+
+    def _advance(self, final: bool = False) -> list[Cue]:
+        times, rows, guide, _ = self._paired.take(final)
+        if not len(times):
+            return []
+        if self.setup.starts_in_contact and self._level.track is None:
+            self._level.assume_origin(np.zeros(rows.shape[1]))
+        activity = np.nan_to_num(guide[:, 0])
+        aside = np.column_stack([self._slack * activity, activity, lengths(rows)])
+        return self._level.push(times, rows, aside)

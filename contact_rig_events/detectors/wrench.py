@@ -1,24 +1,118 @@
 """Contact on the tool, from a wrench sensor."""
 
-from contact_rig.samples import Samples
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from contact_rig.rig.event_settings import Payload
+from contact_rig.samples import Floats, Samples, Times, concatenate
+from contact_rig.units import from_s
 from contact_rig_events.cue import Cue
 from contact_rig_events.detector import Detector, Setup
-from contact_rig_events.signals.baseline import Traits
-from contact_rig_events.signals.intake import Intake
-from contact_rig_events.signals.level import Level
+from contact_rig_events.detectors.strikes import Strikes
+from contact_rig_events.payload.compensation import Compensation
+from contact_rig_events.payload.motion import WIDTH, Motion
+from contact_rig_events.payload.pose import pose_channel
+from contact_rig_events.signals.activity import Activity, motion_channel
+from contact_rig_events.signals.intake import WrenchIntake
+from contact_rig_events.signals.paired import Paired
+
+_POSE_WAIT_S = 0.07
 
 
 class WrenchDetector(Detector):
-    """Watches the vector of forces, in N."""
+    """Two paths: the level of the compensated wrench, and strikes in the raw force.
+
+    An acceleration is known only once the poses after it have come. With a pose channel the level
+    therefore runs 70 ms behind, and its cues count that in their time of detection.
+    """
 
     role = "arm"
     kinds = ("wrench",)
 
+    @classmethod
+    def companions(cls, setup: Setup) -> tuple[str, ...]:
+        pose = pose_channel(setup)
+        return (pose,) if pose else motion_channel(setup)
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._intake = Intake("force")
-        self._level = Level(setup, Traits(floor=setup.settings.min_force_n))
+        pose, guides = pose_channel(setup), self.companions(setup)
+        self._motion = Motion(setup.channel.payload or Payload(0.0)) if pose else None
+        self._activity = Activity(setup.later_ns(guides[0])) if guides and not pose else None
+        self._paired = Paired(WIDTH if pose else 1, setup.patience_ns if guides else -(2**62))
+        self._delay = setup.count(_POSE_WAIT_S) if pose else 0
+        self._intake, self._compensation = WrenchIntake(), Compensation(setup)
+        self._strikes = Strikes(setup, self._compensation, self._delay)
+        self._guides: list[Samples] = []
+        self._forces: deque[tuple[Times, Floats]] = deque()
+        self._count = 0
+        self._level_cues: list[Cue] = []
 
     def push(self, samples: Samples) -> list[Cue]:
         times, rows = self._intake(samples)
-        return self._level.push(times, rows) if len(times) else []
+        if len(times):
+            self._paired.lead(times, rows)
+            self._forces.append((times, rows[:, :3]))
+            self._count += len(times)
+        return self._advance()
+
+    def accompany(self, name: str, samples: Samples) -> list[Cue]:
+        self._guides.append(samples)
+        if len(self._guides) > 100:
+            self._digest()
+        return self._advance() if self._forces else []
+
+    def waiting_since(self) -> int | None:
+        waiting = [int(self._forces[0][0][0])] if self._forces else []
+        waiting += [cue.detected_ns for cue in self._level_cues[:1]]
+        if self._paired.waiting_ns is not None:
+            waiting.append(self._paired.waiting_ns + self._delay_ns)
+        return min(waiting, default=None)
+
+    def finish(self) -> list[Cue]:
+        return self._advance(final=True) + self._level_cues + self._compensation.finish()
+
+    @property
+    def _delay_ns(self) -> int:
+        return from_s(_POSE_WAIT_S) if self._motion else 0
+
+    def _advance(self, final: bool = False) -> list[Cue]:
+        """Compensate only when the strikes need it, which makes the blocks longer and cheaper."""
+        if final or self._count > self._compensation.past.end + self._delay:
+            self._digest()
+            self._compensate(*self._paired.take(final))
+        cues: list[Cue] = []
+        while self._forces and (
+            room := self._compensation.past.end + self._delay - self._strikes.done
+        ):
+            times, forces = self._forces.popleft()
+            if room < len(times):
+                self._forces.appendleft((times[room:], forces[room:]))
+            cues += self._strikes.scan(times[:room], forces[:room])
+        return cues + self._due_level_cues()
+
+    def _digest(self) -> None:
+        guide = self._motion or self._activity
+        if guide and self._guides:
+            self._paired.guide(*guide(concatenate(self._guides)))
+            self._guides.clear()
+
+    def _compensate(self, times: Times, rows: Floats, guide: Floats, held: Floats) -> None:
+        if not len(times):
+            return
+        if self._motion:
+            cues = self._compensation.with_motion(times, rows, guide, held)
+        else:
+            cues = self._compensation.with_activity(times, rows, np.nan_to_num(guide[:, 0]))
+        self._level_cues += [replace(c, detected_ns=c.detected_ns + self._delay_ns) for c in cues]
+
+    def _due_level_cues(self) -> list[Cue]:
+        """Those that no strike still to come can precede, or that are from before a clock jump."""
+        if not self._level_cues or not self._strikes.done:
+            return []
+        now_ns, due = self._strikes.time(self._strikes.done - 1), []
+        while self._level_cues and not 0 < self._level_cues[0].detected_ns - now_ns < from_s(0.5):
+            due.append(self._level_cues.pop(0))
+        return due

@@ -79,7 +79,8 @@ class Contacts:
         last_ns = max(other.time_ns for other in self._let_go.values())
         cues = {n: c for n, c in self._let_go.items() if last_ns - c.time_ns <= SAME_NS}
         self.release = self._ledger.open("release", self._hand, cues, fingers)
-        if self._was_grasp:
+        pushed = self._grip == 1 and self.onset and self.onset.timing - self.onset.fingers
+        if self._was_grasp and not pushed:  # With one pad, what the arm feels too is a tap.
             self._grasp_ended_ns = self.release.time_ns
         self._was_grasp, self._let_go = False, {}
         self._close_onset(self.release.time_ns, cues)

@@ -53,7 +53,7 @@ class Hand:
     def _route(self, name: str, cue: Cue) -> None:
         contacts = self._contacts
         if cue.kind == "onset":
-            self._struck.discard(name)
+            self._struck -= self._struck if self._roles[name] == "finger" else {name}
             contacts.begin(name, cue)
         elif cue.kind == "release":
             self._end(name, cue)

@@ -29,6 +29,8 @@ class Traits:
         toe: The share of a flank that is ignored in dating it, as filters and soft skins round it.
         drift: The fastest that the baseline follows, in thresholds per second.
         taxels: How many taxels the leading columns hold, plane after plane; 0 for other sensors.
+        warm_up: The fewest samples from which to take the first baseline.
+        grain: The least noise to assume, as a quantised signal may show none.
     """
 
     floor: float = 0.0
@@ -39,6 +41,8 @@ class Traits:
     toe: float = 0.1
     drift: float = 0.2
     taxels: int = 0
+    warm_up: int = 8
+    grain: float = 0.0
 
 
 class Baseline:
@@ -55,7 +59,7 @@ class Baseline:
     def __init__(self, rows: Floats, traits: Traits, sensitivity: float) -> None:
         self._traits, self._sensitivity = traits, sensitivity
         self.value = self.former = mean(rows)
-        self._least = 1e-9 * (1 + length(self.value))
+        self._least = max(traits.grain, 1e-9 * (1 + length(self.value)))
         self.noise = max(scatter(rows), self._least)
         self._ticks, self._recovering, self._aftermath = 1, 0, 0.0
 

@@ -35,7 +35,7 @@ def scatter(rows: Floats) -> float:
 @cache
 def _line_basis(count: int) -> Floats:
     """(2, count) orthonormal constant and slope."""
-    slope = np.arange(count) - (count - 1) / 2
+    slope = np.arange(count, dtype=np.float64) - (count - 1) / 2
     return np.stack([np.full(count, count**-0.5), slope / (length(slope) or 1.0)])
 
 

@@ -1,0 +1,51 @@
+"""The phase of a pad that begins in contact, so that its baseline has never been seen."""
+
+from contact_rig_events.cue import Cue
+from contact_rig_events.signals.loaded import Loaded
+from contact_rig_events.signals.numerics import length, mean, scatter
+from contact_rig_events.signals.track import Track
+
+_NOISES = 10.0
+_TOGETHER = 0.7
+_LEVEL = 0.02
+_STILL_S = 0.2
+
+
+class Blind(Loaded):
+    """Until the release, the track's baseline is the first reading under load.
+
+    The release is a fall far below that reading, of nearly all taxels together, after which the
+    pad is still. A load that merely shifts raises some taxels as it lowers others.
+    """
+
+    def __init__(self, track: Track, since: int) -> None:
+        super().__init__(track, since)
+        self._still = track.setup.count(_STILL_S, 6)
+
+    def scan(self, start: int, stop: int) -> tuple[int, Cue | None]:
+        hop = max(self._still // 4, 1)
+        for end in range(start // hop * hop + hop, stop + 1, hop):
+            if end - self._still > self._since and (cue := self._unloaded(end, self._still)):
+                return end, cue
+        return stop, None
+
+    def tick(self, end: int) -> None:
+        """Nothing can be learnt without a baseline."""
+
+    def finish(self, end: int) -> Cue | None:
+        return self._unloaded(end, max(self._still // 3, 4))
+
+    def _unloaded(self, end: int, count: int) -> Cue | None:
+        baseline, rows = self.track.baseline, self.track.departures(end - count, end)
+        change = mean(rows)
+        normal, fall = change[: self.track.traits.taxels], length(change)
+        if fall < _NOISES * baseline.noise or normal.sum() > -_TOGETHER * abs(normal).sum():
+            return None
+        creep = length(mean(rows[count // 2 :]) - mean(rows[: count // 2]))
+        if max(creep, scatter(rows)) > max(_LEVEL * fall, 1.5 * baseline.noise):
+            return None
+        self._peak = fall
+        cue = self._release(end, count, baseline.threshold)
+        baseline.former = baseline.value + change  # If the grip only eased, the rest is no onset.
+        baseline.noise = max(scatter(rows), baseline.noise / 4)
+        return cue
