@@ -1,18 +1,19 @@
 """Whether a session's channels still agree in time, judged by its own contacts and motion."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
-
-import numpy as np
 
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
+from contact_rig_sync.latency.consensus import Consensus
 from contact_rig_sync.latency.estimate import Estimate
-from contact_rig_sync.latency.survey import survey
+from contact_rig_sync.latency.survey import Survey, survey
 from contact_rig_sync.latency.traces import Trace
 
 Verdict = Literal["aligned", "misaligned", "unverified"]
+_CLEAR = 3.5  # Standard deviations from zero at which an offset is certainly real.
 
 
 @dataclass(frozen=True)
@@ -48,23 +49,64 @@ class Alignment:
 
 def measure_alignment(rig: Rig, blocks: Iterable[tuple[str, Samples]]) -> Alignment:
     """Measure each channel's remaining offset from ``Recording.blocks()``, in bounded memory."""
-    found = survey(rig, blocks)
-    net, channels = found.network, {}
-    anchor = net.names[int(np.minimum(net.sigmas, 0.1).sum(axis=1).argmin())]
-    linked = [n for n in net.names if np.isfinite(net.between(anchor, n)[1])]
-    centre = float(np.median([net.between(anchor, n)[0] for n in linked]))
-    for name in rig.channels:
-        if name in found.reasons or name not in linked:
-            reason = found.reasons.get(name, f"nothing links it to {anchor}")
-            channels[name] = ChannelAlignment(None, None, "unverified", reason)
-            continue
-        offset, sigma = net.between(anchor, name)
-        offset, sigma = 1e3 * (offset - centre), 1e3 * sigma
-        verdict: Verdict = "unverified"
-        if abs(offset) + 2 * sigma <= rig.tolerance_ms:
-            verdict = "aligned"
-        elif abs(offset) > max(rig.tolerance_ms + sigma, 4 * sigma):
-            verdict = "misaligned"
-        reason = f"it is {offset:+.1f} ± {sigma:.1f} ms from the other channels"
-        channels[name] = ChannelAlignment(offset, sigma, verdict, reason)
-    return Alignment(rig.tolerance_ms, channels, found.traces, found.estimates)
+    return judge(rig, survey(rig, blocks))
+
+
+def judge(rig: Rig, found: Survey) -> Alignment:
+    """The verdicts that a survey supports."""
+    tolerance = rig.tolerance_ms
+    if not rig.channels:
+        return Alignment(tolerance, {}, {}, [])
+    consensus = Consensus.of(found.network, tolerance / 1e3 / 2)
+    channels = {name: _sensor(found, consensus, name, tolerance) for name in rig.channels}
+    off = [name for name in consensus.voters if channels[name].verdict == "misaligned"]
+    if 2 * len(off) > len(consensus.voters) + 1 or len(off) == 2 == len(consensus.voters):
+        channels |= {name: _undecided(channels[name], name, off) for name in off}
+    for name, servo in found.servos.items():
+        channels[name] = _command(servo, channels[servo.second], tolerance) or channels[name]
+    return Alignment(tolerance, channels, found.traces, found.estimates)
+
+
+def _verdict(offset: float, sigma: float, tolerance: float) -> Verdict:
+    if abs(offset) + 2 * sigma <= tolerance:
+        return "aligned"
+    beyond = abs(offset) > max(tolerance + sigma / 2, _CLEAR * sigma)
+    return "misaligned" if beyond else "unverified"
+
+
+def _sensor(found: Survey, consensus: Consensus, name: str, tolerance: float) -> ChannelAlignment:
+    offset, sigma = (1e3 * seconds for seconds in consensus.offset(name))
+    if math.isinf(sigma):
+        apart = f"nothing that it saw links it to {', '.join(consensus.voters)}"
+        return ChannelAlignment(None, None, "unverified", found.reasons.get(name, apart))
+    verdict = _verdict(offset, sigma, tolerance)
+    relation = {"aligned": "within", "misaligned": "beyond", "unverified": "not certainly within"}
+    reason = (
+        f"it is {_amount(offset, sigma)} than the other channels, "
+        f"{relation[verdict]} the tolerance of {tolerance:g} ms"
+    )
+    return ChannelAlignment(offset, sigma, verdict, reason)
+
+
+def _undecided(channel: ChannelAlignment, name: str, off: list[str]) -> ChannelAlignment:
+    amount = _amount(channel.offset_ms or 0.0, channel.sigma_ms or 0.0)
+    if len(off) == 2:
+        other = off[off[0] == name]
+        reason = f"it is {amount} than {other}; one of the two is off, and no third tells which"
+    else:
+        reason = f"it is {amount} than the middle of {', '.join(off)}, of which no majority agrees"
+    return replace(channel, reason=reason)
+
+
+def _command(servo: Estimate, arm: ChannelAlignment, tolerance: float) -> ChannelAlignment | None:
+    """A command may lead its motion by any amount, but can never trail it."""
+    least = (arm.offset_ms or 0.0) - 1e3 * servo.lag
+    sigma = math.hypot(1e3 * servo.sigma, arm.sigma_ms or 0.0)
+    if least < 0 or _verdict(least, sigma, tolerance) != "misaligned":
+        return None
+    reason = f"it is at least {_amount(least, sigma)} than the motion that it causes"
+    return ChannelAlignment(least, sigma, "misaligned", reason)
+
+
+def _amount(offset: float, sigma: float) -> str:
+    return f"{abs(offset):.1f} ± {sigma:.1f} ms {'later' if offset >= 0 else 'earlier'}"

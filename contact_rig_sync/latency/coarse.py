@@ -1,30 +1,25 @@
-"""Whether two channels saw the same thing at all, and at roughly what lag."""
-
-from collections.abc import Sequence
+"""At roughly what lag two channels saw the same thing, if they did."""
 
 import numpy as np
 
-from contact_rig_sync.latency.estimate import REACH_S, grouped
-from contact_rig_sync.latency.regression import Model, Regression, Term
-from contact_rig_sync.latency.series import Series
+from contact_rig_sync.latency.estimate import REACH_S, Costs, resampled
 
-STEP_S = 0.03
-_MODEL = Model(window=2.5, blur=STEP_S, rank=4)
-_SIGNIFICANT = 3.0
+_CERTAIN = 0.7
+_NEARER = 0.1  # Per second of lag. Of equal fits, as evenly spaced taps give, the nearest wins.
 
 
-def rough_lag(source: Sequence[Term], response: Series) -> float | None:
-    """The lag at which smoothed ``source`` explains ``response`` clearly better than by chance.
+def rough_lag(costs: Costs, step: float) -> float | None:
+    """The lag at which a law gains most over chance, which is its median fit at all lags.
 
-    Chance is the same fit at the other lags. The gain must be spread over the recording.
+    That lag must also win in most resamplings of the windows, so one event cannot decide it.
     """
-    lags = np.arange(-REACH_S, REACH_S + STEP_S / 2, STEP_S)
-    table = Regression(source, response, _MODEL).costs(lags)
-    table = table[np.isfinite(table).mean(axis=1) > 0.5]
+    lags = np.linspace(-REACH_S, REACH_S, 2 * round(REACH_S / step) + 1, dtype=np.float64)
+    table = costs(lags)
+    table = table[np.isfinite(table).mean(axis=1) > 0.3]
     if len(table) < 3:
         return None
     table = np.nan_to_num(table - np.nanmedian(table, axis=1, keepdims=True))
+    table *= 1 - _NEARER * np.abs(lags)
     best = int(table.sum(axis=0).argmin())
-    gains = -grouped(table)[:, best]
-    score = gains.mean() / (gains.std(ddof=1) + 1e-9) * np.sqrt(len(gains))
-    return float(lags[best]) if score > _SIGNIFICANT and 0 < best < len(lags) - 1 else None
+    wins = np.mean(np.abs(resampled(table).argmin(axis=1) - best) <= 2)
+    return float(lags[best]) if wins > _CERTAIN and 0 < best < len(lags) - 1 else None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -18,6 +19,16 @@ _GRID = np.arange(-6.0, 7.0)
 _GROUPS = 16
 _DRAWS = 200
 _MIN_GROUPS = 3
+
+
+class Fit(Protocol):
+    """A law, set up for the windows of one pair of channels."""
+
+    def costs(self, lags: Floats) -> Floats:
+        """See ``Costs``. A window that lacks data at a lag is NaN there."""
+
+    def misfit(self, lag: float) -> Floats:
+        """(W,) the share of each window's residual that noise does not account for."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +50,14 @@ class Valley:
         scatter: The standard deviation of ``lag`` when the windows are resampled.
         width: The change of lag that doubles the residual. By Cauchy-Schwarz, a misfit of the
             law that is the same in every window moves ``lag`` by this much at most.
+        cost: The mean cost there, by ``weights``.
         weights: (W,) how much each window says about the lag; they sum to 1.
     """
 
     lag: float
     scatter: float
     width: float
+    cost: float
     weights: Floats
 
 
@@ -75,21 +88,25 @@ def _valley(costs: Costs, lag: float, scatter: float, step: float) -> Valley | N
         return None
     weights = sharpness / sharpness.sum()
     width = 1 / math.sqrt(weights @ sharpness)
-    return Valley(lag, scatter, width, weights)
+    return Valley(lag, scatter, width, float(weights @ np.log(ratios[:, 1])), weights)
 
 
-def grouped(table: Floats) -> Floats:
-    """(G, L) sums over neighbouring windows, which overlap and so are not independent."""
-    count = min(_GROUPS, max(len(table) // 2, _MIN_GROUPS))
-    return np.array([part.sum(axis=0) for part in np.array_split(table, count)])
+def resampled(table: Floats) -> Floats:
+    """(D, L) sums of a (W, L) table in bootstrap draws. Neighbouring windows are drawn together."""
+    count = _group_count(table)
+    groups = np.array([part.sum(axis=0) for part in np.array_split(table, count)])
+    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _DRAWS)
+    return np.asarray(draws @ groups)
+
+
+def _group_count(table: Floats) -> int:
+    return min(_GROUPS, max(len(table) // 2, min(len(table), 2 * _MIN_GROUPS)))
 
 
 def _scatter(table: Floats) -> float:
     """The bootstrap's standard deviation, in grid steps, widened as Student's t is."""
-    groups = grouped(table)
-    count = len(groups)
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _DRAWS)
-    return float(_lowest(draws @ groups).std()) * count / (count - 2)
+    count = _group_count(table)
+    return float(_lowest(resampled(table)).std()) * count / (count - 2)
 
 
 def _lowest(curves: Floats) -> Floats:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contact_rig.rig import IMAGE_KINDS, Rig
+from contact_rig.rig import IMAGE_KINDS, Kind, Rig
 from contact_rig.samples import Floats, Samples, Times, concatenate
 from contact_rig.units import SECOND
-from contact_rig_sync.latency.features import loudness, thumbnails
+from contact_rig_sync.latency.features import looks, loudness
+from contact_rig_sync.latency.tracker import Tracker
 
 STRETCH_NS = 20 * SECOND
-MAX_STRETCHES = 8
+MAX_STRETCHES = 6
 _MARGIN_S = 12.0
 
 
@@ -40,6 +41,7 @@ class Excerpt:
 def take_excerpt(rig: Rig, blocks: Iterable[tuple[str, Samples]]) -> Excerpt:
     """Read all blocks. Whenever too many stretches are held, every other one is dropped."""
     kept: dict[int, dict[str, list[Samples]]] = defaultdict(lambda: defaultdict(list))
+    trackers = {name: Tracker() for name in rig.of_kind("camera")}
     origin_ns, stride = None, 1
     for name, block in blocks:
         if not len(block):
@@ -48,7 +50,10 @@ def take_excerpt(rig: Rig, blocks: Iterable[tuple[str, Samples]]) -> Excerpt:
         stretches = np.maximum(block.receive_ns - origin_ns, 0) // STRETCH_NS
         for stretch in np.unique(stretches).tolist():
             if stretch % stride == 0:
-                kept[stretch][name].append(_reduce(rig, name, block[stretches == stretch]))
+                part = block[stretches == stretch]
+                kept[stretch][name].append(
+                    _reduce(rig.channels[name].kind, part, trackers.get(name))
+                )
             while len(kept) > MAX_STRETCHES:
                 stride *= 2
                 for dropped in [index for index in kept if index % stride]:
@@ -56,10 +61,9 @@ def take_excerpt(rig: Rig, blocks: Iterable[tuple[str, Samples]]) -> Excerpt:
     return _join(kept, origin_ns or 0)
 
 
-def _reduce(rig: Rig, name: str, block: Samples) -> Samples:
-    kind = rig.channels[name].kind
+def _reduce(kind: Kind, block: Samples, tracker: Tracker | None) -> Samples:
     if kind in IMAGE_KINDS:
-        return thumbnails(block)
+        return looks(block, tracker)
     return loudness(block) if kind == "audio" else block
 
 

@@ -1,6 +1,7 @@
 """Pictures and sound as a few numbers per sample, so that no payload has to be kept."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,34 +10,43 @@ from numpy.typing import NDArray
 from contact_rig.messages.schema import MalformedError
 from contact_rig.samples import Floats, Samples, concatenate
 from contact_rig.units import SECOND
+from contact_rig_sync.latency.tracker import POINTS, Tracker
 
 ROWS, COLUMNS = 18, 24
 _CELLS = tuple(f"picture.{i}" for i in range(ROWS * COLUMNS * 3))
+_STEPS = tuple(f"step.{i}" for i in range(2 * POINTS))
 _LOUDNESS_HZ = 4000
 
 
-def thumbnails(block: Samples) -> Samples:
-    """Each picture as ``ROWS`` x ``COLUMNS`` x 3 local means; NaN if it cannot be decoded."""
-    values = np.full((len(block), len(_CELLS)), np.nan)
+def looks(block: Samples, tracker: Tracker | None) -> Samples:
+    """Each picture as local means, and the steps of the points that ``tracker`` follows.
+
+    The means are ``ROWS`` x ``COLUMNS`` x 3. A picture that cannot be decoded is a row of NaN.
+    """
+    columns = _CELLS + (_STEPS if tracker else ())
+    values = np.full((len(block), len(columns)), np.nan)
     for row, picture in zip(values, block.payloads, strict=True):
         try:
-            row[:] = _shrink(picture.pixels()).ravel()
+            pixels = picture.pixels()
         except MalformedError:
             continue
-    return replace(block, values=values, columns=_CELLS, payloads=())
+        if pixels.size:
+            row[: len(_CELLS)] = _shrink(pixels).ravel()
+            row[len(_CELLS) :] = tracker.push(pixels).ravel() if tracker else ()
+    return replace(block, values=values, columns=columns, payloads=())
 
 
 def _shrink(pixels: NDArray[Any]) -> Floats:
-    if not pixels.size:
-        raise MalformedError("An image has no pixels.")
     height, width = pixels.shape[:2]
     flat = pixels.reshape(height, -1).astype(np.float32)
     if pixels.dtype.kind == "f":
         flat[~np.isfinite(flat)] = 0
     rows = (_kernels(ROWS, height) @ flat).reshape(ROWS, width, -1)
-    return np.broadcast_to((_kernels(COLUMNS, width) @ rows)[..., :3], (ROWS, COLUMNS, 3))
+    cells = _kernels(COLUMNS, width) @ rows
+    return np.resize(cells.transpose(2, 0, 1), (3, ROWS, COLUMNS)).astype(np.float64)
 
 
+@lru_cache(maxsize=16)
 def _kernels(cells: int, pixels: int) -> NDArray[np.float32]:
     """(cells, pixels) overlapping Gaussians, under which a moving edge changes cells smoothly."""
     distance = (np.arange(pixels) + 0.5) * cells / pixels - (np.arange(cells)[:, None] + 0.5)

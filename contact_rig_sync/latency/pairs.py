@@ -1,28 +1,42 @@
-"""Every estimate that a pair of channels gives."""
+"""Every estimate that a pair of channels gives. The pair is in the order of ``laws.ORDER``."""
 
-import math
 from collections.abc import Iterator
 
-import numpy as np
-
-from contact_rig_sync.latency.coarse import STEP_S, rough_lag
-from contact_rig_sync.latency.estimate import Estimate, descend
-from contact_rig_sync.latency.laws import Law, laws
-from contact_rig_sync.latency.regression import Model, Regression
+from contact_rig_sync.latency import clicks
+from contact_rig_sync.latency.coarse import rough_lag
+from contact_rig_sync.latency.estimate import Estimate
+from contact_rig_sync.latency.laws import CAMERAS, laws
+from contact_rig_sync.latency.onsets import find_onsets
+from contact_rig_sync.latency.refine import refine
+from contact_rig_sync.latency.touchdown import path_length, touchdown_lag
 from contact_rig_sync.latency.views import View
 
 
-def estimates(first: View, second: View) -> Iterator[Estimate]:
-    """One for each law that holds."""
+def by_law(first: View, second: View) -> Iterator[Estimate]:
+    """One estimate for each law that holds."""
+    period = min(series.period for series in first.series + second.series)
     for law in laws(first, second):
-        start = rough_lag(law.source, law.response)
-        for model in law.models if start is not None else ():
-            if found := _refine(law, model, start or 0.0):
-                yield Estimate(first.name, second.name, law.name, *found)
+        start = rough_lag(law.fit(law.rough).costs, law.rough.blur)
+        if start is None:
+            continue
+        if lag := refine(law.fit(law.fine), start, law.rough.blur / 5, period):
+            yield Estimate(first.name, second.name, law.name, law.sign * lag.value, lag.sigma)
+    if first.kind != "joints":
+        yield from _by_click(first, second)
 
 
-def _refine(law: Law, model: Model, start: float) -> tuple[float, float] | None:
-    fit = Regression(law.source, law.response, model)
-    whole = np.isfinite(fit.costs(start + STEP_S * np.array([-2.0, 0, 2]))).all(axis=1)
-    valley = descend(lambda lags: np.nan_to_num(fit.costs(lags)[whole]), start, STEP_S / 5)
-    return valley and (valley.lag, math.hypot(valley.scatter, 0.2 * valley.width))
+def by_contact(first: View, second: View) -> Iterator[Estimate]:
+    """Estimates that assume a rigid contact, for channels that no law has linked."""
+    if first.kind == "joints":  # A motor's torque builds up only after the impact.
+        yield from _by_click(first, second)
+    if first.motion and second.load and not second.motion:
+        motion = path_length(first.motion) if first.kind in CAMERAS else first.motion
+        if lag := touchdown_lag(motion, second.load):
+            yield Estimate(first.name, second.name, "touchdown", *lag)
+
+
+def _by_click(first: View, second: View) -> Iterator[Estimate]:
+    if not (first.load and second.sound):
+        return
+    if lag := clicks.match(find_onsets(first.load), clicks.find_clicks(second.sound)):
+        yield Estimate(first.name, second.name, "click", *lag)

@@ -54,10 +54,6 @@ class Series:
             self._curves[key] = self._smooth(*key)
         return self._curves[key]
 
-    def forget(self) -> None:
-        """Free the curves."""
-        self._curves.clear()
-
     def _smooth(self, blur: float, order: int) -> Curve:
         step = min(self.period, max(blur / 6, self.period / 4))
         grid = np.arange(self.times[0] - step, self.times[-1] + 2 * step, step)

@@ -9,7 +9,7 @@ from contact_rig.rig import IMAGE_KINDS, Kind
 from contact_rig.samples import Floats, Samples
 from contact_rig_sync.latency.series import Series
 
-_LOAD_KINDS = ("wrench", "external_torque", "tactile", "tactile_image", "contact_map")
+_LOAD_KINDS = ("wrench", "external_torque", "tactile")
 _MIN_SAMPLES = 20
 _COMPONENTS = 8
 _PICTURE_COMPONENTS = 16
@@ -19,13 +19,18 @@ _RESOLUTION = 1e-5  # The least noise that is believed, as a share of the widest
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """One channel. A joint state may hold both motion and load, which is its effort."""
+    """One channel. A joint state may hold both motion and load, which is its effort.
+
+    Attributes:
+        steps: For a camera, how far each tracked point moved since the frame before, in pixels.
+    """
 
     name: str
     kind: Kind
     motion: Series | None = None
     load: Series | None = None
     sound: Series | None = None
+    steps: Series | None = None
 
     @property
     def series(self) -> list[Series]:
@@ -37,7 +42,9 @@ def view_of(name: str, kind: Kind, samples: Samples, seconds: Floats) -> View | 
     """The channel's view, or the reason why it has none."""
     if not np.isfinite(seconds).any():
         return "its stamps are many seconds from the other channels'; it may need 'clock: device'"
-    times, values = _usable(seconds, samples.values[:, :1] if kind == "audio" else samples.values)
+    if kind == "contact_map":
+        return "it is derived from other channels, and senses nothing itself"
+    times, values = _usable(seconds, samples.values)
     if len(times) < _MIN_SAMPLES:
         return "it has too few valid samples"
     if not np.ptp(values, axis=0).any():
@@ -47,12 +54,23 @@ def view_of(name: str, kind: Kind, samples: Samples, seconds: Floats) -> View | 
     motion, load = (_series(seconds, part, kind) for part in _parts(kind, samples))
     if not (motion or load):
         return "it shows nothing but noise"
-    return View(name, kind, motion, load)
+    return View(name, kind, motion, load, steps=_steps(seconds, samples))
+
+
+def _steps(seconds: Floats, samples: Samples) -> Series | None:
+    steps = samples.field("step")
+    if not steps.size:
+        return None
+    rows = np.isfinite(seconds) & np.isfinite(samples.values[:, 0])
+    return Series(seconds[rows], steps[rows])
 
 
 def _parts(kind: Kind, samples: Samples) -> tuple[Floats, Floats]:
     """(N, K) columns of motion and of load. Velocities are left out: drivers filter them."""
     nothing = samples.values[:, :0]
+    if kind in IMAGE_KINDS:
+        cells = samples.field("picture")
+        return (nothing, cells) if kind == "tactile_image" else (cells, nothing)
     if kind in _LOAD_KINDS:
         return nothing, samples.values
     if kind in ("joints", "gripper", "joint_command"):

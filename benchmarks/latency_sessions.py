@@ -1,0 +1,45 @@
+"""Seeded simulated sessions for the latency benchmarks, kept in a folder between runs."""
+
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from contact_rig.rig import Rig
+from contact_rig_bringup.sim import Faults, SimSettings, write_session
+from contact_rig_bringup.sim.channels import CHANNELS
+from contact_rig_bringup.sim.settings import MIX
+from contact_rig_data.recording import Recording
+from contact_rig_sync.latency.excerpt import Excerpt, take_excerpt
+
+EVERYTHING = {"audio": True, "optical": True, "external_torque": True}
+
+
+def tap_settings(seed: int) -> SimSettings:
+    """Twelve taps. Every channel has an undeclared latency from 0 to 250 ms."""
+    latencies = np.random.default_rng(seed).uniform(0, 250, len(CHANNELS)).tolist()
+    faults = {name: Faults(latency_ms=ms) for name, ms in zip(CHANNELS, latencies, strict=True)}
+    return SimSettings(seed, 1, "taps", faults=faults, declare_latency=False, **EVERYTHING)
+
+
+def work_settings(seed: int) -> SimSettings:
+    """Three episodes of handling objects, with the true latencies declared."""
+    scenarios = np.random.default_rng(seed).permutation(MIX)[:3].tolist()
+    return SimSettings(seed, 3, scenarios, **EVERYTHING)
+
+
+def session(folder: Path, settings: SimSettings) -> tuple[Rig, Excerpt]:
+    """Simulate into ``folder`` and reduce its pictures, unless an earlier run has."""
+    if not folder.exists():
+        partial = folder.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        write_session(partial, settings)
+        partial.rename(folder)
+    reduced = folder.with_suffix(".pk")
+    if reduced.exists():
+        return pickle.loads(reduced.read_bytes())
+    recording = Recording(folder)
+    result = recording.rig, take_excerpt(recording.rig, recording.blocks())
+    reduced.write_bytes(pickle.dumps(result))
+    return result

@@ -1,0 +1,35 @@
+"""From a rough lag to an exact one, with a sigma that allows for the law being imperfect."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from contact_rig_sync.latency.estimate import Fit, descend
+
+_MAX_SCATTER_S = 0.005
+_MAX_LEFT = 0.3  # A law that leaves more than this share of the response does not hold.
+_MISFIT = 0.25  # The part of its worst case by which a misfit is taken to move the lag.
+_BETWEEN_SAMPLES = 0.05  # Of a period: how far interpolation is trusted.
+
+
+class Lag(NamedTuple):
+    """Seconds."""
+
+    value: float
+    sigma: float
+
+
+def refine(fit: Fit, start: float, step: float, period: float) -> Lag | None:
+    """The lag near ``start``, if the law holds there and tells the lag.
+
+    sigma² = scatter² + (width / 4)² misfit + (period / 20)², for the terms of ``Valley`` and
+    ``Fit``, and the ``period`` of the channel that is interpolated.
+    """
+    whole = np.isfinite(fit.costs(start + step * np.array([-10.0, 0, 10]))).all(axis=1)
+    valley = descend(lambda lags: np.nan_to_num(fit.costs(lags)[whole]), start, step)
+    if valley is None or valley.scatter > _MAX_SCATTER_S or valley.cost > math.log(_MAX_LEFT):
+        return None
+    misfit = valley.weights @ np.nan_to_num(fit.misfit(valley.lag)[whole])
+    systematic = _MISFIT * valley.width * math.sqrt(misfit)
+    return Lag(valley.lag, math.hypot(valley.scatter, systematic, _BETWEEN_SAMPLES * period))

@@ -1,0 +1,52 @@
+"""The lag between a motion and a load that share nothing but the instants of contact."""
+
+import math
+
+import numpy as np
+
+from contact_rig_sync.latency.corners import Corner, find_stop
+from contact_rig_sync.latency.onsets import find_onsets, reverse
+from contact_rig_sync.latency.refine import Lag, refine
+from contact_rig_sync.latency.series import Series
+
+_MAX_GAP_S = 0.06  # Corners that disagree by more are not the two ends of one contact.
+
+
+def touchdown_lag(motion: Series, load: Series) -> Lag | None:
+    """How much later ``load`` is stamped than ``motion``.
+
+    A soft contact stops the motion late and lets it go early, so the corners at the onsets and
+    at the releases bracket the truth, and their gap is the error. One kind of corner alone
+    cannot show a softness that is finer than a sample.
+    """
+    stop, start = _corner(motion, load), _corner(reverse(motion), reverse(load))
+    if stop is None:
+        return None
+    if start is None or abs(start[0].value + stop[0].value) > _MAX_GAP_S:
+        return Lag(-stop[0].value, math.hypot(stop[0].sigma, stop[1], motion.period))
+    lags = np.array([-stop[0].value, start[0].value])
+    sigmas = np.array([stop[0].sigma, start[0].sigma])
+    weights = 1 / (sigmas**2 + np.array([stop[1], start[1]]) ** 2 + motion.period**2)
+    weights /= weights.sum()
+    lag = float(weights @ lags)
+    return Lag(lag, math.sqrt(weights**2 @ sigmas**2 + weights @ (lags - lag) ** 2))
+
+
+def path_length(picture: Series) -> Series:
+    """How far a picture has changed in all, which grows as the distance that things moved."""
+    steps = np.linalg.norm(np.diff(picture.values, axis=0, prepend=picture.values[:1]), axis=1)
+    return Series(picture.times, np.cumsum(steps)[:, None])
+
+
+def _corner(motion: Series, load: Series) -> tuple[Lag, float] | None:
+    """How long after the load's onsets the motion stops, and how soft that stop is."""
+    contacts = find_onsets(load).contacts()
+    if not (stop := find_stop(motion, contacts.times)):
+        return None
+    lag, step = Lag(stop.lag, 0.0), max(0.001, motion.period / 4)
+    for _ in range(2):  # The first pass centres the windows.
+        found = refine(Corner(motion, contacts.times, lag.value), lag.value, step, motion.period)
+        if found is None:
+            return None
+        lag = found
+    return Lag(lag.value, math.hypot(lag.sigma, contacts.bias)), stop.softness
