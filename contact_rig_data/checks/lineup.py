@@ -18,6 +18,8 @@ _REACH_SAMPLES = 3
 _QUIET_SHARE = 0.1
 _QUIET_WINDOWS = 2000
 _STANDS_OUT = 2.0
+# The range of a few noisy samples varies a lot, so it must stand out further.
+_FEW_SAMPLES = 12
 _ENOUGH = 3
 
 
@@ -55,7 +57,8 @@ def _witness(track: Track, events: list[Event]) -> Witness:
     found = _ranges(times, level, np.array([e.time_ns for e in events], np.int64), reach_ns)
     hand = track.channel.hand
     own = np.array([not hand or event.hand in ("", hand) for event in events], bool)
-    return Witness(own & ~np.isnan(found), own & (found > _STANDS_OUT * quiet))
+    factor = _STANDS_OUT + _FEW_SAMPLES * track.period_ns / (2 * reach_ns)
+    return Witness(own & ~np.isnan(found), own & (found > factor * quiet))
 
 
 def _ranges(times: Times, level: Floats, around: Times, reach_ns: int) -> Floats:

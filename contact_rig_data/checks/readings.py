@@ -89,15 +89,19 @@ class Reader:
             return np.nan, np.nan, np.nan
         small = _thumbnail(pixels)
         first = self._first = small if self._first is None else self._first
-        step = np.abs(small - (small if self._previous is None else self._previous)).max()
+        step = _rms(small - (small if self._previous is None else self._previous))
         self._previous = small
-        level = np.sqrt(np.square(small - first).mean()) if self._kind == "tactile_image" else step
-        return zlib.crc32(np.ascontiguousarray(pixels).data), float(level), float(step)
+        level = _rms(small - first) if self._kind == "tactile_image" else step
+        return zlib.crc32(np.ascontiguousarray(pixels).data), level, step
 
 
 def norm(rows: Floats) -> Floats:
     """The length of each row, without its NaN."""
     return np.asarray(np.sqrt(np.nansum(np.square(rows), axis=1)))
+
+
+def _rms(values: NDArray[Any]) -> float:
+    return float(np.sqrt(np.square(values, dtype=np.float64).mean()))
 
 
 def _thumbnail(pixels: NDArray[Any]) -> NDArray[np.float32]:
@@ -114,4 +118,4 @@ def _sound(sound: Sound) -> tuple[float, float, float]:
     wave = sound.values
     if not wave.size:
         return np.nan, np.nan, np.nan
-    return float(np.abs(wave).max()), float(wave.mean()), float(np.sqrt(np.square(wave).mean()))
+    return float(np.abs(wave).max()), float(wave.mean()), _rms(wave)

@@ -66,7 +66,7 @@ def _usual_run(track: Track, held: Spans) -> float:
 
 def _suspect(track: Track, held: Spans, context: Context) -> Mask:
     spans = track.during(held)
-    leaps = np.array([_leaps(track, end) for end in held[:, 1].tolist()], bool)
+    leaps = np.array([_leaps(track, *rows) for rows in held.tolist()], bool)
     if not _is_noisy(track):
         return leaps
     touching = overlap(spans, context.contacts.spans)
@@ -91,12 +91,14 @@ def _is_noisy(track: Track) -> bool:
     return bool(np.count_nonzero(track.has(Flag.REVERSED)) > _NOISY * twice_fresh)
 
 
-def _leaps(track: Track, row: int) -> bool:
-    """Whether a channel that follows motion resumes with a step far beyond the next ones."""
-    later = track.step[row + 1 : row + 1 + _NEIGHBOURS]
-    if track.channel.kind not in _MOVING or np.count_nonzero(later > 0) < _NEIGHBOURS:
+def _leaps(track: Track, first: int, end: int) -> bool:
+    """Whether a channel that follows motion resumes with a step far beyond those around the run."""
+    before, after = track.step[first - 1], track.step[end + 1 : end + 1 + _NEIGHBOURS]
+    if track.channel.kind not in _MOVING or np.count_nonzero(after > 0) < _NEIGHBOURS:
         return False
-    return bool(track.step[row] > _LEAP * later.max())
+    # A view that had come to rest may well change at once, as when a light is switched on.
+    may_rest = track.channel.kind in IMAGE_KINDS and _LEAP * before < after.max()
+    return bool(track.step[end] > _LEAP * max(before, after.max()) and not may_rest)
 
 
 def _short_repeats(track: Track, held: Spans, count: int, context: Context) -> Iterator[Finding]:

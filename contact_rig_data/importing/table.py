@@ -31,7 +31,7 @@ class Table:
     def __init__(self, source: Source) -> None:
         self.path = source.file
         lines = list(islice(read_lines(self.path), _SAMPLE_LINES))
-        self.separator = source.separator or find_separator(lines)
+        self.separator = source.separator or find_separator(lines, self.path)
         sample = [row for row in split(lines, self.separator) if any(row.cells)]
         data = body(sample)
         if not data:

@@ -18,6 +18,7 @@ _SEPARATORS = "\t;|, "
 _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?]|#+[,;\t|])")
 _OPEN_QUOTE = re.compile(r'(^|[,;\t|])"([^"]|"")*$')
 _LONGEST_CELL_LINES = 20
+_ONE_OR_TWO = re.compile(r"\s*[-+]?\d+,\d+\s*")
 _RUN_TOGETHER = re.compile(r"[-+\deE.]*\d[,;|\s][-+\deE.,;|\s]*")
 
 
@@ -98,18 +99,32 @@ def body(rows: Iterable[Row]) -> list[Row]:
     return valued[len(valued) // 2 :]
 
 
-def find_separator(lines: Sequence[Line]) -> str:
+def find_separator(lines: Sequence[Line], path: Path) -> str:
     """The first separator that cuts the later lines into whole values.
 
     The comma comes late, since a file with any other separator may use it as its decimal mark.
     """
     filled = [line for line in lines if re.search(r"\d", line[1])]
     later = filled[len(filled) // 2 :]
+    if all(_ONE_OR_TWO.fullmatch(text) for _, text in later) and _is_one_column(lines, path):
+        return "\t"
     for separator in _SEPARATORS:
         fitting = sum(_fits(row.cells) for row in split(later, separator))
         if 2 * fitting > len(later):
             return separator
     return "\t"  # A single column.
+
+
+def _is_one_column(lines: Sequence[Line], path: Path) -> bool:
+    """Lines like 0,5 are one number or two; only a header tells."""
+    numbers = [line for line in lines if _ONE_OR_TWO.fullmatch(line[1])]
+    names = [text for _, text in lines[: numbers[0][0] - 1] if text.strip()] if numbers else [""]
+    if not names:
+        raise ConfigError(
+            f"{path}:{numbers[0][0]}: '{numbers[0][1]}' may be one number or two. Add "
+            "separator=comma for two, or separator=tab for one."
+        )
+    return "," not in names[-1]
 
 
 def _fits(cells: list[str]) -> bool:

@@ -89,6 +89,7 @@ def _curve(share: Floats, level: Floats, hole: float, top: int) -> list[Html]:
     firsts = np.flatnonzero(np.diff((share * _COLUMNS).astype(int), prepend=-1))
     apart = np.diff(share, prepend=-np.inf)[firsts] > hole
     upper, lower = np.minimum.reduceat(y, firsts), np.maximum.reduceat(y, firsts)
+    digits = int(np.clip(2 - np.floor(np.log10(high or 1)), 0, 6))
     sparse = len(level) < _COLUMNS / 5
     path = "".join(
         f"{'M' if new else 'L'}{at:.1f} {a:.1f}" + (f"V{b:.1f}" if b - a > 0.3 or new else "")
@@ -98,6 +99,6 @@ def _curve(share: Floats, level: Floats, hole: float, top: int) -> list[Html]:
     return [
         tag("path", d=path, class_="curve"),
         tag("path", d=dots, class_="dots") if dots else Html(),
-        tag("text", f"{high:.3g}", x=RIGHT + 8, y=top + 14, class_="note"),
-        tag("text", f"{low:.3g}", x=RIGHT + 8, y=top + _LANE - 4, class_="note"),
+        tag("text", f"{high:.{digits}f}", x=RIGHT + 8, y=top + 14, class_="note"),
+        tag("text", f"{low:.{digits}f}", x=RIGHT + 8, y=top + _LANE - 4, class_="note"),
     ]

@@ -1,0 +1,91 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from contact_rig.rig import load_rig
+from contact_rig_bringup.sim import Faults, SimSettings, write_session
+from contact_rig_data.checks import check
+from contact_rig_data.recording import Recording
+
+
+def errors(result):
+    return {(f.code, f.channel) for f in result.findings if f.severity == "error"}
+
+
+def test_json_and_exit_status(bench, cli):
+    assert cli("check", bench.write(), "--json").status == 0
+    bench["scene"].sent[75] = False
+    result = cli("check", bench.write(), "--json")
+    assert (result.status, result.json["passed"]) == (1, False)
+    (finding,) = result.json["findings"]
+    assert {"severity", "code", "channel", "message", "episode", "start_ns", "end_ns"} <= {*finding}
+    assert [episode["verdict"] for episode in result.json["episodes"]] == ["failed", "passed"]
+
+
+def test_the_report_stands_alone_and_escapes_what_people_wrote(bench, cli):
+    bench.task = bench.rig["name"] = '<script>alert("x")</script>'
+    bench["pad"].freeze(2.3, 2.6)
+    session = bench.write()
+    bag = {file: file.read_bytes() for file in (session / "bag").iterdir()}
+    result = cli("check", session)
+    page = (session / "check.html").read_text("utf-8")
+    assert "error [frozen] pad, episode 0" in result.out
+    assert "<script" not in page and "&lt;script&gt;" in page
+    assert page.count("<svg") == 5 and 'class="fault error"' in page
+    assert not re.search(r'src=|href="[^#]|url\(|@import|\bnan\b', page)
+    assert bag == {file: file.read_bytes() for file in (session / "bag").iterdir()}
+
+
+def test_a_bare_bag_gets_a_report_only_on_request(bench, cli, tmp_path):
+    bag = bench.write() / "bag"
+    assert cli("check", bag, "--json").json["report"] is None
+    assert not list(tmp_path.rglob("*.html"))
+    assert cli("check", bag, "--report", tmp_path / "new" / "r.html").status == 0
+    assert (tmp_path / "new" / "r.html").is_file()
+    refused = cli("check", bag, "--report", bag / "bag_0.mcap")
+    assert refused.status == 2 and "is no report" in refused.err
+
+
+def test_a_session_that_cannot_take_the_report_is_still_checked(bench, cli):
+    session = bench.write()
+    (session / "check.html").mkdir()
+    result = cli("check", session)
+    assert result.status == 0 and "--report" in result.err
+
+
+def test_a_truncated_bag_spoils_only_the_running_episode(bench):
+    session = bench.write()
+    file = session / "bag" / "bag_0.mcap"
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 6 // 10])
+    result = check(Recording(session))
+    found = {(f.severity, f.code, f.episode) for f in result.findings}
+    assert found == {("error", "truncated", 1), ("warning", "unfinished", 1)}
+    assert result.episode_verdict(0) == "passed"
+
+
+def test_a_bag_with_nothing_in_it_does_not_pass(bench, cli):
+    for feed in bench.feeds.values():
+        feed.sent[:] = False
+    result = cli("check", bench.write(), "--json")
+    assert (result.status, result.json["findings"][0]["code"]) == (1, "empty")
+
+
+def test_a_saved_latency_is_checked_again_in_each_session(tmp_path):
+    """Field fault 20: the rig file's latency no longer holds. Before that, all is well."""
+    faults = {"left_tip": Faults(latency_ms=120)}
+    run = write_session(
+        tmp_path / "s", SimSettings(seed=3, episodes=1, cameras=False, faults=faults)
+    )
+    assert errors(check(Recording(tmp_path / "s"))) == set()
+    stale = run.rig.channels | {"left_tip": replace(run.rig.channels["left_tip"], latency_ms=20)}
+    result = check(Recording(tmp_path / "s", replace(run.rig, channels=stale)))
+    assert errors(result) == {("misaligned", "left_tip")}
+    assert result.episode_verdict(0) == "failed"
+
+
+@pytest.mark.parametrize("name", ["franka_contacts", "uskin_slip", "tap_test"])
+def test_real_recordings_are_whole(data, name, without_alignment):
+    folder = data(name)
+    for bag in sorted(folder.glob("*/metadata.yaml")):
+        assert errors(check(Recording(bag.parent, load_rig(folder / "rig.yaml")))) == set()
