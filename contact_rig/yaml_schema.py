@@ -6,6 +6,7 @@ The dataclass decides what a scalar means, not YAML's own guess, so a joint call
 
 import codecs
 import math
+import re
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from pathlib import Path
 from types import UnionType
@@ -53,6 +54,8 @@ def parse(schema: type[T], text: str, source: str) -> T:
 
     A dataclass may raise ``ConfigError`` in ``__post_init__``; it is given its place too.
     """
+    if re.search(r"(?:[\[{]\s*){50}", text):  # The parser takes seconds to give up on these.
+        raise ConfigError(f"{source}: the YAML is nested too deeply.")
     try:
         root = YAML(typ="safe", pure=True).compose(text)
     except YAMLError as error:

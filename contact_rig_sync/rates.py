@@ -59,9 +59,11 @@ def measure_rate(time_ns: Times) -> Rate:
 
 
 def _period(times: Times) -> float:
-    """The median interval; for samples that come in bursts, the median over longer strides."""
+    """The median interval; for samples that come in bursts, the usual mean over longer strides."""
     stride = max(1, min(64, len(times) // 4))
-    slow = float(np.median(times[stride:] - times[:-stride])) / stride
+    strides = (times[stride:] - times[:-stride]) / stride
+    typical = np.quantile(strides, 0.5, method="lower")
+    slow = float(strides[np.abs(strides - typical) <= typical / 2].mean())
     fast = float(np.median(np.diff(times)))
     return (fast if fast > 0.6 * slow else slow) or float(times[-1] - times[0]) / (len(times) - 1)
 
@@ -78,8 +80,7 @@ def _holes(times: Times, period: float) -> list[int]:
         reach = min(64, max(_NEIGHBOURS, 2 * round(intervals[i] / period)))
         first, last = max(0, i + 1 - reach), min(len(times), i + 1 + reach)
         behind = (times[first:last] - times[i]) - period * np.arange(first - i, last - i)
-        if behind[i + 1 - first :].min() - behind[i - first] > 0.5 * period and (
-            behind[i + 1 - first :].min() - behind[: i + 1 - first].min() > 0.7 * period
-        ):
+        before, after = behind[: i + 1 - first], behind[i + 1 - first :].min()
+        if after - before[-1] > 0.5 * period and after - before.min() > 0.7 * period:
             holes.append(i)
     return holes

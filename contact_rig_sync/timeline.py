@@ -58,6 +58,10 @@ class Timeline:
         latency = math.nan if sigma_ms is None else sigma_ms * MILLISECOND
         return math.hypot(latency, piece.sigma_ns if piece else 0.0)
 
+    def holds(self, name: str) -> bool:
+        """Whether samples of a channel are waiting for their clock mapping."""
+        return name in self._held
+
     def place(self, name: str, decoded: Samples = EMPTY, final: bool = False) -> Samples:
         """Samples from a decoder, with their times on the rig's clock.
 

@@ -1,7 +1,7 @@
 """A message type together with the definition that it was serialised with."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from rosbags.serde import SerdeError
@@ -31,6 +31,7 @@ class Schema:
     language: str = "ros2msg"
 
     @classmethod
+    @cache
     def standard(cls, msgtype: str) -> "Schema":
         """The schema of one of ROS 2's common interfaces, or of ours."""
         return cls(msgtype, definition(msgtype))

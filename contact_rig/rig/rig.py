@@ -23,7 +23,7 @@ class SyncSettings:
     reference: str | None = None
     rate_hz: Annotated[float, Range(0.1, 1000)] | None = None
     buffer_s: Annotated[float, Range(0.1, 600)] = 5.0
-    max_wait_ms: Annotated[float, Range(1, 10_000)] = 100.0
+    max_wait_ms: Annotated[float, Range(1, 10_000)] = 150.0
     method: Literal["native", "message_filters"] = "native"
     slop_ms: Annotated[float, Range(0, 10_000)] = 20.0
 

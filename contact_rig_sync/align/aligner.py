@@ -1,0 +1,113 @@
+"""Blocks of samples in, fused frames out."""
+
+from contact_rig.messages.sound import expand
+from contact_rig.rig import Rig
+from contact_rig.samples import Samples
+from contact_rig.units import from_ms, from_s
+from contact_rig_sync.align.buffer import JUMP_NS
+from contact_rig_sync.align.frame import Frame
+from contact_rig_sync.align.pace import Pace, Slot
+from contact_rig_sync.align.track import Track
+
+_FOREVER_NS = 2**63 - 1
+
+
+class Aligner:
+    """Makes a frame once every channel has a sample past its instant, or has run out of time.
+
+    Frames depend only on the samples and their receive times: not on block size, nor on how
+    often ``advance`` is called. A channel has its declared latency, one sample period and
+    ``sync.max_wait_ms`` to deliver. A dead channel is not waited for.
+    """
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig, self._reference = rig, rig.reference
+        self._wait_ns = from_ms(rig.sync.max_wait_ms)
+        self._index = 0
+        self._dropped = dict.fromkeys(rig.channels, 0)
+        self._reset(segment=0)
+
+    def _reset(self, segment: int) -> None:
+        buffer_ns = from_s(self._rig.sync.buffer_s)
+        self._tracks = {name: Track(c, buffer_ns) for name, c in self._rig.channels.items()}
+        self._pace = Pace(self._rig, self._tracks, segment)
+        self._now_ns = self._due_ns = 0
+
+    def dropped(self, name: str) -> int:
+        """How many of a channel's samples left the buffer without being in a frame."""
+        return self._dropped[name] + self._tracks[name].dropped
+
+    def push(self, name: str, samples: Samples) -> None:
+        """Add a channel's next block, as a timeline has placed it."""
+        if self._rig.channels[name].kind == "audio" and not samples.columns:
+            samples = expand(samples)
+        if len(samples):
+            self._tracks[name].buffer.append(samples)
+            if name == self._reference:
+                self._pace.add_references(len(samples))
+
+    def advance(self, now_ns: int) -> list[Frame]:
+        """The frames that are due, given that all samples received by ``now_ns`` were pushed."""
+        if now_ns < self._now_ns - JUMP_NS:  # The rig's own clock went back.
+            self._dropped = {n: self.dropped(n) + t.uncarried for n, t in self._tracks.items()}
+            self._reset(self._pace.segment + 1)
+        self._now_ns = now_ns
+        frames = []
+        while (slot := self._pace.next()) and slot.open_ns <= now_ns:
+            dead = self._dead(slot)
+            due_ns = max(slot.open_ns, self._due_ns, *self._ready(slot, dead))
+            if due_ns > now_ns:
+                break
+            if frame := self._take(slot, due_ns, dead):
+                frames.append(frame)
+        return frames
+
+    def finish(self) -> list[Frame]:
+        """The frames that remain when the input ends. The last one carries the last samples."""
+        return self.advance(_FOREVER_NS)
+
+    def awaited(self) -> tuple[str | None, int]:
+        """The channel that the next frame will wait for longest, and when to expect its sample.
+
+        A live node can sleep until then, and leave the other channels in their queues.
+        """
+        slot = self._pace.next()
+        if slot is None or (self._reference and slot.run is None):
+            return self._reference, 0
+        dead = self._dead(slot)
+        lacking = [
+            (slot.anchor_ns + track.latency_ns, name)
+            for name, track in self._tracks.items()
+            if name not in dead and track.arrival(slot.time_ns, _FOREVER_NS) is None
+        ]
+        expected_ns, name = max(lacking, default=(slot.open_ns, None))
+        return name, expected_ns
+
+    def _dead(self, slot: Slot) -> set[str]:
+        start_ns = self._pace.start_ns
+        return {name for name, t in self._tracks.items() if t.is_dead(slot.open_ns, start_ns)}
+
+    def _ready(self, slot: Slot, dead: set[str]) -> list[int]:
+        """For each live channel, when it delivered, or else its deadline."""
+        ready = []
+        for name, track in self._tracks.items():
+            if name not in dead:
+                allowed_ns = max(0, track.latency_ns) + track.period_ns + self._wait_ns
+                deadline_ns = max(slot.open_ns, slot.anchor_ns + allowed_ns)
+                arrival_ns = track.arrival(slot.time_ns, deadline_ns)
+                ready.append(deadline_ns if arrival_ns is None else arrival_ns)
+        return ready
+
+    def _take(self, slot: Slot, due_ns: int, dead: set[str]) -> Frame | None:
+        """The slot's frame, unless it is on the grid and would hold nothing at all."""
+        parts = {
+            n: track.take(slot.time_ns, due_ns, n in dead) for n, track in self._tracks.items()
+        }
+        self._due_ns = due_ns
+        self._pace.done(slot, due_ns)
+        frame = Frame(self._index, slot.segment, slot.time_ns, due_ns, parts)
+        empty = (part.status and not len(part.sample_times_ns) for part in parts.values())
+        if slot.run is None and all(empty):
+            return None
+        self._index += 1
+        return frame

@@ -1,0 +1,60 @@
+"""A channel's value between two samples."""
+
+import numpy as np
+
+from contact_rig.samples import Floats
+from contact_rig_sync.align.buffer import Buffer
+
+# An interval this much longer than the usual one has lost a sample.
+GAP_FACTOR = 1.5
+
+
+def between(buffer: Buffer, after: int, time_ns: int) -> Floats:
+    """Linear interpolation between samples ``after - 1`` and ``after``.
+
+    Orientations take the shorter way, and stay unit quaternions.
+    """
+    start, end = buffer.values[after - 1], buffer.values[after]
+    weight = (time_ns - buffer.time[after - 1]) / (buffer.time[after] - buffer.time[after - 1])
+    value: Floats = start + weight * (end - start)
+    if buffer.columns[-1:] == ("orientation.w",):
+        sign = -1.0 if start[-4:] @ end[-4:] < 0 else 1.0
+        turn = (1 - weight) * start[-4:] + weight * sign * end[-4:]
+        value[-4:] = turn / (np.linalg.norm(turn) or np.nan)
+    return value
+
+
+class JointTimelines:
+    """A timeline for each column, for topics on which publishers each give some of the joints.
+
+    Waiting for the slowest joint would delay every frame. Where its next sample has not
+    arrived, its last one stands for as long as the joint's own sample interval.
+    """
+
+    def __init__(self) -> None:
+        self._recent: dict[int, list[tuple[int, float]]] = {}
+
+    def fill(self, buffer: Buffer, rows: range, time_ns: int, value: Floats) -> None:
+        """Fill the NaN in ``value`` from each column's own samples in ``rows`` and before."""
+        table, times = buffer.values[rows.start : rows.stop], buffer.time[rows.start : rows.stop]
+        known = ~np.isnan(table)
+        for column in np.flatnonzero(np.isnan(value)).tolist():
+            points = dict(self._recent.get(column, ()))
+            for row in np.flatnonzero(known[:, column]).tolist():
+                points[times[row]] = table[row, column]
+            past = sorted(point for point in points.items() if point[0] <= time_ns)[-3:]
+            future = min((point for point in points.items() if point[0] > time_ns), default=None)
+            self._recent[column] = past
+            value[column] = _from_points(past, future, time_ns)
+
+
+def _from_points(
+    past: list[tuple[int, float]], future: tuple[int, float] | None, time_ns: int
+) -> float:
+    if not past:
+        return np.nan
+    last_ns, last = past[-1]
+    limit_ns = GAP_FACTOR * (last_ns - past[0][0]) / max(1, len(past) - 1)
+    if future and (len(past) == 1 or future[0] - last_ns <= limit_ns):
+        return last + (future[1] - last) * (time_ns - last_ns) / (future[0] - last_ns)
+    return last if time_ns - last_ns <= (0 if future else limit_ns) else np.nan

@@ -1,0 +1,115 @@
+"""Each channel's achieved rate, jitter and gaps over the last seconds, for ``/diagnostics``."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from contact_rig import topics
+from contact_rig.messages.types import build, encode, header
+from contact_rig.rig import Channel
+from contact_rig.samples import Samples, Times
+from contact_rig.units import MILLISECOND, SECOND
+from contact_rig_sync.align.track import SILENCE_NS
+from contact_rig_sync.rates import Rate, measure_rate
+
+OK, WARN, ERROR = 0, 1, 2
+_WINDOW_NS = 3 * SECOND
+_MIN_SAMPLES = 8
+_RATE_TOLERANCE = 0.1
+
+
+@dataclass(frozen=True)
+class Report:
+    """One ``DiagnosticStatus``."""
+
+    channel: str
+    topic: str
+    level: int
+    message: str
+    values: dict[str, object]
+
+
+class Monitor:
+    """Watches one channel."""
+
+    def __init__(self, name: str, channel: Channel) -> None:
+        self._name, self._channel = name, channel
+        self._times: list[Times] = [np.empty(0, np.int64)]
+        self._heard_ns: int | None = None
+        self._messages = self._gaps = self._last_gap_ns = 0
+        self._counts: dict[str, int] = {}
+
+    def push(self, samples: Samples) -> None:
+        """Add a block that is not empty."""
+        self._times.append(samples.time_ns)
+        self._heard_ns = int(samples.receive_ns[-1])
+        self._messages += len(samples)
+
+    def report(self, now_ns: int, counts: dict[str, int], facts: dict[str, object]) -> Report:
+        """The channel's state. A fault in ``counts`` that grew since the last report warns."""
+        rate = self._measure()
+        counts = {"gaps": self._gaps, **counts}
+        grown = [
+            f"{n - self._counts.get(key, 0)} {key}"
+            for key, n in counts.items()
+            if n > self._counts.get(key, 0)
+        ]
+        self._counts = counts
+        level, message = self._verdict(now_ns, rate, grown)
+        values: dict[str, object] = {
+            "rate_hz": None if level == ERROR else rate.rate_hz,
+            "declared_rate_hz": self._channel.rate_hz,
+            "jitter_ms": None if rate.jitter_ns is None else rate.jitter_ns / MILLISECOND,
+            "messages": self._messages,
+            "latency_ms": self._channel.latency_ms,
+        }
+        return Report(self._name, self._channel.topic, level, message, values | counts | facts)
+
+    def _measure(self) -> Rate:
+        times = np.concatenate(self._times)
+        if not len(times):
+            return Rate()
+        rate = measure_rate(times)
+        # A gap at the very end may be a late stamp that the next samples will make up for.
+        settled_ns = times[-min(len(times), _MIN_SAMPLES)]
+        if settled_ns < self._last_gap_ns:
+            self._last_gap_ns = 0  # The clock went back.
+        fresh = [gap for gap in rate.gaps if self._last_gap_ns < gap.end_ns <= settled_ns]
+        self._gaps += len(fresh)
+        self._last_gap_ns = max([self._last_gap_ns, *(gap.end_ns for gap in fresh)])
+        recent = np.abs(times - times[-1]) <= _WINDOW_NS
+        self._times = [times[recent] if recent.sum() > _MIN_SAMPLES else times[-_MIN_SAMPLES:]]
+        return rate
+
+    def _verdict(self, now_ns: int, rate: Rate, grown: list[str]) -> tuple[int, str]:
+        declared = self._channel.rate_hz
+        if self._heard_ns is None:
+            return ERROR, f"no message on {self._channel.topic} yet"
+        period_ns = rate.period_ns or (SECOND / declared if declared else 0)
+        if now_ns - self._heard_ns > max(SILENCE_NS, 5 * period_ns):
+            return ERROR, f"silent for {(now_ns - self._heard_ns) / SECOND:.1f} s"
+        if declared and rate.rate_hz and abs(rate.rate_hz / declared - 1) > _RATE_TOLERANCE:
+            grown.insert(0, f"{rate.rate_hz:.1f} Hz, declared {declared:g}")
+        return (WARN, "; ".join(grown)) if grown else (OK, "ok")
+
+
+def encode_reports(reports: list[Report], time_ns: int) -> bytes:
+    """A serialised ``DiagnosticArray``, with one status per channel."""
+    status = [
+        build(
+            "diagnostic_msgs/msg/DiagnosticStatus",
+            level=report.level,
+            name=f"contact_rig: {report.channel}",
+            message=report.message,
+            hardware_id=report.topic,
+            values=[_pair(key, value) for key, value in report.values.items()],
+        )
+        for report in reports
+    ]
+    return encode(topics.DIAGNOSTICS.msgtype, header=header(time_ns), status=status)
+
+
+def _pair(key: str, value: object) -> Any:
+    text = f"{value:.6g}" if isinstance(value, float) else "unknown" if value is None else value
+    return build("diagnostic_msgs/msg/KeyValue", key=key, value=str(text))

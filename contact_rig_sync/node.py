@@ -1,0 +1,102 @@
+"""The synchroniser node: fused frames, clock mappings and channel health."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+
+from contact_rig import topics
+from contact_rig.rig import Rig, load_rig
+from contact_rig.ros.feed import Feed
+from contact_rig.ros.runtime import Runtime, run_node
+from contact_rig.units import MILLISECOND, SECOND
+from contact_rig_sync.align import Aligner, Frame, Status
+from contact_rig_sync.health import ERROR, Monitor, Report, encode_reports
+from contact_rig_sync.stock import StockAligner
+from contact_rig_sync.timeline import Timeline
+
+# The longest that samples stay in their queues when no frame is due.
+_IDLE_NS = 40 * MILLISECOND
+_REPORT_NS = SECOND // 2
+
+
+class Synchroniser:
+    """Sleeps until the channel that completes the next frame delivers, then reads them all."""
+
+    def __init__(self, runtime: Runtime, rig: Rig) -> None:
+        self._runtime, self._rig = runtime, rig
+        self._timeline = Timeline(rig, fit=rig.channels)
+        self._aligner = Aligner(rig) if rig.sync.method == "native" else StockAligner(rig)
+        self._monitors = {name: Monitor(name, channel) for name, channel in rig.channels.items()}
+        self._late: Counter[str] = Counter()
+        self._silent: set[str] = set()
+        self._frames = runtime.publisher(topics.FRAMES)
+        self._maps = runtime.publisher(topics.CLOCK_MAPS)
+        self._diagnostics = runtime.publisher(topics.DIAGNOSTICS)
+        self._feed = Feed(runtime, rig, rig.channels, self._timeline)
+        self._report_ns = time.monotonic_ns() + _REPORT_NS
+
+    def step(self) -> None:
+        """Wait for the next frame or for a short time, and publish what is due."""
+        self._wait()
+        now_ns = self._feed.now()
+        self._read(self._rig.channels)
+        if self._feed.has_clock:
+            self._publish(self._aligner.advance(now_ns))
+        if time.monotonic_ns() >= self._report_ns:
+            self._report_ns = time.monotonic_ns() + _REPORT_NS
+            self._report(now_ns)
+
+    def finish(self) -> None:
+        """Publish the frames that are still waiting."""
+        self._read(self._rig.channels)
+        self._publish(self._aligner.finish())
+
+    def _wait(self) -> None:
+        until_ns = time.monotonic_ns() + _IDLE_NS
+        name, expected_ns = self._aligner.awaited()
+        if name is not None and not expected_ns:
+            self._feed.wait(name, 0, until_ns)
+            self._read([name])
+            name, expected_ns = self._aligner.awaited()
+        self._feed.wait(name, expected_ns, until_ns)
+
+    def _read(self, names: Iterable[str]) -> None:
+        for name, samples in self._feed.poll(names):
+            self._aligner.push(name, samples)
+            self._monitors[name].push(samples)
+        while self._timeline.fitted:
+            self._maps.publish(self._timeline.fitted.pop(0).encode())
+
+    def _publish(self, frames: list[Frame]) -> None:
+        for frame in frames:
+            self._frames.publish(frame.encode(self._rig, self._timeline.sigma_ns))
+            self._late.update(n for n in frame.missing if frame.channels[n].status == Status.LATE)
+
+    def _report(self, now_ns: int) -> None:
+        reports = [self._channel_report(name, now_ns) for name in self._rig.channels]
+        self._diagnostics.publish(encode_reports(reports, now_ns))
+        silent = {r.channel: r for r in reports if r.level == ERROR and r.values["messages"]}
+        for name in sorted(silent.keys() - self._silent):
+            self._runtime.warn(f"Channel '{name}' is {silent[name].message}.")
+        self._silent = set(silent)
+
+    def _channel_report(self, name: str, now_ns: int) -> Report:
+        piece = self._timeline.piece(name)
+        counts = {
+            "late_frames": self._late[name],
+            "dropped": self._aligner.dropped(name),
+            "unstamped": self._timeline.unstamped[name],
+            **self._feed.faults(name),
+            **({"clock_jumps": piece.segment} if piece else {}),
+        }
+        facts: dict[str, object] = {"drift_ppm": -1e6 * piece.drift} if piece else {}
+        return self._monitors[name].report(now_ns, counts, facts)
+
+
+def main() -> int:
+    """Run the node."""
+    return run_node("contact_rig_sync", __doc__, lambda r: Synchroniser(r, load_rig(r.args.rig)))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
