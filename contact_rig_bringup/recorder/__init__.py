@@ -1,0 +1,1 @@
+"""Recording into a session folder, through rosbag2 or without it."""

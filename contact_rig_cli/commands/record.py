@@ -1,0 +1,36 @@
+"""Record a session: the raw channels, fused frames and proposed events.
+
+A live rig is recorded until Ctrl-C. A replay ends with its bag.
+
+examples:
+  contact-rig record --rig bench.yaml --out sessions/monday
+  contact-rig record --rig bench.yaml --out sessions/again --replay old_bag
+"""
+
+import argparse
+from pathlib import Path
+
+from contact_rig_bringup.environment import private_domain
+from contact_rig_bringup.plan import live_plan, replay_plan
+from contact_rig_bringup.supervisor import supervise
+from contact_rig_cli.options import BAG_HELP
+from contact_rig_cli.running import add_recorder, report_session
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--rig", type=Path, required=True, help="the rig file")
+    parser.add_argument("--out", type=Path, required=True, help="the new session folder")
+    parser.add_argument("--replay", type=Path, metavar="BAG", help=BAG_HELP)
+    add_recorder(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.replay is None:
+        supervise(live_plan(args.rig, args.out, args.recorder))
+    else:
+        plan = replay_plan(args.rig, args.out, args.replay, args.recorder)
+        with private_domain(unless_chosen=True) as domain:
+            supervise(plan, domain)
+    recording = report_session(args.out, has_source=args.replay is not None)
+    print(f"{len(recording.proposed_events())} events were proposed. The session is {args.out}")
+    return 0

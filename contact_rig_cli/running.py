@@ -1,0 +1,70 @@
+"""What the commands that make sessions share."""
+
+import argparse
+from pathlib import Path
+
+from contact_rig.errors import RunError
+from contact_rig.units import MILLISECOND
+from contact_rig_bringup.recorder.choice import RECORDERS
+from contact_rig_bringup.sim import MATERIALS, SCENARIOS, SHAPES, SimSettings
+from contact_rig_cli.commands.inspect import print_summary
+from contact_rig_data.delivery import check_delivery
+from contact_rig_data.recording import Recording
+from contact_rig_data.session import SESSION_FILE
+from contact_rig_data.summary import summarise
+
+
+def add_recorder(parser: argparse.ArgumentParser) -> None:
+    """Add ``--recorder``."""
+    parser.add_argument(
+        "--recorder",
+        choices=RECORDERS,
+        default="auto",
+        help="default: rosbag2 where it is installed, and the embedded one otherwise",
+    )
+
+
+def add_simulation(parser: argparse.ArgumentParser) -> None:
+    """Add the options of the simulated rig."""
+    group = parser.add_argument_group("the simulated rig")
+    group.add_argument("--episodes", type=int, default=SimSettings.episodes, metavar="N")
+    group.add_argument("--seed", type=int, default=SimSettings.seed, metavar="N")
+    group.add_argument("--scenario", action="append", choices=SCENARIOS, help="may be repeated")
+    group.add_argument("--material", choices=list(MATERIALS))
+    group.add_argument("--shape", choices=list(SHAPES))
+    group.add_argument("--audio", action="store_true", help="add a contact microphone")
+    group.add_argument("--optical", action="store_true", help="add an optical tactile pad")
+    group.add_argument(
+        "--hide-latency", action="store_true", help="leave the true latencies out of its rig file"
+    )
+
+
+def simulation_settings(args: argparse.Namespace) -> SimSettings:
+    """The settings that the options of ``add_simulation`` give."""
+    keys = ("episodes", "seed", "material", "shape", "audio", "optical")
+    return SimSettings(
+        **{key: getattr(args, key) for key in keys},
+        scenario=args.scenario or SimSettings.scenario,
+        declare_latency=not args.hide_latency,
+    )
+
+
+def report_session(out: Path, has_source: bool) -> Recording:
+    """Print what was recorded. Raise ``RunError`` if a source's messages are not all there."""
+    if not (out / SESSION_FILE).exists():
+        raise RunError("The run was stopped before recording began. Nothing was written.")
+    recording = Recording(out)
+    print_summary(summarise(recording))
+    if not has_source:
+        return recording
+    delivery = check_delivery(recording)
+    if delivery is None:
+        raise RunError(f"{out} lacks the source's own count, so it may not be complete.")
+    if delivery.missing:
+        counts = ", ".join(f"{count} on {topic}" for topic, count in delivery.missing.items())
+        raise RunError(f"Published messages are missing from {out}: {counts}.")
+    print(
+        f"\nAll {delivery.published} published messages are in the bag. None was sent more than "
+        f"{delivery.max_late_ns / MILLISECOND:.0f} ms behind real time."
+    )
+    return recording

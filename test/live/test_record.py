@@ -1,0 +1,123 @@
+import os
+import signal
+import time
+
+import pytest
+from builders import MS, WRENCH, image, press_bag, wrench
+from graph import alive, until
+
+from contact_rig.messages.types import encode
+from contact_rig.rig import kinds
+from contact_rig_data.recording import Recording
+
+WRIST = "wrist: {kind: wrench, topic: /wrench}"
+
+
+@pytest.fixture
+def recording_wrist(start, graph, rig_file, tmp_path):
+    """A live recording that has begun, and the publisher of its one channel."""
+    publisher = graph.publisher("/wrench", WRENCH)
+    run = start("record", "--rig", rig_file(WRIST), "--out", tmp_path / "out")
+    run.wait_for("Recording to")
+    until(lambda: publisher.get_subscription_count() == 3, "the subscribers")
+    return run, publisher
+
+
+def send(publisher, count):
+    for _ in range(count):
+        publisher.publish(wrench(time.time_ns()))
+
+
+def test_best_effort_and_latched_topics_arrive_whole(start, graph, rig_file, recorder, tmp_path):
+    wrenches = graph.publisher("/wrench", WRENCH, reliable=False)
+    images = graph.publisher("/image", kinds.IMAGE, reliable=False)
+    stale = graph.publisher("/controller/wrench", WRENCH, latched=True)
+    stale.publish(wrench(time.time_ns() - 60_000 * MS))
+    graph.publisher("/note", "std_msgs/msg/String", latched=True).publish(
+        encode("std_msgs/msg/String", data="once")
+    )
+    channels = (
+        WRIST,
+        "scene: {kind: camera, topic: /image}",
+        "old: {kind: wrench, topic: /controller/wrench}",
+    )
+    rig = rig_file(*channels, rest="record: {topics: [/note]}")
+    run = start("record", "--rig", rig, "--out", tmp_path / "out", "--recorder", recorder)
+    run.wait_for("Recording to")
+    until(
+        lambda: (wrenches.get_subscription_count(), images.get_subscription_count()) == (3, 2),
+        "all",
+    )
+    for _ in range(60):
+        images.publish(image(time.time_ns(), "rgb8", 480, 640, bytes(480 * 640 * 3)))
+        send(wrenches, 33)
+        time.sleep(1 / 30)  # The camera's own pace.
+    assert run.interrupt() == 0, run.output
+    stored = Recording(tmp_path / "out").reader.topics
+    counts = [stored[topic].count for topic in ("/wrench", "/image", "/note", "/controller/wrench")]
+    assert counts == [60 * 33, 60, 1, 0]
+
+
+def test_ctrl_c_closes_the_bag_and_leaves_no_process(recording_wrist, tmp_path):
+    run, publisher = recording_wrist
+    nodes = run.nodes()
+    send(publisher, 500)
+    assert run.interrupt() == 0, run.output
+    assert len(nodes) == 3
+    assert not any(map(alive, nodes.values()))
+    recording = Recording(tmp_path / "out")
+    assert (recording.reader.truncated, len(recording.read("wrist"))) == (False, 500)
+    assert (tmp_path / "out" / "bag" / "metadata.yaml").exists()
+    assert "Traceback" not in run.output
+
+
+def test_a_dead_node_is_named_and_raw_recording_goes_on(recording_wrist, tmp_path):
+    run, publisher = recording_wrist
+    os.kill(run.nodes()["contact_rig_events.node"], signal.SIGKILL)
+    run.wait_for("contact_rig_events died of SIGKILL")
+    send(publisher, 100)
+    assert run.interrupt() == 1
+    assert len(Recording(tmp_path / "out").read("wrist")) == 100
+
+
+def test_nodes_close_the_bag_when_the_supervisor_is_killed(recording_wrist, tmp_path):
+    run, publisher = recording_wrist
+    nodes = run.nodes()
+    send(publisher, 100)
+    run.process.kill()
+    until(lambda: not any(map(alive, nodes.values())), "the nodes to end")
+    recording = Recording(tmp_path / "out")
+    assert (recording.reader.truncated, len(recording.read("wrist"))) == (False, 100)
+
+
+@pytest.mark.parametrize(
+    ("channel", "startup_s", "expected"),
+    [
+        ("w: {kind: wrench, topic: /other}", 4, "lacks /other (channel 'w'). Its topics are: "),
+        (
+            "w: {kind: joints, topic: /wrench}",
+            60,
+            "/wrench carries geometry_msgs/msg/WrenchStamped",
+        ),
+        ("w: {kind: wrench, topik: /wrench}", 60, "nearest is 'topic'"),
+    ],
+)
+def test_bad_input_gets_one_message_and_no_folder(
+    start, graph, rig_file, tmp_path, channel, startup_s, expected
+):
+    graph.publisher("/wrench", WRENCH)
+    rig = rig_file(channel, rest=f"record: {{startup_s: {startup_s}}}")
+    run = start("record", "--rig", rig, "--out", tmp_path / "out")
+    assert run.wait() == 2
+    assert expected in run.output
+    assert run.output.count("\n") == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_existing_folder_is_never_touched(cli, rig_file, tmp_path):
+    bag = press_bag(tmp_path / "bag")
+    before = {path: path.read_bytes() for path in bag.iterdir()}
+    for words in (["record", "--rig", rig_file(WRIST)], ["demo"], ["simulate"]):
+        result = cli(*words, "--out", bag)
+        assert (result.status, "never overwritten" in result.err) == (2, True)
+    assert {path: path.read_bytes() for path in bag.iterdir()} == before

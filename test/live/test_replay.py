@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from builders import MS, T0, press_bag
+
+from contact_rig import topics
+from contact_rig.messages.types import nanoseconds
+from contact_rig.topics import Topic
+from contact_rig_data.bags import Reader
+from contact_rig_data.recording import Recording
+from contact_rig_events import Proposer, propose
+
+
+def payloads(reader, topic):
+    return [message.data for message in reader.messages([topic])]
+
+
+def same_but_for_padding(recorded, original):
+    """DDS pads a message to a multiple of four bytes."""
+    pairs = zip(recorded, original, strict=True)
+    return all(new[4 : len(old)] == old[4:] and len(new) - len(old) < 4 for new, old in pairs)
+
+
+def offline_events(recording):
+    return propose(recording.rig, recording.blocks(Proposer(recording.rig).channels))
+
+
+def test_a_real_robots_bag_is_recorded_whole_with_the_same_events(start, data, recorder, tmp_path):
+    folder, out = data("franka_contacts"), tmp_path / "out"
+    words = "--rig", folder / "rig.yaml", "--replay", folder / "a4", "--recorder", recorder
+    run = start("record", *words, "--out", out)
+    assert run.wait() == 0, run.output
+    recording, original = Recording(out), Reader(folder / "a4")
+    for topic in original.topics:
+        assert same_but_for_padding(payloads(recording.reader, topic), payloads(original, topic))
+    live = recording.proposed_events()
+    assert sum(event.kind == "onset" for event in live) == 15
+    assert (
+        live == offline_events(recording) == offline_events(Recording(folder / "a4", recording.rig))
+    )
+    proposals = [message.id for message in recording.decoded(topics.EVENTS)]
+    assert sorted(proposals) == sorted(event.id for event in live)
+    frames = recording.decoded(topics.FRAMES)
+    assert [sum(len(f.channels[i].sample_times_ns) for f in frames) for i in range(3)] == [3161] * 3
+    assert abs(nanoseconds(frames[0].header.stamp) - original.span[0]) < 50 * MS
+
+
+def test_a_device_clock_is_mapped_once_and_a_replay_can_be_replayed(start, rig_file, tmp_path):
+    bag = press_bag(tmp_path / "bag", seconds=2.5, device_offset_ns=-T0 + 9000 * MS)
+    rig = rig_file("wrist: {kind: wrench, topic: /wrench, clock: device}")
+    for source, out in ((bag, tmp_path / "a"), (tmp_path / "a", tmp_path / "b")):
+        run = start("record", "--rig", rig, "--replay", source, "--out", out)
+        assert run.wait() == 0, run.output
+        recording = Recording(out)
+        events = recording.proposed_events()
+        assert events == offline_events(recording)
+        assert [event.kind for event in events] == ["onset", "release"]
+        assert events[0].time_ns == pytest.approx(T0 + 900 * MS, abs=100 * MS)
+        fused = [frame.channels[0].sample_times_ns for frame in recording.decoded(topics.FRAMES)]
+        np.testing.assert_array_equal(np.concatenate(fused), recording.read("wrist").time_ns)
+
+
+def test_a_replay_waits_for_its_subscriber(start, graph, tmp_path):
+    run = start("replay", press_bag(tmp_path / "bag", seconds=0.5))
+    graph.spin_until(lambda: graph.node.count_publishers("/wrench"), "the replay")
+    wrenches = graph.collect(Topic("/wrench", "geometry_msgs/msg/WrenchStamped"))
+    graph.spin_until(lambda: len(wrenches) == 250, "all wrenches")
+    assert nanoseconds(wrenches[0].header.stamp) == T0
+    assert run.wait() == 0
+
+
+def test_a_ros1_bag_is_replayed_as_ros2(start, data, rig_file, tmp_path):
+    bag, topic = data("bag_formats/image_encodings") / "raw.bag", "/spot/camera/hand_color/image"
+    rig = rig_file(f"hand: {{kind: camera, topic: {topic}}}")
+    run = start("record", "--rig", rig, "--replay", bag, "--out", tmp_path / "out")
+    assert run.wait() == 0, run.output
+    recording = Recording(tmp_path / "out")
+    (new,), (old,) = (r.read("hand").payloads for r in (recording, Recording(bag, recording.rig)))
+    np.testing.assert_array_equal(new.pixels(), old.pixels())
+
+
+def test_a_replay_refuses_to_mix_with_a_live_driver(start, graph, rig_file, tmp_path):
+    graph.publisher("/wrench", "geometry_msgs/msg/WrenchStamped")
+    rig = rig_file("wrist: {kind: wrench, topic: /wrench}")
+    run = start(
+        "record", "--rig", rig, "--replay", press_bag(tmp_path / "b"), "--out", tmp_path / "o"
+    )
+    assert run.wait() == 2
+    assert "Another node publishes /wrench" in run.output
+
+
+def test_the_demo_records_every_sample_and_scores_its_events(start, tmp_path):
+    out = tmp_path / "demo"
+    run = start("demo", "--out", out, "--episodes", 2, "--audio", "--optical")
+    assert run.wait() == 0, run.output
+    recording = Recording(out)
+    assert [episode.complete for episode in recording.episodes()] == [True, True]
+    (totals,) = recording.decoded(topics.PUBLISHED)
+    sent = dict(zip(totals.topics, totals.counts.tolist(), strict=True))
+    assert sent == {topic: recording.reader.topics[topic].count for topic in sent}
+    assert sent.keys() >= {channel.topic for channel in recording.rig.channels.values()}
+    assert recording.proposed_events() == offline_events(recording) != []
+    assert all(word in run.output for word in ("rate Hz", "precision"))
+    assert (out / "overview.png").read_bytes().startswith(b"\x89PNG")
