@@ -1,0 +1,34 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>contact_rig</name>
+  <version>0.1.0</version>
+  <description>Record force, touch, joints and cameras at full rate, aligned in time.</description>
+  <maintainer email="maintainers@contact-rig.invalid">contact_rig maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>contact_rig_msgs</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosbag2_py</exec_depend>
+  <exec_depend>rosbag2_storage_mcap</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <!-- rosbags, mcap, mujoco and av come from pip: see docs/install.md. -->
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+
+  <test_depend>message_filters</test_depend>
+  <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>
