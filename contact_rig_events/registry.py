@@ -5,6 +5,9 @@ from importlib.metadata import entry_points
 from contact_rig.errors import ConfigError, SetupError, choices
 from contact_rig.rig import Rig
 from contact_rig_events.detector import Detector, Setup
+from contact_rig_events.detectors.audio import AudioDetector
+from contact_rig_events.detectors.divergence import DivergenceDetector
+from contact_rig_events.detectors.gel import GelDetector
 from contact_rig_events.detectors.taxels import TaxelDetector
 from contact_rig_events.detectors.torque import TorqueDetector
 from contact_rig_events.detectors.wrench import WrenchDetector
@@ -13,7 +16,10 @@ GROUP = "contact_rig.detectors"
 BUILT_IN: dict[str, type[Detector]] = {
     "wrench": WrenchDetector,
     "torque": TorqueDetector,
+    "divergence": DivergenceDetector,
     "taxels": TaxelDetector,
+    "gel": GelDetector,
+    "audio": AudioDetector,
 }
 
 
@@ -35,9 +41,8 @@ def choose_detectors(rig: Rig) -> dict[str, type[Detector]]:
 
 def _usual(setup: Setup) -> type[Detector] | None:
     """Tracking error is the weakest sign of contact, so it stands in only for want of a better."""
-    if setup.channel.kind == "joint_command" and (
-        setup.beside("wrench", "external_torque")
-        or not (setup.channel.of or setup.beside("joints"))
+    if setup.channel.kind == "joints" and (
+        setup.beside("wrench", "external_torque") or not DivergenceDetector.companions(setup)
     ):
         return None
     return next((kind for kind in BUILT_IN.values() if setup.channel.kind in kind.kinds), None)

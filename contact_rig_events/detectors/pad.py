@@ -33,6 +33,11 @@ class Pad:
         total = rows[:, : self.taxels].sum(axis=1, keepdims=True)
         return np.concatenate([rows, total * self._gain], axis=1)
 
+    def is_unloading(self, change: Floats, loaded: Floats) -> bool:
+        """Whether nearly all taxels fall. A shifting load raises some as it lowers others."""
+        normal = change[: self.taxels]
+        return bool(normal.sum() < -0.7 * np.abs(normal).sum())
+
     def read(self, departure: Floats) -> dict[str, float]:
         """The load and the centre of pressure of one row less the baseline."""
         normal = departure[: self.taxels]

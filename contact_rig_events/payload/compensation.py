@@ -35,7 +35,7 @@ class Compensation:
         self._resting: Floats | None = None
 
     def with_motion(self, times: Times, wrench: Floats, motion: Floats, held: Floats) -> list[Cue]:
-        """``motion`` is (N, ``WIDTH``), NaN before the first pose; ``held`` is 1 where it is old."""
+        """``motion`` is (N, ``WIDTH``), NaN before the first pose; ``held`` is 1 if it is old."""
         if held.any():
             lost = (held > 0) & (lengths(motion[:, VELOCITY]) > _MOVING)
             motion[lost, DOUBT] += _BRISK
@@ -95,4 +95,4 @@ class Compensation:
         """What the sensor would read if nothing touched the tool."""
         if self._payload is None or self._payload.bias is None:
             return np.zeros(6)
-        return np.array(self._payload.bias) * SCALE + self.model.weight(motion)
+        return np.asarray(np.array(self._payload.bias) * SCALE + self.model.weight(motion))

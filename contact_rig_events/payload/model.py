@@ -19,7 +19,7 @@ class ToolModel:
     """wrench = matrix [gravity, inertia] + bias, with torques divided by ``LEVER_M``.
 
     For mass m at centre c, force = m (gravity + inertia) and torque = c x force. A Kalman filter
-    starts from that, or from nothing without a payload, and refines the whole matrix out of contact.
+    starts from that, or from nothing without a payload, and refines the matrix out of contact.
     So it also learns an unknown mounting, a sign, or a sensor that removes gravity by itself.
 
     Attributes:

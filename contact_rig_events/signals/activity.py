@@ -29,8 +29,8 @@ class Activity:
     Its rows are dated ``lead_ns`` late, so that no other channel has to wait for them.
     """
 
-    def __init__(self, lead_ns: int, commanded: bool = False) -> None:
-        self._lead_ns, self._pushed = lead_ns + 2 * _BIN_NS, 0.0 if commanded else _PUSHED
+    def __init__(self, lead_ns: int) -> None:
+        self._lead_ns = lead_ns + 2 * _BIN_NS
         self._intake, self._thinned = Intake("position", present=True), Thinned(_BIN_NS, 2)
         self._level = 0.0
 
@@ -47,6 +47,6 @@ class Activity:
         for speed, fade in zip(
             speeds.tolist(), np.exp(-seconds / 2 / _FADE_S).tolist(), strict=True
         ):
-            self._level = max(min((speed - self._pushed) / _BRISK, 1.0), self._level * fade)
+            self._level = max(min((speed - _PUSHED) / _BRISK, 1.0), self._level * fade)
             levels.append([self._level if self._level > 0.01 else 0.0])
         return times[2:] + self._lead_ns, np.array(levels)

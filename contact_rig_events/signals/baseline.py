@@ -1,5 +1,6 @@
 """What a sensor reads when nothing touches it, and how far from that a contact must be."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,10 @@ class Traits:
         toe: The share of a flank that is ignored in dating it, as filters and soft skins round it.
         drift: The fastest that the baseline follows, in thresholds per second.
         taxels: How many taxels the leading columns hold, plane after plane; 0 for other sensors.
+        rest: The share of the floor within which the signal is at rest again.
+        gap_s: The shortest time without contact that the sensor can show.
+        is_unloading: For a sensor with no natural zero: whether a change from a reading under
+            load, given in that order, looks like the load going.
         warm_up: The fewest samples from which to take the first baseline.
         grain: The least noise to assume, as a quantised signal may show none.
     """
@@ -43,6 +48,9 @@ class Traits:
     taxels: int = 0
     warm_up: int = 8
     grain: float = 0.0
+    rest: float = 0.6
+    gap_s: float = 0.0
+    is_unloading: Callable[[Floats, Floats], bool] | None = None
 
 
 class Baseline:
@@ -71,7 +79,7 @@ class Baseline:
     @property
     def rest(self) -> float:
         """The distance within which the mean of several samples is at rest again."""
-        return max(0.6 * self._traits.floor, 1.5 * self.noise) / self._sensitivity
+        return max(self._traits.rest * self._traits.floor, 1.5 * self.noise) / self._sensitivity
 
     def hear(self, rows: Floats) -> None:
         """Update the noise from (N, D) rows without contact."""

@@ -6,7 +6,6 @@ from contact_rig_events.signals.numerics import length, mean, scatter
 from contact_rig_events.signals.track import Track
 
 _NOISES = 10.0
-_TOGETHER = 0.7
 _LEVEL = 0.02
 _STILL_S = 0.2
 
@@ -14,8 +13,8 @@ _STILL_S = 0.2
 class Blind(Loaded):
     """Until the release, the track's baseline is the first reading under load.
 
-    The release is a fall far below that reading, of nearly all taxels together, after which the
-    pad is still. A load that merely shifts raises some taxels as it lowers others.
+    The release is a large change from that reading, of the kind that unloading makes, after which
+    the pad is still.
     """
 
     def __init__(self, track: Track, since: int) -> None:
@@ -38,11 +37,13 @@ class Blind(Loaded):
     def _unloaded(self, end: int, count: int) -> Cue | None:
         baseline, rows = self.track.baseline, self.track.departures(end - count, end)
         change = mean(rows)
-        normal, fall = change[: self.track.traits.taxels], length(change)
-        if fall < _NOISES * baseline.noise or normal.sum() > -_TOGETHER * abs(normal).sum():
+        fall, is_unloading = length(change), self.track.traits.is_unloading
+        if fall < max(_NOISES * baseline.noise, baseline.threshold):
+            return None
+        if not (is_unloading and is_unloading(change, baseline.value)):
             return None
         creep = length(mean(rows[count // 2 :]) - mean(rows[: count // 2]))
-        if max(creep, scatter(rows)) > max(_LEVEL * fall, 1.5 * baseline.noise):
+        if max(creep, scatter(rows)) > max(_LEVEL * fall, baseline.rest):
             return None
         self._peak = fall
         cue = self._release(end, count, baseline.threshold)

@@ -14,7 +14,7 @@ _SIGMAS = 4.0
 
 
 class Kink(NamedTuple):
-    """A bend that ends at sample number ``row``, which lasts until then and stands out of the noise.
+    """A bend that stands out of the noise at sample number ``row``.
 
     Attributes:
         change: (3,) how far the force is from where it was heading.

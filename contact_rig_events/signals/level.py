@@ -111,7 +111,7 @@ class Level:
         rows, origin = self._history.rows(0, self._done), self._origin
         baseline = Baseline(rows, self._traits, self._setup.settings.sensitivity)
         track = self.track = Track(self._setup, self._traits, self._history, self._aside, baseline)
-        if self._setup.starts_in_contact and origin is None and self._traits.taxels:
+        if self._setup.starts_in_contact and self._traits.is_unloading:
             self._enter(Blind(track, self._done))
         elif origin is not None and length(baseline.value - origin) > 3 * baseline.threshold:
             baseline.value = baseline.former = origin

@@ -24,7 +24,7 @@ class Loaded:
     def __init__(self, track: Track, since: int, guessed: bool = False) -> None:
         self.track, self._since, count = track, since, track.setup.count
         self._residual = _GUESSED_RESIDUAL if guessed else track.traits.residual
-        self._gap = count(track.setup.settings.min_gap_ms / 1000, 3)
+        self._gap = count(max(track.setup.settings.min_gap_ms / 1000, track.traits.gap_s), 3)
         self._settle = max(count(track.traits.settle_s, 6), self._gap)
         self._tick, self._hop = count(TICK_S, 2), count(_HOP_S)
         self._peak, self._low, self._zeroed = 0.0, 0, False

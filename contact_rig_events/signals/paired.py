@@ -37,13 +37,14 @@ class Paired:
         """Add rows of the guide. Those before a clock jump are forgotten."""
         if not len(times):
             return
-        times, rows = np.concatenate([self._times, times]), np.concatenate([self._rows, rows])
+        if len(self._times):
+            times, rows = np.concatenate([self._times, times]), np.concatenate([self._rows, rows])
         first = int(np.flatnonzero(times[1:] < times[:-1]).max(initial=-1)) + 1
         oldest = int(times[first:].searchsorted(int(times[-1]) - 2 * self._patience_ns)) - 1
         self._times, self._rows = times[first + max(oldest, 0) :], rows[first + max(oldest, 0) :]
 
     def take(self, final: bool = False) -> tuple[Times, Floats, Floats, Floats]:
-        """The lead's times and rows that are ready, the guide's rows, and 1 where those are held."""
+        """The lead's ready times and rows, the guide's rows, and 1 where those are held."""
         if not self._lead:
             return self._times[:0], self._rows[:0], self._rows[:0], np.empty(0)
         times = np.concatenate([times for times, _ in self._lead])

@@ -15,7 +15,8 @@ class Windows:
         """(K, count) means of the ``width`` samples that end ``ago`` samples earlier."""
         stop = self._sums.shape[1] - ago
         start = stop - self.count
-        return (self._sums[:, start:stop] - self._sums[:, start - width : stop - width]) / width
+        sums: Floats = self._sums[:, start:stop] - self._sums[:, start - width : stop - width]
+        return sums / width
 
     def least(self, signal: int, width: int) -> Floats:
         """(count,) smallest mean among the thirds of the last ``width`` samples of one signal."""

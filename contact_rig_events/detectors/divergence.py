@@ -1,0 +1,101 @@
+"""Contact on an arm with no force sensor, from joints that do not go where they are told."""
+
+import math
+
+import numpy as np
+
+from contact_rig.samples import Floats, Samples, Times
+from contact_rig.units import MILLISECOND
+from contact_rig_events.cue import Cue
+from contact_rig_events.detector import Detector, Setup
+from contact_rig_events.signals.baseline import Traits
+from contact_rig_events.signals.history import History
+from contact_rig_events.signals.intake import Intake
+from contact_rig_events.signals.level import Level
+from contact_rig_events.signals.paired import Paired
+
+_FLOOR = 1e-4  # rad
+_MOVING = 0.01  # rad: how much further a brisk arm may stray
+_BRISK = 0.2  # rad/s
+_LAG_S = 0.2
+_FADE_S = 0.1
+_LEAD_NS = 20 * MILLISECOND
+
+
+class DivergenceDetector(Detector):
+    """Watches how far each joint is outside the range of its commands of the last 0.2 s.
+
+    A servo that merely lags stays inside that range. While the commands move, the threshold rises
+    and the baseline follows quickly, for the arm's inertia and its changing sag.
+    """
+
+    role = "arm"
+    kinds = ("joints",)
+
+    @classmethod
+    def companions(cls, setup: Setup) -> tuple[str, ...]:
+        commands = setup.beside("joint_command")
+        return tuple(n for n in commands if setup.rig.channels[n].of in (None, setup.name))[:1]
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._lead_ns = _LEAD_NS + sum(map(setup.later_ns, self.companions(setup)))
+        self._commanded, self._achieved = (
+            Intake("position", present=True),
+            Intake("position", present=True),
+        )
+        self._paired = Paired(0, setup.patience_ns)
+        self._pace, self._keep = 0.0, math.exp(-1 / setup.count(_FADE_S))
+        self._lag, self._past = setup.count(_LAG_S, 2), History(setup.count(_LAG_S, 2))
+        self._level = Level(setup, Traits(floor=_FLOOR, residual=0.3, drift=1.0))
+
+    def push(self, samples: Samples) -> list[Cue]:
+        self._paired.lead(*self._achieved(samples))
+        return self._advance()
+
+    def accompany(self, name: str, samples: Samples) -> list[Cue]:
+        times, rows = self._commanded(samples)
+        self._paired.guide(times + self._lead_ns, rows)
+        return self._advance()
+
+    def waiting_since(self) -> int | None:
+        return self._paired.waiting_ns
+
+    def finish(self) -> list[Cue]:
+        return self._advance(final=True) + self._level.finish()
+
+    def _advance(self, final: bool = False) -> list[Cue]:
+        times, achieved, commands, _ = self._paired.take(final)
+        theirs, ours = self._commanded.names, self._achieved.names
+        shared = [name for name in ours if name in theirs]
+        if not (len(times) and shared):
+            return []
+        commands = commands[:, [theirs.index(name) for name in shared]]
+        known = ~np.isnan(commands[:, 0])
+        achieved = achieved[:, [ours.index(name) for name in shared]]
+        return self._compare(times[known], achieved[known], commands[known]) if known.any() else []
+
+    def _compare(self, times: Times, achieved: Floats, commands: Floats) -> list[Cue]:
+        from scipy.ndimage import maximum_filter1d, minimum_filter1d  # Slow to import.
+
+        if not self._past.end:
+            if self.setup.starts_in_contact:
+                self._level.assume_origin(np.zeros(commands.shape[1]))
+            self._past.add(np.full(self._lag, times[0]), np.tile(commands[0], (self._lag, 1)))
+        self._past.add(times, commands)
+        recent = self._past.rows(self._past.end - len(times) - self._lag, self._past.end)
+        low, high = (
+            extreme(recent, self._lag + 1, axis=0, origin=self._lag // 2)[self._lag :]
+            for extreme in (minimum_filter1d, maximum_filter1d)
+        )
+        haste = self._fade((high - low).max(axis=1) / (_LAG_S * _BRISK))
+        aside = np.column_stack([_MOVING * haste, haste**0.25, np.full(len(times), np.inf)])
+        return self._level.push(times, achieved - np.clip(achieved, low, high), aside)
+
+    def _fade(self, paces: Floats) -> Floats:
+        """(N,) from 0 to 1: each pace, or the fading memory of a greater one."""
+        levels = []
+        for pace in np.minimum(paces, 1.0).tolist():
+            self._pace = max(pace, self._pace * self._keep)
+            levels.append(self._pace if self._pace > 0.001 else 0.0)
+        return np.array(levels)

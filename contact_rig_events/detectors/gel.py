@@ -1,0 +1,84 @@
+"""Touch and slip in the images of an optical tactile sensor, with or without markers."""
+
+import numpy as np
+
+from contact_rig.messages.picture import Picture
+from contact_rig.messages.schema import MalformedError
+from contact_rig.samples import Floats, Samples
+from contact_rig_events.cue import Cue
+from contact_rig_events.detector import Detector, Setup
+from contact_rig_events.detectors.imprint import Imprint
+from contact_rig_events.detectors.pad import Pad
+from contact_rig_events.signals.baseline import Traits
+from contact_rig_events.signals.level import Level
+
+_GRID = (12, 16)
+_STALE_FRAMES = 6
+_DARK = 1e-6
+_FLOOR = 0.014
+
+
+class GelDetector(Detector):
+    """Watches a coarse copy of the image, each colour divided by its own mean.
+
+    That removes exposure, white balance and most of a codec's ripple. A row's length is the root
+    mean square of the relative brightness. The first frames are left out: a camera's driver hands
+    over old ones from its queue, and its exposure is still settling.
+    """
+
+    kinds = ("tactile_image",)
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        traits = Traits(
+            floor=_FLOOR, rest=0.8, dwell_s=0.0, settle_s=0.3, gap_s=0.25, toe=0.25, drift=0.5,
+            warm_up=3, is_unloading=_is_smoother,
+        )  # fmt: skip
+        self._level = Level(setup, traits, self._read, [Imprint])
+        self._pad, self._frames = Pad(_GRID, 1), 0
+
+    def push(self, samples: Samples) -> list[Cue]:
+        cues: list[Cue] = []
+        for i, picture in enumerate(samples.payloads):
+            self._frames += 1
+            if self._frames > _STALE_FRAMES and (row := _coarse(picture)) is not None:
+                cues += self._level.push(samples.time_ns[i : i + 1], row[None])
+        return cues
+
+    def finish(self) -> list[Cue]:
+        return self._level.finish()
+
+    def _read(self, departure: Floats) -> dict[str, float]:
+        """The load is the imprint's strength, from 0 to about 1; it is no force."""
+        energy = np.square(departure).reshape(-1, 3).sum(axis=1)
+        return self._pad.read(energy) | {"load": round(float(energy.sum()) ** 0.5, 6)}
+
+
+def _coarse(picture: Picture) -> Floats | None:
+    """(rows * columns * 3,) relative brightness; None for a damaged or a black frame."""
+    from PIL import Image  # Slow to import, and most rigs have no gel.
+
+    try:
+        pixels = picture.pixels()
+    except MalformedError:
+        return None
+    if not pixels.size:
+        return None
+    planes = [pixels] if pixels.ndim == 2 or pixels.dtype == np.uint8 else pixels.transpose(2, 0, 1)
+    images = [Image.fromarray(p if p.dtype == np.uint8 else p.astype(np.float32)) for p in planes]
+    small = np.dstack([image.resize(_GRID[::-1], Image.Resampling.BILINEAR) for image in images])
+    cells = np.broadcast_to(small[..., :3].astype(np.float64), (*_GRID, 3)).reshape(-1, 3)
+    means = cells.mean(axis=0)
+    if not _DARK < means.max() < np.inf:
+        return None
+    return np.asarray(cells / np.maximum(means, 0.2 * means.max())).ravel() / cells.size**0.5
+
+
+def _is_smoother(change: Floats, loaded: Floats) -> bool:
+    """Whether ``change`` takes an imprint away. One that only moves leaves the image as rough."""
+    return _roughness(loaded) - _roughness(loaded + change) > 0.3 * _roughness(change)
+
+
+def _roughness(row: Floats) -> float:
+    cells = row.reshape(*_GRID, 3)
+    return float(sum(np.square(np.diff(cells, axis=axis)).sum() for axis in (0, 1)))

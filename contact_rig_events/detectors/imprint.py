@@ -1,0 +1,95 @@
+"""Slip, from an object's imprint in a gel."""
+
+from collections import deque
+
+import numpy as np
+
+from contact_rig.samples import Floats
+from contact_rig_events.cue import Cue
+from contact_rig_events.signals.numerics import length
+from contact_rig_events.signals.track import Track
+from contact_rig_events.signals.watcher import Watcher
+
+_SEATING_S = 0.4
+_SMOOTH_S = 0.16
+_RECENT_S = 0.4
+_TURNED = 0.7
+_GRIP_CHANGE = 2.0
+_JOLT = 1.4
+_GUESS = 0.5
+
+
+class Imprint(Watcher):
+    """The imprint is the image less the baseline. A firmer grip scales it; a slide changes it.
+
+    A slip is an imprint that has turned 45 degrees, as a vector, from the seated one. The median
+    of several frames is used, so neither shaking nor a torn frame counts.
+
+    An object can also fall out between two frames. So an imprint that vanishes at once, from a hold
+    with no jolt of a set-down, is a slip of low confidence, unless a faster sensor is there to ask.
+    """
+
+    def __init__(self, track: Track, since: int, blind: bool) -> None:
+        super().__init__(track, since, blind)
+        count = track.setup.count
+        self._smooth, self._recent = count(_SMOOTH_S, 3) | 1, count(_RECENT_S, 4)
+        self._seated = since + count(_SEATING_S, self._smooth)
+        self._reference: Floats | None = None
+        self._changes: deque[float] = deque(maxlen=10 * self._recent)
+        self._sliding, self._agreed, self._moved = False, since, since
+        self._may_fall = not track.setup.beside("tactile", "wrench")
+
+    def scan(self, start: int, stop: int) -> list[Cue]:
+        ends = () if self.blind else range(max(start + 1, self._seated), stop + 1)
+        return [cue for end in ends if (cue := self._step(end))]
+
+    def _step(self, end: int) -> Cue | None:
+        track = self.track
+        rows = track.departures(end - max(self._recent, self._smooth, 5), end)
+        imprint, threshold = np.median(rows[-self._smooth :], axis=0), track.baseline.threshold
+        self._changes.append(length(rows[-1] - rows[-self._recent]))
+        if length(rows[-1]) < threshold:
+            return None if self._sliding else self._fall(end, rows)
+        if self._sliding:
+            return self._stop(end, imprint, length(imprint - np.median(rows[:3], axis=0)))
+        reference = self._reference
+        if reference is None or not length(imprint) / length(reference) > 1 / _GRIP_CHANGE:
+            self._reference, self._agreed = imprint if length(imprint) > threshold else None, end
+            return None
+        moved = length(imprint - reference * (imprint @ reference) / (reference @ reference))
+        limit = max(_TURNED * length(imprint) / track.setup.settings.sensitivity, threshold)
+        if moved < limit / 2:
+            self._agreed = end
+        if moved < limit:
+            return None
+        began = max(self._agreed - self._smooth // 2, end - 2 * self._recent)
+        return self._slip(began, end, moved / limit)
+
+    def _fall(self, end: int, rows: Floats) -> Cue | None:
+        """Called for a frame with no imprint; decides at the second such frame."""
+        sizes, threshold = [length(row) for row in rows[-5:]], self.track.baseline.threshold
+        if not self._may_fall or self._reference is None or len(self._changes) < self._recent + 4:
+            return None
+        if not sizes[3] < threshold < sizes[2] or sizes[1] < 0.7 * length(self._reference):
+            return None
+        changes = list(self._changes)[:-4]  # The last two with an imprint may show the fall itself.
+        usual = max(float(np.percentile(changes, 75)), threshold / 4)
+        return (
+            None
+            if max(changes[-self._recent :]) > _JOLT * usual
+            else self._slip(end - 3, end, _GUESS)
+        )
+
+    def _slip(self, began: int, end: int, strength: float) -> Cue:
+        self._sliding, self._moved = True, end
+        time_ns, now = self.track.history.time(began), self.track.history.time(end - 1)
+        return Cue("slip", time_ns, now, strength, abs(now - time_ns))
+
+    def _stop(self, end: int, imprint: Floats, change: float) -> Cue | None:
+        if change > max(_TURNED / 3 * length(imprint), self.track.baseline.threshold):
+            self._moved = end
+        if end - self._moved < self._recent:
+            return None
+        self._sliding, self._reference, self._agreed = False, imprint, end
+        history = self.track.history
+        return Cue("stick", history.time(self._moved - self._recent // 2), history.time(end - 1))
