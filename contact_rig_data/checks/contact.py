@@ -57,9 +57,10 @@ def _paired(events: list[Event], may_start_in_contact: bool) -> list[tuple[int, 
         if event.kind == "onset":
             open_ns.append(event.time_ns)
             continue
-        kept = max(0, len(open_ns) - 1) if _with_surroundings(event) else 0
-        pairs += [(start_ns, event.time_ns) for start_ns in open_ns[kept:]]
-        del open_ns[kept:]
+        if open_ns:
+            ended = len(open_ns) - 1 if _with_surroundings(event) else 0
+            pairs.append((open_ns[ended], event.time_ns))
+            del open_ns[ended:]
     return pairs + [(start_ns, _FOREVER_NS) for start_ns in open_ns]
 
 

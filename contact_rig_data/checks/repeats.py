@@ -10,6 +10,7 @@ import numpy as np
 
 from contact_rig.rig import IMAGE_KINDS
 from contact_rig.samples import Mask
+from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.spans import Spans, lengths, overlap, runs
@@ -24,6 +25,8 @@ _USUAL_SHARE = 0.05
 _LEAP = 3
 _NEIGHBOURS = 5
 _FEWEST = 10
+# A channel that is still from the start has this long to notice the first contact.
+_WAKING_NS = 100 * MILLISECOND
 
 
 def repeats(track: Track, context: Context) -> Iterator[Finding]:
@@ -65,20 +68,26 @@ def _usual_run(track: Track, held: Spans) -> float:
 
 
 def _suspect(track: Track, held: Spans, context: Context) -> Mask:
-    spans = track.during(held)
     leaps = np.array([_leaps(track, *rows) for rows in held.tolist()], bool)
-    if not _is_noisy(track):
+    if not len(held) or not _is_noisy(track):
         return leaps
+    spans, zero = track.during(held), track.has(Flag.ZERO)[held[:, 0]]
     touching = overlap(spans, context.contacts.spans)
-    whole = track.during(np.array([[0, len(track)]]))
-    free_ns = int((lengths(whole) - overlap(whole, context.contacts.spans))[0])
-    zero = track.has(Flag.ZERO)[held[:, 0]]
-    unloaded_pad = zero & (track.channel.kind in ("tactile", "audio"))
-    resting = len(held) > 2 or unloaded_pad.any()
-    if resting and 4 * int((lengths(spans) - touching).sum()) > free_ns:
-        loaded = (2 * touching > lengths(spans)) & ~unloaded_pad
+    unloaded = zero & (track.channel.kind in ("tactile", "audio"))
+    if _rests(track, held, bool(unloaded.any()), context):
+        loaded = (2 * touching > lengths(spans)) & ~unloaded
         return np.asarray(leaps | (loaded & (track.channel.kind not in (*_MOVING, *IMAGE_KINDS))))
-    return np.ones(len(held), bool)
+    waiting = (held[:, 0] == 1) & (held[:, 1] < len(track)) & (touching < _WAKING_NS) & ~zero
+    return np.asarray(leaps | ~waiting)
+
+
+def _rests(track: Track, held: Spans, reads_zero: bool, context: Context) -> bool:
+    """Whether the channel has no noise while nothing happens, as with a dead band."""
+    if len(held) > 1 and held[0, 0] == 1:
+        return True
+    spans = track.during(np.vstack([[0, len(track)], held]))
+    free_ns = lengths(spans) - overlap(spans, context.contacts.spans)
+    return (len(held) > 2 or reads_zero) and bool(4 * free_ns[1:].sum() > free_ns[0])
 
 
 def _is_noisy(track: Track) -> bool:
@@ -104,12 +113,12 @@ def _leaps(track: Track, first: int, end: int) -> bool:
 def _short_repeats(track: Track, held: Spans, count: int, context: Context) -> Iterator[Finding]:
     """Many mean that the sensor is slower than its messages; a few are hiccups."""
     share = int(lengths(held).sum()) / count
-    if not _is_noisy(track):
+    if track.channel.kind == "audio" or not _is_noisy(track):
         return
     if share > _USUAL_SHARE:
         text = (
             f"{share:.0%} of its {track.noun}s repeat the one before, so new ones come at only "
-            f"{(1 - share) * 1e9 / track.period_ns:.1f} Hz."
+            f"{(1 - share) * SECOND / track.period_ns:.1f} Hz."
         )
         yield Finding("warning", "repeated", track.name, text)
     elif len(track.columns) > 2 or track.channel.kind in IMAGE_KINDS:

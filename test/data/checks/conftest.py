@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,7 +18,6 @@ from contact_rig_data.bags.writer import yaml_text
 from contact_rig_data.checks import check, run
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import write_session
-from contact_rig_sync.latency import Alignment
 
 START = 1_760_000_000 * 10**9
 WRENCH = "geometry_msgs/msg/WrenchStamped"
@@ -159,7 +159,7 @@ def without_alignment(monkeypatch):
     def drain(rig, blocks):
         for _ in blocks:
             pass
-        return Alignment(rig.tolerance_ms, {}, {}, [])
+        return SimpleNamespace(channels={})
 
     monkeypatch.setattr(run, "measure_alignment", drain)
 

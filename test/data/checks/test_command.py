@@ -84,6 +84,11 @@ def test_a_saved_latency_is_checked_again_in_each_session(tmp_path):
     assert result.episode_verdict(0) == "failed"
 
 
+def test_sensors_without_any_noise_are_not_frozen(tmp_path, without_alignment):
+    write_session(tmp_path / "s", SimSettings(seed=3, episodes=1, cameras=False, noise_scale=0))
+    assert errors(check(Recording(tmp_path / "s"))) == set()
+
+
 @pytest.mark.parametrize("name", ["franka_contacts", "uskin_slip", "tap_test"])
 def test_real_recordings_are_whole(data, name, without_alignment):
     folder = data(name)
