@@ -14,6 +14,7 @@ _MIN_CONTACTS = 4
 _HALF_S = 0.03
 _SHARP = 3.5  # The duration of an instant stop once it is interpolated, in units of the blur.
 _HALF_SAMPLES = 4
+_NEARER = 0.3  # Per second of lag: of the equal stops of evenly spaced taps, the nearest wins.
 _SUDDEN = 0.15  # The least fall of speed at a stop, as a share of the greatest speed.
 
 
@@ -40,7 +41,7 @@ def find_stop(motion: Series, contacts: Floats) -> Stop | None:
     speed = np.median(speeds / (speeds.max(axis=1, keepdims=True) + 1e-12), axis=0)
     span = max(4, round(0.012 / blur))
     falls = speed[:-span] - speed[span:]
-    first = int(falls.argmax())
+    first = int(np.argmax(falls * (1 - _NEARER * np.abs(lags[: len(falls)]))))
     if falls[first] < _SUDDEN:
         return None
     braking = -np.diff(speed[first : first + span + 1])

@@ -50,14 +50,14 @@ class Valley:
         scatter: The standard deviation of ``lag`` when the windows are resampled.
         width: The change of lag that doubles the residual. By Cauchy-Schwarz, a misfit of the
             law that is the same in every window moves ``lag`` by this much at most.
-        cost: The mean cost there, by ``weights``.
+        costs: (W,) the costs there.
         weights: (W,) how much each window says about the lag; they sum to 1.
     """
 
     lag: float
     scatter: float
     width: float
-    cost: float
+    costs: Floats
     weights: Floats
 
 
@@ -88,7 +88,7 @@ def _valley(costs: Costs, lag: float, scatter: float, step: float) -> Valley | N
         return None
     weights = sharpness / sharpness.sum()
     width = 1 / math.sqrt(weights @ sharpness)
-    return Valley(lag, scatter, width, float(weights @ np.log(ratios[:, 1])), weights)
+    return Valley(lag, scatter, width, np.log(ratios[:, 1]), weights)
 
 
 def resampled(table: Floats) -> Floats:

@@ -83,6 +83,7 @@ def _join(kept: dict[int, dict[str, list[Samples]]], origin_ns: int) -> Excerpt:
     for name, whole in samples.items():
         run = np.maximum(np.searchsorted(starts_ns, whole.receive_ns, "right") - 1, 0)
         near = np.abs(whole.receive_ns - whole.time_ns - age_ns) < _MARGIN_S * SECOND
+        near &= whole.receive_ns > origin_ns - _MARGIN_S * SECOND
         elapsed = (whole.time_ns + age_ns - starts_ns[run]) / SECOND
         seconds[name] = np.where(near, starts_s[run] + elapsed, np.nan)
     return Excerpt(samples, seconds, starts_s, starts_ns - age_ns)

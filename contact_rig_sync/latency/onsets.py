@@ -46,14 +46,15 @@ def find_onsets(series: Series, rise_s: float = 0.03) -> Onsets:
     """Onsets after which ``series`` moves far within ``rise_s``."""
     back, ahead = max(6, round(_QUIET_S / series.period)), max(3, round(rise_s / series.period))
     times, values = series.times, series.values
-    rest = np.median(values[times < times[0] + 0.2], axis=0)
     found = []
     for row in _candidates(values, back, ahead, max(2, round(_APART_S / series.period))):
         rows = slice(row - back - ahead // 2, row + 2 * ahead)
         if rows.start < 0 or np.diff(times[rows]).max() > 4 * series.period + 0.002:
             continue
         if onset := _locate(times[rows], values[rows], back):
-            before, after = np.linalg.norm(values[[rows.start, row + ahead - 1]] - rest, axis=1)
+            before, after = np.linalg.norm(
+                values[[rows.start, row + ahead - 1]] - series.rest, axis=1
+            )
             found.append((*onset, after * (before < after / 2)))
     return Onsets(*np.array(found, np.float64).reshape(-1, 3).T)
 

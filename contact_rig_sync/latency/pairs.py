@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from contact_rig_sync.latency import clicks
-from contact_rig_sync.latency.coarse import rough_lag
+from contact_rig_sync.latency.coarse import rough_lags
 from contact_rig_sync.latency.estimate import Estimate
-from contact_rig_sync.latency.laws import CAMERAS, laws
+from contact_rig_sync.latency.laws import CAMERAS, Law, laws
 from contact_rig_sync.latency.onsets import find_onsets
-from contact_rig_sync.latency.refine import refine
+from contact_rig_sync.latency.refine import Lag, refine
 from contact_rig_sync.latency.touchdown import path_length, touchdown_lag
 from contact_rig_sync.latency.views import View
 
@@ -16,13 +16,19 @@ def by_law(first: View, second: View) -> Iterator[Estimate]:
     """One estimate for each law that holds."""
     period = min(series.period for series in first.series + second.series)
     for law in laws(first, second):
-        start = rough_lag(law.fit(law.rough).costs, law.rough.blur)
-        if start is None:
-            continue
-        if lag := refine(law.fit(law.fine), start, law.rough.blur / 5, period):
+        if lag := _solve(law, period):
             yield Estimate(first.name, second.name, law.name, law.sign * lag.value, lag.sigma)
     if first.kind != "joints":
         yield from _by_click(first, second)
+
+
+def _solve(law: Law, period: float) -> Lag | None:
+    """Of the rough lags that turn out about equally sharp, the nearest to zero."""
+    found = []
+    for start in rough_lags(law.rough.costs, law.step):
+        lags = [refine(form(start), start, law.step / 5, period) for form in law.fine]
+        found += sorted(filter(None, lags), key=lambda lag: lag.sigma)[:1]
+    return next((lag for lag in found if all(lag.sigma <= 2 * o.sigma for o in found)), None)
 
 
 def by_contact(first: View, second: View) -> Iterator[Estimate]:

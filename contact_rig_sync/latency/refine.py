@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from contact_rig_sync.latency.estimate import Fit, descend
+from contact_rig_sync.latency.estimate import Fit, Valley, descend
 
 _MAX_SCATTER_S = 0.005
-_MAX_LEFT = 0.3  # A law that leaves more than this share of the response does not hold.
+_FEW = 4
+_MAX_LEFT = 0.3  # The share of the response that a law may leave, where it tells the lag.
+_MOSTLY_LEFT = 0.8
 _MISFIT = 0.25  # The part of its worst case by which a misfit is taken to move the lag.
 _BETWEEN_SAMPLES = 0.05  # Of a period: how far interpolation is trusted.
 
@@ -20,16 +22,30 @@ class Lag(NamedTuple):
     sigma: float
 
 
-def refine(fit: Fit, start: float, step: float, period: float) -> Lag | None:
-    """The lag near ``start``, if the law holds there and tells the lag.
+def refine(
+    fit: Fit, start: float, step: float, period: float, everywhere: bool = False
+) -> Lag | None:
+    """The lag near ``start``, if the law holds there: in some windows, or ``everywhere`` in most.
 
     sigma² = scatter² + (width / 4)² misfit + (period / 20)², for the terms of ``Valley`` and
     ``Fit``, and the ``period`` of the channel that is interpolated.
     """
     whole = np.isfinite(fit.costs(start + step * np.array([-10.0, 0, 10]))).all(axis=1)
     valley = descend(lambda lags: np.nan_to_num(fit.costs(lags)[whole]), start, step)
-    if valley is None or valley.scatter > _MAX_SCATTER_S or valley.cost > math.log(_MAX_LEFT):
+    if valley is None or _by_chance(valley) or not _holds(valley, everywhere):
         return None
     misfit = valley.weights @ np.nan_to_num(fit.misfit(valley.lag)[whole])
     systematic = _MISFIT * valley.width * math.sqrt(misfit)
     return Lag(valley.lag, math.hypot(valley.scatter, systematic, _BETWEEN_SAMPLES * period))
+
+
+def _holds(valley: Valley, everywhere: bool) -> bool:
+    if everywhere:
+        return bool(np.median(valley.costs) < math.log(_MOSTLY_LEFT))
+    return bool(valley.weights @ valley.costs < math.log(_MAX_LEFT))
+
+
+def _by_chance(valley: Valley) -> bool:
+    """Unrelated events of one shape give a few sharp windows, which disagree with each other."""
+    few = 1 / (valley.weights @ valley.weights) < _FEW
+    return bool(valley.scatter > _MAX_SCATTER_S or (few and valley.scatter > 2 * valley.width))

@@ -10,6 +10,7 @@ from scipy.signal import oaconvolve
 from contact_rig.samples import Floats
 
 _LONGEST_BRIDGE_S = 0.03
+_MAX_POINTS = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Series:
         span = min(16, len(self.times) - 1)
         return float(np.median(self.times[span:] - self.times[:-span])) / span
 
+    @cached_property
+    def rest(self) -> Floats:
+        """(K,) the values at which the recording begins."""
+        return np.asarray(np.median(self.values[self.times < self.times[0] + 0.2], axis=0))
+
     def curve(self, blur: float, order: int = 0) -> Curve:
         """The series under a Gaussian of ``blur`` seconds, or its second derivative times blur².
 
@@ -56,10 +62,12 @@ class Series:
 
     def _smooth(self, blur: float, order: int) -> Curve:
         step = min(self.period, max(blur / 6, self.period / 4))
+        step = max(step, float(self.times[-1] - self.times[0]) / _MAX_POINTS)
         grid = np.arange(self.times[0] - step, self.times[-1] + 2 * step, step)
         values = np.column_stack([np.interp(grid, self.times, v) for v in self.values.T])
         # Linear interpolation has already blurred by a variance of period² / 6.
-        width = math.sqrt(max(blur**2 - self.period**2 / 6, (0.3 * self.period) ** 2)) / step
+        width = math.sqrt(max(blur**2 - self.period**2 / 6, (0.3 * self.period) ** 2))
+        width = max(width / step, 1.0)
         kernel = _gaussian(width, order)
         padded = np.pad(values, ((len(kernel) // 2,) * 2, (0, 0)), mode="edge")
         values = oaconvolve(padded, kernel[:, None], "valid", axes=0)

@@ -45,7 +45,8 @@ def _corner(motion: Series, load: Series) -> tuple[Lag, float] | None:
         return None
     lag, step = Lag(stop.lag, 0.0), max(0.001, motion.period / 4)
     for _ in range(2):  # The first pass centres the windows.
-        found = refine(Corner(motion, contacts.times, lag.value), lag.value, step, motion.period)
+        corner = Corner(motion, contacts.times, lag.value)
+        found = refine(corner, lag.value, step, motion.period, everywhere=True)
         if found is None:
             return None
         lag = found

@@ -27,8 +27,7 @@ class Trace:
 def trace_of(view: View, excerpt: Excerpt) -> Trace:
     """The line that shows ``view``."""
     series = view.series[0]
-    values = series.values[:, 0]
-    values = values - np.median(values[series.times < series.times[0] + 0.2])
+    values = series.values[:, 0] - series.rest[0]
     quantity = "motion" if view.motion else "load" if view.load else "sound"
     peak = values[np.abs(values).argmax()] or 1.0
     return Trace(quantity, excerpt.time_ns(series.times), values / peak)

@@ -11,6 +11,7 @@ from contact_rig_sync.latency.series import Series
 
 _LOAD_KINDS = ("wrench", "external_torque", "tactile")
 _MIN_SAMPLES = 20
+_BOUT_S = 0.05
 _COMPONENTS = 8
 _PICTURE_COMPONENTS = 16
 _VISIBLE = 8.0  # How many times its noise a component must stray from its median.
@@ -54,7 +55,19 @@ def view_of(name: str, kind: Kind, samples: Samples, seconds: Floats) -> View | 
     motion, load = (_series(seconds, part, kind) for part in _parts(kind, samples))
     if not (motion or load):
         return "it shows nothing but noise"
+    if motion and kind not in IMAGE_KINDS and not _moved_enough(motion):
+        if not load:
+            return "it moved too seldom"
+        motion = None
     return View(name, kind, motion, load, steps=_steps(seconds, samples))
+
+
+def _moved_enough(motion: Series) -> bool:
+    """Whether it moved three times or for two seconds. One move could match anything."""
+    path = motion.curve(_BOUT_S / 2).at(np.arange(motion.times[0], motion.times[-1], _BOUT_S))
+    speed = np.nan_to_num(np.linalg.norm(np.diff(path, axis=0), axis=1))
+    moving = speed > max(0.01 * speed.max(initial=0), _VISIBLE / 2)
+    return bool(moving.sum() * _BOUT_S > 2 or np.count_nonzero(moving[1:] > moving[:-1]) >= 3)
 
 
 def _steps(seconds: Floats, samples: Samples) -> Series | None:

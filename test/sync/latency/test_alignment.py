@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import pytest
+
+from contact_rig.rig import Rig
+from contact_rig_data.recording import Recording
+from contact_rig_sync.latency import measure_alignment
+from contact_rig_sync.latency.alignment import judge
+from contact_rig_sync.latency.excerpt import take_excerpt
+from contact_rig_sync.latency.survey import survey_excerpt
+
+
+def named(alignment):
+    return [name for name, channel in alignment.channels.items() if channel.verdict == "misaligned"]
+
+
+@pytest.fixture(scope="module")
+def handling(tmp_path_factory):
+    """``handling(without, name=ms)`` judges a simulated session with some channels made late."""
+    pytest.importorskip("mujoco")
+    from contact_rig_bringup.sim import SimSettings, write_session
+
+    path = tmp_path_factory.mktemp("alignment") / "session"
+    write_session(path, SimSettings(seed=7, episodes=3))
+    recording = Recording(path)
+    names = [name for name in recording.rig.channels if name != "scene"]
+    excerpt = take_excerpt(recording.rig, recording.blocks(names))
+
+    def check(without=("hand",), **late_ms):
+        kept = {name: recording.rig.channels[name] for name in names if name not in without}
+        seconds = {name: s + late_ms.get(name, 0) / 1e3 for name, s in excerpt.seconds.items()}
+        rig = Rig("handling", kept)
+        return judge(rig, survey_excerpt(rig, replace(excerpt, seconds=seconds)))
+
+    return check
+
+
+def test_a_clean_session_is_aligned_except_for_its_commands(handling):
+    verdicts = {name: channel.verdict for name, channel in handling(()).channels.items()}
+    assert verdicts.pop("arm_command") == "unverified"
+    assert set(verdicts.values()) == {"aligned"}
+
+
+@pytest.mark.parametrize(
+    ("name", "late_ms"),
+    [("wrist", 7.5), ("wrist", 500), ("left_tip", -7.5), ("arm", -7.5), ("arm_command", 7.5)],
+)
+def test_the_one_shifted_channel_is_named(handling, name, late_ms):
+    alignment = handling(**{name: late_ms})
+    assert named(alignment) == [name]
+    assert alignment.channels[name].offset_ms == pytest.approx(late_ms, abs=1.5)
+
+
+@pytest.mark.parametrize("late_ms", [7.5, 50, 580])
+def test_a_camera_whose_latency_changed_since_calibration_is_named(handling, late_ms):
+    assert named(handling(("tool",), hand=late_ms)) == ["hand"]
+
+
+def test_a_command_that_leads_is_not_an_error(handling):
+    assert handling(arm_command=-80).channels["arm_command"].verdict == "unverified"
+
+
+@pytest.fixture
+def pair(make_taps, shifted):
+    taps = make_taps(0)
+    rig, blocks = taps.recording(("wrist", "tip"))
+    return rig, shifted(blocks, **{name: -ms for name, ms in taps.latency_ms.items()})
+
+
+def test_of_two_channels_either_may_be_off(pair, shifted):
+    rig, blocks = pair
+    alignment = measure_alignment(rig, shifted(blocks, tip=7.5))
+    assert named(alignment) == ["wrist", "tip"]
+    assert "one of the two" in alignment.channels["tip"].reason
+    assert set(alignment.traces) == {"wrist", "tip"}
+
+
+@pytest.mark.parametrize("late_ms", [3000, 1e9])
+def test_a_shift_out_of_reach_is_never_called_aligned(pair, shifted, late_ms):
+    rig, blocks = pair
+    channels = measure_alignment(rig, shifted(blocks, tip=late_ms)).channels.values()
+    assert all(channel.verdict != "aligned" for channel in channels)
+
+
+def test_a_tolerance_finer_than_the_measurement_is_unverified(pair):
+    rig, blocks = pair
+    channels = measure_alignment(replace(rig, tolerance_ms=0.05), blocks).channels.values()
+    assert [channel.verdict for channel in channels] == ["unverified"] * 2
+
+
+@pytest.mark.parametrize("count", [0, 1, 25, 200])
+def test_next_to_no_data_is_unverified(make_taps, count):
+    rig, blocks = make_taps(0, count=1).recording()
+    channels = measure_alignment(rig, [(name, block[:count]) for name, block in blocks]).channels
+    assert {(c.verdict, c.offset_ms) for c in channels.values()} == {("unverified", None)}
+    assert measure_alignment(Rig("empty", {}), []).channels == {}
+
+
+def test_a_long_session_is_measured_from_a_bounded_part(make_taps, shifted):
+    taps = make_taps(1, count=400)
+    taps.rate_hz |= {"wrist": 250.0, "tip": 200.0}
+    rig, blocks = taps.recording(("wrist", "tip"))
+    assert len(take_excerpt(rig, blocks).samples["wrist"]) <= 120 * 250 + 1 < len(blocks[0][1]) / 3
+    alignment = measure_alignment(rig, blocks)
+    late_ms = taps.latency_ms["tip"] - taps.latency_ms["wrist"]
+    assert alignment.channels["tip"].offset_ms == pytest.approx(late_ms, abs=0.5)
+    last_ns = alignment.traces["tip"].time_ns[-1]
+    assert abs(blocks[1][1].time_ns - last_ns).min() < 1000

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter, shift
+
+from contact_rig_sync.latency.estimate import Estimate
+from contact_rig_sync.latency.network import solve
+from contact_rig_sync.latency.onsets import find_onsets
+from contact_rig_sync.latency.series import Series
+from contact_rig_sync.latency.tracker import Tracker
+
+
+def test_smoothing_delays_nothing_and_leaves_gaps_open():
+    times = np.delete(np.arange(0, 4, 0.002), np.s_[1000:1100])
+    series = Series(times, np.sin(10 * times)[:, None])
+    asked, gain = np.linspace(0.5, 1.5, 77), np.exp(-0.5 * (10 * 0.01) ** 2)
+    assert series.curve(0.01).at(asked)[:, 0] == pytest.approx(gain * np.sin(10 * asked), abs=2e-4)
+    bend = series.curve(0.01, 2).at(asked)[:, 0] / 0.01**2
+    assert bend == pytest.approx(-100 * np.sin(10 * asked), abs=2)
+    assert np.isnan(series.curve(0.01).at(np.array([-1, 2.1, 5]))).all()
+
+
+def test_onsets_are_finer_than_a_sample():
+    times, onsets = np.arange(0, 6, 0.005), np.array([1.0012, 2.5038, 4.0026])
+    age = times[:, None] - onsets
+    values = (np.clip(age, 0, 0.1) * (age < 0.5) * 1e4).sum(axis=1, keepdims=True)
+    values += np.random.default_rng(0).normal(size=values.shape)
+    assert find_onsets(Series(times, values)).contacts().times == pytest.approx(onsets, abs=4e-4)
+
+
+def test_the_network_outvotes_a_wrong_pair_and_keeps_strangers_apart():
+    truth = {"a": 0.0, "b": 0.01, "c": 0.03, "d": -0.02}
+    pairs = ["ab", "ac", "ad", "bc", "bd", "cd"]
+    found = [
+        Estimate(i, j, "", truth[j] - truth[i] + 0.4 * (i + j == "ac"), 5e-5) for i, j in pairs
+    ]
+    network = solve([*truth, "e"], found)
+    assert network.between("a", "c") == pytest.approx((0.03, 5e-5 * 2**0.5), abs=1e-6)
+    assert network.between("a", "e")[1] == np.inf and network.largest_group() == list(truth)
+
+
+def test_the_tracker_measures_a_known_shift():
+    pattern = gaussian_filter(np.random.default_rng(0).normal(size=(120, 160)), 2.5)
+    tracker, step = Tracker(), np.array([1.3, -2.6])
+    steps = [tracker.push(shift(pattern, i * step, mode="grid-wrap")) for i in range(9)]
+    assert np.nanmedian(steps[-1], axis=0) == pytest.approx(step, abs=0.05)
+    assert np.isnan(tracker.push(np.zeros((4, 4)))).all()
