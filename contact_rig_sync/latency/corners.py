@@ -55,6 +55,8 @@ class Corner:
     s = 0 and another after, and they meet there. The cost compares that with one polynomial.
     """
 
+    everywhere = True
+
     def __init__(self, motion: Series, contacts: Floats, lag: float) -> None:
         half = max(_HALF_SAMPLES, round(_HALF_S / motion.period))
         rows = np.searchsorted(motion.times, contacts + lag)[:, None] + np.arange(-half, half)

@@ -22,7 +22,13 @@ _MIN_GROUPS = 3
 
 
 class Fit(Protocol):
-    """A law, set up for the windows of one pair of channels."""
+    """A law, set up for the windows of one pair of channels.
+
+    Attributes:
+        everywhere: Whether it must hold in most windows, rather than in some.
+    """
+
+    everywhere: bool
 
     def costs(self, lags: Floats) -> Floats:
         """See ``Costs``. A window that lacks data at a lag is NaN there."""

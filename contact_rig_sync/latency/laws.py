@@ -22,6 +22,7 @@ ORDER: tuple[Kind, ...] = (
 CAMERAS = ("camera", "depth")
 _FORCES = ("wrench", "external_torque", "tactile")
 _RIGID = {("joints", "pose"), ("joints", "object_pose"), ("pose", "object_pose")}
+_GEL_FLOOR = 0.015  # Of a frame: a few frames decide the lag, and their stamps jitter.
 _ROUGH = Model(window=2.5, blur=0.03, rank=4)
 _BRIEF = Model(window=0.5, blur=0.015, rank=3)
 
@@ -31,16 +32,18 @@ class Law:
     """A relation that holds only at the true lag.
 
     Attributes:
-        rough: A smoothed form of it, for a wide search in steps of ``step`` seconds.
-        fine: Each sets up an exact form, given the rough lag. The most precise one counts.
+        rough: Sets up a smoothed form, for a wide search in steps of ``step`` seconds.
+        fine: Each sets up an exact form, given the rough lag. Earlier ones are preferred.
         sign: -1 if the lag of the fits is that of the first channel after the second.
+        floor: Seconds of error that no agreement between windows can rule out.
     """
 
     name: str
-    rough: Fit
+    rough: Callable[[], Fit]
     step: float
     fine: Sequence[Callable[[float], Fit]]
     sign: int = 1
+    floor: float = 0.0
 
 
 def laws(first: View, second: View) -> Iterator[Law]:
@@ -58,6 +61,7 @@ def _loads(first: View, source: Series, second: View, response: Series) -> Law:
     if second.kind != "tactile_image":
         return _law("same load", [(source, 0)], response, Model(0.3), _BRIEF)
     law = _law("gel", [(source, 0)], response, Model(1.0, rank=2, curved=1))
+    law = replace(law, floor=_GEL_FLOOR * response.period)
     if first.kind in _FORCES:
         return replace(law, fine=[partial(Lookup, source, response), *law.fine])
     return law
@@ -75,11 +79,13 @@ def _kinematics(first: View, source: Series, second: View, response: Series) -> 
         if second.steps and first.kind not in CAMERAS:
             fit = partial(Parallax, source, second.steps)
             fine = Model(0.6, rank=1) if first.kind == "gripper" else Model(1.0, rank=3, curved=1)
-            yield Law("tracked points", fit(Model(0.8, rank=1)), 0.04, [lambda _: fit(fine)])
+            yield Law(
+                "tracked points", partial(fit, Model(0.8, rank=1)), 0.04, [lambda _: fit(fine)]
+            )
 
 
 def _law(
     name: str, source: Sequence[Term], response: Series, fine: Model, rough: Model = _ROUGH
 ) -> Law:
     fit = partial(Regression, source, response)
-    return Law(name, fit(rough), rough.blur, [lambda _: fit(fine)])
+    return Law(name, partial(fit, rough), rough.blur, [lambda _: fit(fine)])

@@ -7,6 +7,7 @@ from contact_rig_sync.latency.series import Series
 
 _KNOTS = 14
 _COMPONENTS = 3
+_FLOOR = 1e-4  # Of the picture's variance: an error that a stamp's jitter accounts for.
 _NEAR_S = 0.03
 _CHANGE = 0.01  # Of the largest load: how much it must vary near a frame that tells the lag.
 
@@ -17,6 +18,8 @@ class Lookup:
     A gel saturates, so few frames catch it between light and firm touch. Each frame near a
     change of load is a window of its own, and those that fall on an impact count for little.
     """
+
+    everywhere = True
 
     def __init__(self, load: Series, picture: Series, lag: float) -> None:
         size = np.linalg.norm(load.values - load.rest, axis=1, keepdims=True)
@@ -45,7 +48,7 @@ class Lookup:
         place = np.log1p(size / self._least) / self._most * (_KNOTS - 1)
         basis = np.maximum(1 - np.abs(place - np.arange(_KNOTS)), 0)
         bend = np.diff(np.eye(_KNOTS), 2, axis=0)
-        floor, errors = 10 + 1e-4 * self._spread, np.ones(len(size))
+        floor, errors = 10 + _FLOOR * self._spread, np.ones(len(size))
         for _ in range(5):
             weighted = basis.T * (errors.min(initial=np.inf) / errors)
             gram = weighted @ basis + 1e-3 * bend.T @ bend + 1e-9 * np.eye(_KNOTS)

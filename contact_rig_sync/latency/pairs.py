@@ -1,6 +1,7 @@
 """Every estimate that a pair of channels gives. The pair is in the order of ``laws.ORDER``."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 from contact_rig_sync.latency import clicks
 from contact_rig_sync.latency.coarse import rough_lags
@@ -12,22 +13,28 @@ from contact_rig_sync.latency.touchdown import path_length, touchdown_lag
 from contact_rig_sync.latency.views import View
 
 
-def by_law(first: View, second: View) -> Iterator[Estimate]:
-    """One estimate for each law that holds."""
+def by_law(first: View, second: View, near: float | None = None) -> Iterator[Estimate]:
+    """One estimate for each law that holds. A lag known to be ``near`` saves the wide search."""
     period = min(series.period for series in first.series + second.series)
     for law in laws(first, second):
-        if lag := _solve(law, period):
-            yield Estimate(first.name, second.name, law.name, law.sign * lag.value, lag.sigma)
+        if lag := _solve(law, period, near):
+            sigma = math.hypot(lag.sigma, law.floor)
+            yield Estimate(first.name, second.name, law.name, law.sign * lag.value, sigma)
     if first.kind != "joints":
         yield from _by_click(first, second)
 
 
-def _solve(law: Law, period: float) -> Lag | None:
-    """Of the rough lags that turn out about equally sharp, the nearest to zero."""
-    found = []
-    for start in rough_lags(law.rough.costs, law.step):
-        lags = [refine(form(start), start, law.step / 5, period) for form in law.fine]
-        found += sorted(filter(None, lags), key=lambda lag: lag.sigma)[:1]
+def _solve(law: Law, period: float, near: float | None) -> Lag | None:
+    def from_start(start: float) -> Lag | None:
+        return _preferred(refine(form(start), start, law.step / 5, period) for form in law.fine)
+
+    starts = rough_lags(law.rough().costs, law.step) if near is None else [law.sign * near]
+    return _preferred(map(from_start, starts))
+
+
+def _preferred(lags: Iterable[Lag | None]) -> Lag | None:
+    """The first that is about as precise as any."""
+    found = [lag for lag in lags if lag]
     return next((lag for lag in found if all(lag.sigma <= 2 * o.sigma for o in found)), None)
 
 

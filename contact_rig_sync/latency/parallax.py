@@ -19,6 +19,8 @@ class Parallax:
     cost, so one that slid, or that sits on something else, says little.
     """
 
+    everywhere = False
+
     def __init__(self, source: Series, steps: Series, model: Model) -> None:
         self._model, self._source = model, source.curve(max(0.004, 0.5 * source.period))
         length = max(round(model.window / steps.period), 8)

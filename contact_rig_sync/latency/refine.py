@@ -22,17 +22,15 @@ class Lag(NamedTuple):
     sigma: float
 
 
-def refine(
-    fit: Fit, start: float, step: float, period: float, everywhere: bool = False
-) -> Lag | None:
-    """The lag near ``start``, if the law holds there: in some windows, or ``everywhere`` in most.
+def refine(fit: Fit, start: float, step: float, period: float) -> Lag | None:
+    """The lag near ``start``, if the law holds there and tells the lag.
 
     sigma² = scatter² + (width / 4)² misfit + (period / 20)², for the terms of ``Valley`` and
     ``Fit``, and the ``period`` of the channel that is interpolated.
     """
     whole = np.isfinite(fit.costs(start + step * np.array([-10.0, 0, 10]))).all(axis=1)
     valley = descend(lambda lags: np.nan_to_num(fit.costs(lags)[whole]), start, step)
-    if valley is None or _by_chance(valley) or not _holds(valley, everywhere):
+    if valley is None or valley.scatter > _MAX_SCATTER_S or not _holds(valley, fit.everywhere):
         return None
     misfit = valley.weights @ np.nan_to_num(fit.misfit(valley.lag)[whole])
     systematic = _MISFIT * valley.width * math.sqrt(misfit)
@@ -42,10 +40,6 @@ def refine(
 def _holds(valley: Valley, everywhere: bool) -> bool:
     if everywhere:
         return bool(np.median(valley.costs) < math.log(_MOSTLY_LEFT))
-    return bool(valley.weights @ valley.costs < math.log(_MAX_LEFT))
-
-
-def _by_chance(valley: Valley) -> bool:
-    """Unrelated events of one shape give a few sharp windows, which disagree with each other."""
-    few = 1 / (valley.weights @ valley.weights) < _FEW
-    return bool(valley.scatter > _MAX_SCATTER_S or (few and valley.scatter > 2 * valley.width))
+    # Unrelated events of one shape give a few sharp windows, which disagree with each other.
+    chance = 1 / (valley.weights @ valley.weights) < _FEW and valley.scatter > 2 * valley.width
+    return bool(not chance and valley.weights @ valley.costs < math.log(_MAX_LEFT))

@@ -20,6 +20,8 @@ _ACTIVE = 9.0  # The variance, in units of noise, of a window that is worth fitt
 class Regression:
     """The slower channel is taken at its own samples, and the faster is interpolated to them."""
 
+    everywhere = False
+
     def __init__(self, source: Sequence[Term], response: Series, model: Model) -> None:
         self._model = model
         self._source_slow = source[0][0].period > 1.05 * response.period

@@ -15,6 +15,7 @@ from contact_rig_sync.latency.pairs import by_contact, by_law
 from contact_rig_sync.latency.traces import Trace, trace_of
 from contact_rig_sync.latency.views import View, view_of
 
+_KNOWN_S = 0.0012
 _WELL_LINKED_S = 0.002
 _UNMATCHED = f"nothing that it saw matches another channel, repeatedly and within {REACH_S:g} s"
 _COMMAND = "a command leads the motion by the servo's lag, which cannot be told from latency"
@@ -61,8 +62,14 @@ def survey_excerpt(rig: Rig, excerpt: Excerpt) -> Survey:
 
 def _estimates(views: list[View]) -> list[Estimate]:
     pairs = list(combinations(sorted(views, key=lambda view: ORDER.index(view.kind)), 2))
-    found = [estimate for pair in pairs for estimate in by_law(*pair)]
-    network = solve([view.name for view in views], found)
+    names = [view.name for view in views]
+    found: list[Estimate] = []
+    network = solve(names, found)
+    for first, second in pairs:
+        lag, sigma = network.between(first.name, second.name)
+        if new := list(by_law(first, second, lag if sigma < _KNOWN_S else None)):
+            found += new
+            network = solve(names, found)
     for first, second in pairs:
         lag, sigma = network.between(first.name, second.name)
         if sigma > _WELL_LINKED_S:

@@ -46,7 +46,7 @@ def _corner(motion: Series, load: Series) -> tuple[Lag, float] | None:
     lag, step = Lag(stop.lag, 0.0), max(0.001, motion.period / 4)
     for _ in range(2):  # The first pass centres the windows.
         corner = Corner(motion, contacts.times, lag.value)
-        found = refine(corner, lag.value, step, motion.period, everywhere=True)
+        found = refine(corner, lag.value, step, motion.period)
         if found is None:
             return None
         lag = found
