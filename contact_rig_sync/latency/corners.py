@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.signal import find_peaks
 
 from contact_rig.samples import Floats
 from contact_rig_sync.latency.estimate import REACH_S
@@ -14,7 +15,7 @@ _MIN_CONTACTS = 4
 _HALF_S = 0.03
 _SHARP = 3.5  # The duration of an instant stop once it is interpolated, in units of the blur.
 _HALF_SAMPLES = 4
-_NEARER = 0.3  # Per second of lag: of the equal stops of evenly spaced taps, the nearest wins.
+_MAX_STOPS = 4
 _SUDDEN = 0.15  # The least fall of speed at a stop, as a share of the greatest speed.
 
 
@@ -30,10 +31,10 @@ class Stop(NamedTuple):
     softness: float
 
 
-def find_stop(motion: Series, contacts: Floats) -> Stop | None:
-    """Where speed falls most abruptly after ``contacts``, if it does after most of them."""
+def find_stops(motion: Series, contacts: Floats) -> list[Stop]:
+    """The lags at which speed falls abruptly after most ``contacts``, the nearest to zero first."""
     if len(contacts) < _MIN_CONTACTS:
-        return None
+        return []
     blur = max(0.001, motion.period / 2)
     lags = np.arange(-REACH_S, REACH_S, blur)
     path = motion.curve(blur).at(contacts[:, None] + lags)
@@ -41,13 +42,13 @@ def find_stop(motion: Series, contacts: Floats) -> Stop | None:
     speed = np.median(speeds / (speeds.max(axis=1, keepdims=True) + 1e-12), axis=0)
     span = max(4, round(0.012 / blur))
     falls = speed[:-span] - speed[span:]
-    first = int(np.argmax(falls * (1 - _NEARER * np.abs(lags[: len(falls)]))))
-    if falls[first] < _SUDDEN:
-        return None
-    braking = -np.diff(speed[first : first + span + 1])
-    duration = speed[first] / braking.max()
-    softness = blur * math.sqrt(max(duration**2 - _SHARP**2, 0))
-    return Stop(float(lags[first + int(braking.argmax()) + 1]), softness)
+    peaks = find_peaks(falls, height=max(_SUDDEN, falls.max() / 2), distance=round(0.1 / blur))[0]
+    stops = []
+    for first in sorted(peaks.tolist(), key=lambda peak: abs(lags[peak]))[:_MAX_STOPS]:
+        braking = -np.diff(speed[first : first + span + 1])
+        softness = blur * math.sqrt(max((speed[first] / braking.max()) ** 2 - _SHARP**2, 0))
+        stops.append(Stop(float(lags[first + int(braking.argmax()) + 1]), softness))
+    return stops
 
 
 class Corner:

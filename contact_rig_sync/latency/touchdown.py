@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
-from contact_rig_sync.latency.corners import Corner, find_stop
+from contact_rig.samples import Floats
+from contact_rig_sync.latency.corners import Corner, find_stops
 from contact_rig_sync.latency.onsets import find_onsets, reverse
 from contact_rig_sync.latency.refine import Lag, refine
 from contact_rig_sync.latency.series import Series
 
+_SOFTEST_S = 0.01  # The most that a fingertip is taken to give without that showing.
 _MAX_GAP_S = 0.06  # Corners that disagree by more are not the two ends of one contact.
 
 
@@ -23,7 +25,9 @@ def touchdown_lag(motion: Series, load: Series) -> Lag | None:
     if stop is None:
         return None
     if start is None or abs(start[0].value + stop[0].value) > _MAX_GAP_S:
-        return Lag(-stop[0].value, math.hypot(stop[0].sigma, stop[1], motion.period))
+        return Lag(
+            -stop[0].value, math.hypot(stop[0].sigma, stop[1], min(motion.period, _SOFTEST_S))
+        )
     lags = np.array([-stop[0].value, start[0].value])
     sigmas = np.array([stop[0].sigma, start[0].sigma])
     weights = 1 / (sigmas**2 + np.array([stop[1], start[1]]) ** 2 + motion.period**2)
@@ -41,13 +45,19 @@ def path_length(picture: Series) -> Series:
 def _corner(motion: Series, load: Series) -> tuple[Lag, float] | None:
     """How long after the load's onsets the motion stops, and how soft that stop is."""
     contacts = find_onsets(load).contacts()
-    if not (stop := find_stop(motion, contacts.times)):
-        return None
-    lag, step = Lag(stop.lag, 0.0), max(0.001, motion.period / 4)
-    for _ in range(2):  # The first pass centres the windows.
-        corner = Corner(motion, contacts.times, lag.value)
-        found = refine(corner, lag.value, step, motion.period)
-        if found is None:
-            return None
-        lag = found
-    return Lag(lag.value, math.hypot(lag.sigma, contacts.bias)), stop.softness
+    found = [
+        (Lag(lag.value, math.hypot(lag.sigma, contacts.bias)), stop.softness)
+        for stop in find_stops(motion, contacts.times)
+        if (lag := _fit(motion, contacts.times, stop.lag))
+    ]
+    errors = [math.hypot(lag.sigma, softness, motion.period / 2) for lag, softness in found]
+    return next(
+        (f for f, error in zip(found, errors, strict=True) if error <= 2 * min(errors)), None
+    )
+
+
+def _fit(motion: Series, contacts: Floats, start: float) -> Lag | None:
+    """Fit twice, since the first fit centres the windows."""
+    step = max(0.001, motion.period / 4)
+    lag = refine(Corner(motion, contacts, start), start, step, motion.period)
+    return lag and refine(Corner(motion, contacts, lag.value), lag.value, step, motion.period)
