@@ -53,15 +53,22 @@ class Recording:
         """The whole of one channel."""
         return self.read_all([name])[name]
 
-    def read_all(self, names: Iterable[str] | None = None) -> dict[str, Samples]:
+    def read_all(
+        self, names: Iterable[str] | None = None, span: tuple[int, int] | None = None
+    ) -> dict[str, Samples]:
         """The whole of several channels, or of all, in one pass over the bag."""
         parts: dict[str, list[Samples]] = {name: [] for name in self._names(names)}
-        for name, samples in self.blocks(parts):
+        for name, samples in self.blocks(parts, span):
             parts[name].append(samples)
         return {name: concatenate(blocks) for name, blocks in parts.items()}
 
-    def blocks(self, names: Iterable[str] | None = None) -> Iterator[tuple[str, Samples]]:
-        """Channels a block at a time, interleaved by receive time, in bounded memory."""
+    def blocks(
+        self, names: Iterable[str] | None = None, span: tuple[int, int] | None = None
+    ) -> Iterator[tuple[str, Samples]]:
+        """Channels a block at a time, interleaved by receive time, in bounded memory.
+
+        ``span`` limits them to a range of the bag's receive times, like ``reader.span``.
+        """
         channels = {name: self.rig.channels[name] for name in self._names(names)}
         decoders = {
             name: Decoder(name, channel, self.reader.topics[channel.topic].schema)
@@ -69,7 +76,7 @@ class Recording:
             if channel.topic in self.reader.topics
         }
         timeline = self.timeline = self._new_timeline()
-        for batch in _batches(self.reader.messages({c.topic for c in channels.values()})):
+        for batch in _batches(self.reader.messages({c.topic for c in channels.values()}, span)):
             for name, decoder in decoders.items():
                 if messages := batch.get(channels[name].topic):
                     _, times, data = zip(*messages, strict=True)

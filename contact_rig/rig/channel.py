@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from contact_rig.errors import ChannelError, ConfigError
+from contact_rig.rig.driver_settings import Driver
 from contact_rig.rig.event_settings import Payload
 from contact_rig.rig.kinds import ACCEPTS, IMAGE_KINDS, Kind
 from contact_rig.units import from_ms
@@ -66,6 +67,10 @@ class Channel:
     camera_info: str | None = None
     encoding: str | None = None
     pcm: Pcm | None = None
+    driver: Driver | None = None
+    model: str = ""
+    serial: str = ""
+    driver_version: str = ""
 
     def __post_init__(self) -> None:
         check_topic(self.topic)
@@ -75,6 +80,8 @@ class Channel:
                 raise ConfigError(f"'{key}' is for {', '.join(kinds)} channels, not {self.kind}.")
         if self.joints is not None and not 0 < len(set(self.joints)) == len(self.joints):
             raise ConfigError("'joints' must name at least one joint, and each only once.")
+        if self.driver:
+            self.driver.check_kind(self.kind)
         if self.clock_wrap_s and self.clock != "device":
             raise ConfigError("'clock_wrap_s' needs 'clock: device'.")
 

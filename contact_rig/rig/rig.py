@@ -10,6 +10,7 @@ from contact_rig.errors import ChannelError, ConfigError, choices
 from contact_rig.rig.channel import Channel, check_topic
 from contact_rig.rig.event_settings import EventSettings
 from contact_rig.rig.kinds import IMAGE_KINDS, Kind
+from contact_rig.rig.preflight_settings import PreflightSettings
 from contact_rig.yaml_schema import Range, parse, read_text
 
 RIG_FORMAT = 1
@@ -38,10 +39,21 @@ class RecordSettings:
 
     topics: tuple[str, ...] = ()
     startup_s: Annotated[float, Range(0.1, 3600)] = 10.0
+    reserve_mb: Annotated[float, Range(1, 1e9)] = 1000.0
 
     def __post_init__(self) -> None:
         for topic in self.topics:
             check_topic(topic)
+
+
+@dataclass(frozen=True)
+class Capture:
+    """The ``capture`` section: how the demonstrations are made. What is unset stays unknown."""
+
+    method: Literal["teleoperation", "kinesthetic", "scripted", "policy", "human"] | None = None
+    device: str = ""
+    force_feedback: bool | None = None
+    licence: str = ""
 
 
 @dataclass(frozen=True)
@@ -55,6 +67,8 @@ class Rig:
     use_sim_time: bool = False
     sync: SyncSettings = field(default_factory=SyncSettings)
     events: EventSettings = field(default_factory=EventSettings)
+    preflight: PreflightSettings = field(default_factory=PreflightSettings)
+    capture: Capture = field(default_factory=Capture)
     record: RecordSettings = field(default_factory=RecordSettings)
 
     def __post_init__(self) -> None:

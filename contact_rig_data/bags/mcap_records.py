@@ -77,6 +77,7 @@ class Run:
     offset: int
     length: int
     start_ns: int
+    end_ns: int
     compression: str = ""
     size: int = 0
     crc: int = 0

@@ -40,10 +40,11 @@ class McapStorage:
         for key, (topic, info) in self._channels.items():
             add_topic(self.topics, topic, replace(info, count=self._counts[key]))
 
-    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+    def messages(self, topics: Collection[str], from_ns: int) -> Iterator[Message]:
         """The messages on ``topics``, in order of receive time even where chunks overlap."""
         wanted = {key: topic for key, (topic, _) in self._channels.items() if topic in topics}
         runs = [run for run in self._runs if not run.channels or run.channels & wanted.keys()]
+        runs = [run for run in runs if run.end_ns >= from_ns]
         pending: list[Message] = []
         with self._path.open("rb") as file:
             for run in sorted(runs, key=attrgetter("start_ns")) if wanted else ():
@@ -76,7 +77,7 @@ class McapStorage:
 
     def _add_chunk(self, head: Fields, start: int, file_size: int, cut: bool) -> None:
         try:
-            start_ns, _, size, crc = head.numbers("QQQI")
+            start_ns, end_ns, size, crc = head.numbers("QQQI")
             compression, (length,) = head.text(), head.numbers("Q")
         except struct.error:
             if cut:
@@ -84,14 +85,15 @@ class McapStorage:
             raise
         offset = start + head.position
         length = min(length, file_size - offset)
-        self._runs.append(Run(offset, length, start_ns, compression, size, crc, cut))
+        self._runs.append(Run(offset, length, start_ns, end_ns, compression, size, crc, cut))
 
     def _add_loose(self, start: int, end: int, time_ns: int) -> None:
         last = self._runs[-1] if self._runs else None
         if last and not last.size and last.offset + last.length == start < last.offset + _RUN_BYTES:
             last.length, last.start_ns = end - last.offset, min(last.start_ns, time_ns)
+            last.end_ns = max(last.end_ns, time_ns)
         else:
-            self._runs.append(Run(start, end - start, time_ns))
+            self._runs.append(Run(start, end - start, time_ns, time_ns))
 
     def _declare(self, opcode: int, fields: Fields) -> None:
         if opcode == mcap.SCHEMA:

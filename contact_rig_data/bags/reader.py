@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import dropwhile, takewhile
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -65,15 +66,26 @@ class Reader:
         """The number of messages on all topics."""
         return sum(info.count for info in self.topics.values())
 
-    def messages(self, topics: Collection[str] | None = None) -> Iterator[Message]:
-        """Serialised messages in order of receive time, on ``topics`` or on all."""
-        wanted = set(self.topics if topics is None else topics)
-        streams = [self._stream(file, wanted) for file in self._storages]
-        return streams[0] if len(streams) == 1 else heapq.merge(*streams, key=attrgetter("time_ns"))
+    def messages(
+        self, topics: Collection[str] | None = None, span: tuple[int, int] | None = None
+    ) -> Iterator[Message]:
+        """Serialised messages in order of receive time, on ``topics`` or on all.
 
-    def _stream(self, file: Path, topics: set[str]) -> Iterator[Message]:
+        ``span`` is the first and the last receive time that are wanted.
+        """
+        wanted = set(self.topics if topics is None else topics)
+        streams = [self._stream(file, wanted, span[0] if span else 0) for file in self._storages]
+        merged = (
+            streams[0] if len(streams) == 1 else heapq.merge(*streams, key=attrgetter("time_ns"))
+        )
+        if span is None:
+            return merged
+        begun = dropwhile(lambda message: message.time_ns < span[0], merged)
+        return takewhile(lambda message: message.time_ns <= span[1], begun)
+
+    def _stream(self, file: Path, topics: set[str], from_ns: int) -> Iterator[Message]:
         with _translated(file):
-            messages = self._storages[file].messages(topics)
+            messages = self._storages[file].messages(topics, from_ns)
             if str(self._metadata.get("compression_mode")).lower() != "message":
                 yield from messages
                 return

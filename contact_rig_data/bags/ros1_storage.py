@@ -31,9 +31,9 @@ class Ros1Storage:
             # rosbags gives an end that lies one nanosecond past the last message.
             self.span = (reader.start_time, reader.end_time - 1) if reader.message_count else None
 
-    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+    def messages(self, topics: Collection[str], from_ns: int) -> Iterator[Message]:
         """The messages on ``topics``, in order of receive time."""
         with Reader(self._path) as reader:
             links = [link for link in reader.connections if _absolute(link.topic) in topics]
-            for link, time_ns, data in reader.messages(links) if links else ():
+            for link, time_ns, data in reader.messages(links, from_ns) if links else ():
                 yield Message(_absolute(link.topic), time_ns, data)

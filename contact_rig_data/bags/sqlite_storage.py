@@ -45,13 +45,14 @@ class SqliteStorage:
             self._names[row["id"]] = row["name"]
             add_topic(self.topics, row["name"], info)
 
-    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+    def messages(self, topics: Collection[str], from_ns: int) -> Iterator[Message]:
         """The messages on ``topics``, in order of receive time."""
         keys = [key for key, name in self._names.items() if name in topics]
         query = (
             "SELECT topic_id, timestamp, data FROM messages "
-            f"WHERE topic_id IN ({','.join('?' * len(keys))}) ORDER BY timestamp, id"
+            f"WHERE topic_id IN ({','.join('?' * len(keys))}) AND timestamp >= ? "
+            "ORDER BY timestamp, id"
         )
         with closing(sqlite3.connect(self._uri, uri=True)) as database:
-            for key, time_ns, data in database.execute(query, keys):
+            for key, time_ns, data in database.execute(query, [*keys, from_ns]):
                 yield Message(self._names[key], time_ns, data)

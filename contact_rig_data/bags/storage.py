@@ -26,8 +26,8 @@ class Storage(Protocol):
     span: tuple[int, int] | None
     truncated: bool
 
-    def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        """The messages on ``topics``, in order of receive time."""
+    def messages(self, topics: Collection[str], from_ns: int) -> Iterator[Message]:
+        """The messages on ``topics`` in order of receive time, skipping most before ``from_ns``."""
 
 
 def add_topic(topics: dict[str, TopicInfo], name: str, info: TopicInfo) -> None:

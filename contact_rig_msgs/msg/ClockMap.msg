@@ -6,7 +6,7 @@ string channel
 uint32 index
 # Increases at every jump of the device's clock.
 uint32 segment
-# Why the piece exists: "start", "refit", "settle", "wrap" or "jump".
+# Why the piece exists: "start", "refit", "wrap" or "jump".
 string reason
 
 # The raw stamps that it covers, the second one excluded.

@@ -7,7 +7,7 @@ from operator import sub
 import numpy as np
 
 from contact_rig.rig import IMAGE_KINDS, Channel
-from contact_rig.samples import Floats
+from contact_rig.samples import Floats, Times
 from contact_rig.units import SECOND
 from contact_rig_sync.align.buffer import JUMP_NS, Buffer
 from contact_rig_sync.align.frame import ChannelFrame, Nearest, Status
@@ -130,7 +130,7 @@ class Track:
         needed = [i for i, name in enumerate(columns) if not name.startswith(_OPTIONAL_FIELDS)]
         return bool(np.isfinite(value[needed] if needed else value).all())
 
-    def _carry(self, time_ns: int, past: int) -> tuple[np.ndarray, Floats, list[object]]:
+    def _carry(self, time_ns: int, past: int) -> tuple[Times, Floats, list[object]]:
         buffer, first = self.buffer, self._carried
         self._carried = past = max(first, past)
         times, payloads = buffer.time[first:past], buffer.payloads[first:past]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from contact_rig.samples import Times
+from contact_rig.samples import Mask, Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_sync.clocks.envelope import Envelope, Line
 from contact_rig_sync.clocks.follower import MAX_DELAY_NS, STEP_NS, leading
@@ -30,7 +30,7 @@ class ClockFitter:
         self._line = Line(0, 0, 0.0, np.nan)
         self._last: ClockPiece | None = None
         self._length_ns = _FIRST_PIECE_NS
-        self._refit_ns = self._previous_ns = self._segment = 0
+        self._refit_ns = self._previous_ns = self._step_ns = self._segment = 0
 
     def push(self, stamp_ns: Times, receive_ns: Times) -> list[ClockPiece]:
         """Take in stamped samples, and return the new pieces. They cover all of these samples."""
@@ -47,18 +47,24 @@ class ClockFitter:
             done += count
         return pieces
 
-    def _continuous(self, stamps: Times, received: Times) -> np.ndarray:
+    def _continuous(self, stamps: Times, received: Times) -> Mask:
+        """Samples that merely come early, as a backlog clears, are left to the next piece.
+
+        Followers cannot tell those from their stamps, and would not know to wait.
+        """
         line = self._line
         delay = received - stamps - line.lag_ns - line.drift * (stamps - line.stamp_ns)
-        forward = np.diff(stamps, prepend=self._previous_ns) >= -STEP_NS
-        return np.asarray(
-            forward & (delay >= -STEP_NS) & (delay <= MAX_DELAY_NS) & bool(self._last)
-        )
+        steps = np.diff(stamps, prepend=self._previous_ns)
+        leaps = (np.diff(steps, prepend=self._step_ns) > STEP_NS) & (delay < -STEP_NS)
+        near = (delay >= -MAX_DELAY_NS / 2) & (delay <= MAX_DELAY_NS)
+        return np.asarray((steps >= -STEP_NS) & ~leaps & near & bool(self._last))
 
     def _absorb(self, stamps: Times, received: Times) -> None:
         if len(stamps):
             self._envelope.add(stamps, received)
+            before_ns = int(stamps[-2]) if len(stamps) > 1 else self._previous_ns
             self._previous_ns = int(stamps[-1])
+            self._step_ns = max(0, self._previous_ns - before_ns)
 
     def _refit(self, stamp: Times, received: Times) -> ClockPiece:
         assert self._last is not None
@@ -105,10 +111,7 @@ class ClockFitter:
             if stamp_ns < wrap_ns and -STEP_NS <= delay_ns <= 10 * STEP_NS:
                 self._envelope.shift(-wrap_ns)
                 return "wrap"
-        # The first samples are often held up, by discovery or in a driver's queue.
-        young = len(self._envelope.points) < _SETTLING_POINTS
-        early_ns = self._line.at(stamp_ns) - lag_ns
-        return "settle" if young and 0 < early_ns < SECOND else "jump"
+        return "jump"
 
     def _piece(self, reason: str, start_ns: int, after_ns: int) -> ClockPiece:
         line = self._line = self._envelope.fit(self._line.drift)

@@ -8,17 +8,20 @@ from contact_rig_sync.clocks.piece import ClockPiece
 
 # A stamp that goes back by more than this is a jump of the clock, not jitter.
 STEP_NS = 20 * MILLISECOND
-# A sample that would have taken longer than this to arrive shows a jump too.
+# A sample that would have been received this far from its time shows a jump too.
 MAX_DELAY_NS = 5 * SECOND
-# Subscribers receive one sample at slightly different times, so this limit is generous.
-_MAX_EARLY_NS = 500 * MILLISECOND
+# A stamp that leaps this far, to a time that has yet to come, is a jump whoever receives it.
+_LEAP_NS = 500 * MILLISECOND
 _SLICE = 4096
 
 
 def plausible(piece: ClockPiece, stamp_ns: Times, receive_ns: Times) -> Mask:
     """Whether samples could have been received when they were, if ``piece`` applied to them."""
-    delay = receive_ns - piece.apply(stamp_ns)
-    return (delay >= -_MAX_EARLY_NS) & (delay <= MAX_DELAY_NS)
+    return np.asarray(np.abs(receive_ns - piece.apply(stamp_ns)) <= MAX_DELAY_NS)
+
+
+def _leaps(piece: ClockPiece, before: Times, stamps: Times, received: Times) -> Mask:
+    return (stamps - before > _LEAP_NS) & (piece.apply(stamps) - received > _LEAP_NS / 2)
 
 
 def leading(mask: Mask) -> int:
@@ -69,7 +72,7 @@ class ClockFollower:
         for later in self._ahead[:3]:
             if later.after_stamp_ns:
                 stays &= (before != later.after_stamp_ns) | (stamps != later.from_stamp_ns)
-        return stays & plausible(piece, stamps, received)
+        return stays & plausible(piece, stamps, received) & ~_leaps(piece, before, stamps, received)
 
     def _piece_for(self, stamp: Times, received: Times) -> ClockPiece | None:
         """Move on to the piece for one sample, if it is known yet."""
@@ -77,14 +80,15 @@ class ClockFollower:
         for position, piece in enumerate(self._ahead[:3]):
             if piece.after_stamp_ns and (piece.after_stamp_ns, piece.from_stamp_ns) == step:
                 return self._advance(position)
-        before = np.array([self._previous_ns])
+        before = np.array([self._previous_ns or step[1]])
         if self.current and self._stays(self.current, before, stamp, received)[0]:
             return self.current
         went_back = self.current is not None and step[1] < step[0] - STEP_NS
         for position, piece in enumerate(self._ahead):
             if went_back and not piece.after_stamp_ns and stamp[0] < piece.from_stamp_ns:
                 continue  # Published ahead for the clock as it was before it went back.
-            if stamp[0] < piece.until_stamp_ns and plausible(piece, stamp, received)[0]:
+            fits = plausible(piece, stamp, received) & ~_leaps(piece, before, stamp, received)
+            if stamp[0] < piece.until_stamp_ns and fits[0]:
                 return self._advance(position)
         return None
 

@@ -39,7 +39,7 @@ class ReceiveClock:
         if not self.has_ticks:
             return wall_ns - self.offset_ns
         last = np.searchsorted(self._wall, wall_ns, side="right") - 1
-        return self._simulated[np.maximum(last, 0)]
+        return np.asarray(self._simulated[np.maximum(last, 0)])
 
     def now(self, wall_ns: int) -> int:
         """``to_rig`` for one time."""

@@ -58,6 +58,7 @@ def test_rosbag2_accepts_the_embedded_recorders_bag(start, graph, rig_file, tmp_
     assert info.wait() == 0
     assert f"Topic: /wrench | Type: {WRENCH} | Count: 500" in info.output
     wrenches = graph.collect(Topic("/wrench", WRENCH))
-    player = start("bag", "play", tmp_path / "out" / "bag", "--delay", 2, program=ROS2)
+    patient = "--delay", 2, "--wait-for-all-acked", 9000
+    player = start("bag", "play", tmp_path / "out" / "bag", *patient, program=ROS2)
     graph.spin_until(lambda: len(wrenches) == 500, "all wrenches")
     assert player.wait() == 0

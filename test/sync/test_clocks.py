@@ -90,6 +90,20 @@ def test_a_stalled_link_and_a_long_gap_are_not_jumps():
     assert np.abs(times - true[kept])[400:].max() <= 0.5 * MS
 
 
+def test_a_backlog_at_the_start_is_no_jump_and_a_live_follower_agrees():
+    true, samples = device(10, 400, ppm=50)
+    samples = replace(samples, receive_ns=np.maximum(samples.receive_ns, T0 + 900 * MS))
+    times, pieces = fit(samples)
+    assert breaks(pieces) == []
+    assert np.abs(times - true)[4 * 400 :].max() <= 0.5 * MS
+    fitter, follower, live = Timeline(rig(), fit=["c"]), Timeline(rig()), []
+    for row in range(0, len(samples), 16):
+        live.append(follower.place("c", samples[row : row + 16]))
+        fitter.place("c", samples[row : row + 16])
+        follower.follow(fitter.fitted.pop(0) for _ in range(len(fitter.fitted)))
+    np.testing.assert_array_equal(concatenate([*live, follower.place("c")]).time_ns, times)
+
+
 def test_stamps_on_the_rigs_clock_stay_untouched():
     _, samples = device(5, 100, ppm=500)
     times, pieces = fit(samples, keys="clock: rig")

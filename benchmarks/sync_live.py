@@ -1,0 +1,127 @@
+"""The nodes' CPU beside a message_filters node's, and the frames' delay, over real DDS.
+
+The input is a replay of the demo's simulated session.
+
+./rig run python benchmarks/sync_live.py
+"""
+
+import os
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from stock_filter import Library
+
+from contact_rig import topics
+from contact_rig.errors import exit_status_of
+from contact_rig.messages.types import nanoseconds
+from contact_rig.rig import IMAGE_KINDS
+from contact_rig.samples import Floats
+from contact_rig.units import MILLISECOND, SECOND
+from contact_rig_bringup.environment import private_domain
+from contact_rig_bringup.plan import EVENTS, SOURCE, SYNC, Plan, Process, replay_plan
+from contact_rig_bringup.sim import Faults, SimSettings, write_session
+from contact_rig_bringup.supervisor import supervise
+from contact_rig_cli.output import print_table
+from contact_rig_data.recording import Recording
+
+# Device clocks drift as in the demo, but start on time: message_filters could not map them.
+SETTINGS = SimSettings(faults=dict.fromkeys(("right_tip", "hand"), Faults(offset_ms=0)))
+WINDOW_S = (9.0, 21.0)
+
+
+def cpu_seconds(module: str) -> float:
+    """The CPU time of the child that runs ``module``, in all its threads."""
+    for pid in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
+        if Path(f"/proc/{pid}/cmdline").read_text().split("\0")[2:3] == [module]:
+            ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+            return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    raise RuntimeError(f"{module} is not running")
+
+
+def load(plan: Plan, node: Process, counts: Path | None = None) -> tuple[float, float | None]:
+    """A node's share of a core with only the source beside it, and its messages per second."""
+    source = next(process for process in plan.processes if process.name == SOURCE)
+    arguments = source.arguments[: source.arguments.index("--wait-for")]
+    source = replace(source, arguments=(*arguments, "--wait-for", node.name))
+    began, marks = time.monotonic(), list[tuple[float, float, int]]()
+
+    def done() -> bool:
+        if time.monotonic() - began >= WINDOW_S[len(marks)]:
+            with suppress(IndexError):  # The file is being written.
+                handled = int(counts.read_text().split()[0]) if counts else 0
+                marks.append((time.monotonic(), cpu_seconds(node.module), handled))
+        return len(marks) == 2
+
+    with private_domain() as domain:
+        here = os.pathsep.join([str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")])
+        supervise(replace(plan, processes=(source, node)), domain | {"PYTHONPATH": here}, done)
+    elapsed, cpu, handled = np.subtract(marks[1], marks[0]).tolist()
+    return cpu / elapsed, handled / elapsed if counts else None
+
+
+def frame_delays_ms(recording: Recording) -> Floats:
+    """From the arrival of the last sample that a frame needs to the arrival of the frame."""
+    channels, delays = recording.read_all(), []
+    schema = recording.reader.topics[topics.FRAMES.name].schema
+    for message in recording.reader.messages([topics.FRAMES.name]):
+        frame, needed = schema.decode(message.data), []
+        for part in frame.channels if not frame.missing else ():
+            samples = channels[part.name]
+            if recording.rig.channels[part.name].kind in IMAGE_KINDS:
+                found = samples.stamp_ns == nanoseconds(part.image_stamp)
+            else:
+                found = samples.time_ns >= nanoseconds(frame.header.stamp)
+            needed.append(samples.receive_ns[found.argmax()])
+        if needed:
+            delays.append(recording.receive_clock.now(message.time_ns) - max(needed))
+    return np.array(delays) / MILLISECOND
+
+
+def main() -> None:
+    library = Library()
+    with tempfile.TemporaryDirectory() as name:
+        bag, rig, out, counts = (Path(name, part) for part in ("bag", "rig.yaml", "out", "counts"))
+        rig.write_text(write_session(bag, SETTINGS).rig_text)
+        reader, channels = Recording(bag).reader, Recording(bag).rig.channels.values()
+        assert reader.span
+        sent = sum(reader.topics[channel.topic].count for channel in channels)
+        rate = sent * SECOND / (reader.span[1] - reader.span[0])
+        plan = replay_plan(rig, out, bag)
+        nodes = {process.name: process for process in plan.processes}
+        stock = Process(
+            "stock_filter", "stock_filter", ("--rig", str(rig), "--counts", str(counts))
+        )
+        ours, events = (load(plan, nodes[node])[0] for node in (SYNC, EVENTS))
+        theirs, handled = load(plan, stock, counts)
+        with private_domain() as domain:
+            supervise(plan, domain)
+        delays = frame_delays_ms(Recording(out))
+    print(f"{library.name}; {rate:.0f} messages a second on {len(channels)} channels\n")
+    rows = [("sync node", ours, rate), ("message_filters node", theirs, handled or rate)]
+    print_table(
+        ["", "% of a core", "% of the messages handled", "us per message", "ratio per message"],
+        [
+            [
+                label,
+                f"{100 * cpu:.1f}",
+                f"{100 * n / rate:.0f}",
+                f"{1e6 * cpu / n:.0f}",
+                f"{cpu / n / (ours / rate):.1f}",
+            ]
+            for label, cpu, n in rows
+        ],
+    )
+    print(f"\nEvent node: {100 * events:.1f}% of a core")
+    median, p99 = np.percentile(delays, (50, 99))
+    print(
+        f"Frame delay beyond the slowest channel, with all nodes running, over {len(delays)} frames:"
+    )
+    print(f"median {median:.1f} ms, p99 {p99:.1f} ms")
+
+
+if __name__ == "__main__":
+    raise SystemExit(exit_status_of(main))
