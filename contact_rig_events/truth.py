@@ -77,7 +77,7 @@ def _event(row: dict[str, str]) -> Event:
     given = row.get("kind", "")
     kind = next((kind for kind in EVENT_KINDS if kind == given.lower()), None)
     if kind is None:
-        raise ConfigError(f"'{given}' is no kind of event. {choices(given, EVENT_KINDS)}")
+        raise ConfigError(f"{given!r} is no kind of event. {choices(given, EVENT_KINDS)}")
     time_ns, end_ns = _time(row, "time"), _time(row, "end")
     if time_ns is None:
         raise ConfigError(f"this {kind} has no time.")

@@ -95,8 +95,8 @@ def _report(fits: dict[str, PayloadFit], as_json: bool) -> None:
         return
     for name, fit in fits.items():
         print(
-            f"{name}:  # residual {fit.force_residual_n:.3f} N and {fit.torque_residual_nm:.4f} N m "
-            f"on {fit.used:.0%} of the samples\n  payload:"
+            f"{name}:  # residual {fit.force_residual_n:.3f} N and {fit.torque_residual_nm:.4f} "
+            f"N m on {fit.used:.0%} of the samples\n  payload:"
         )
         for key, value in _keys(fit.payload).items():
             print(f"    {key}: {value}")

@@ -1,6 +1,7 @@
 """Contact on an arm with no force sensor, from joints that do not go where they are told."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,11 +20,11 @@ _MOVING = 0.01  # rad: how much further a brisk arm may stray
 _BRISK = 0.2  # rad/s
 _LAG_S = 0.2
 _FADE_S = 0.1
-_LEAD_NS = 20 * MILLISECOND
+_FORESIGHT_NS = 40 * MILLISECOND
 
 
 class DivergenceDetector(Detector):
-    """Watches how far each joint is outside the range of its commands of the last 0.2 s.
+    """Watches how far each joint is outside the range of its commands over 0.2 s.
 
     A servo that merely lags stays inside that range. While the commands move, the threshold rises
     and the baseline follows quickly, for the arm's inertia and its changing sag.
@@ -39,7 +40,7 @@ class DivergenceDetector(Detector):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._lead_ns = _LEAD_NS + sum(map(setup.later_ns, self.companions(setup)))
+        self._delay_ns = _FORESIGHT_NS + sum(map(setup.later_ns, self.companions(setup)))
         self._commanded, self._achieved = (
             Intake("position", present=True),
             Intake("position", present=True),
@@ -55,11 +56,12 @@ class DivergenceDetector(Detector):
 
     def accompany(self, name: str, samples: Samples) -> list[Cue]:
         times, rows = self._commanded(samples)
-        self._paired.guide(times + self._lead_ns, rows)
+        self._paired.guide(times - _FORESIGHT_NS, rows)
         return self._advance()
 
     def waiting_since(self) -> int | None:
-        return self._paired.waiting_ns
+        waiting_ns = self._paired.waiting_ns
+        return None if waiting_ns is None else waiting_ns + self._delay_ns
 
     def finish(self) -> list[Cue]:
         return self._advance(final=True) + self._level.finish()
@@ -89,13 +91,14 @@ class DivergenceDetector(Detector):
             for extreme in (minimum_filter1d, maximum_filter1d)
         )
         haste = self._fade((high - low).max(axis=1) / (_LAG_S * _BRISK))
-        aside = np.column_stack([_MOVING * haste, haste**0.25, np.full(len(times), np.inf)])
-        return self._level.push(times, achieved - np.clip(achieved, low, high), aside)
+        aside = np.column_stack([_MOVING * haste**0.5, haste**0.25, np.full(len(times), np.inf)])
+        cues = self._level.push(times, achieved - np.clip(achieved, low, high), aside)
+        return [replace(cue, detected_ns=cue.detected_ns + self._delay_ns) for cue in cues]
 
     def _fade(self, paces: Floats) -> Floats:
         """(N,) from 0 to 1: each pace, or the fading memory of a greater one."""
         levels = []
         for pace in np.minimum(paces, 1.0).tolist():
             self._pace = max(pace, self._pace * self._keep)
-            levels.append(self._pace if self._pace > 0.001 else 0.0)
+            levels.append(self._pace if self._pace > 1e-4 else 0.0)
         return np.array(levels)

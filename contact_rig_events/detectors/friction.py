@@ -1,5 +1,7 @@
 """Slip, from the net forces on a pad that senses shear."""
 
+import math
+
 import numpy as np
 
 from contact_rig.samples import Floats, Mask
@@ -12,10 +14,11 @@ from contact_rig_events.signals.windows import Windows
 
 _SLIPPERY = 0.2  # No usual pair of materials slides at a lower ratio of shear to normal force.
 _LOADED = 0.35
-_SIGMAS = 3.5
+_SIGMAS = 4.0
 _DROPS_S = (0.0075, 0.0175, 0.04)
 _PLATEAU_S = 0.08
 _CAUGHT = 0.6
+_OPENING = 10.0  # 1/s: a grip that fades faster is being opened.
 _CALM_S = 0.4
 
 
@@ -76,7 +79,8 @@ class Friction(Watcher):
         row, drop, (_, strength, ratio) = start + at, self._drops[index], tests[index]
         self._sliding, self._moved = float(ratio[at]), row
         began, now = self.track.history.time(row - drop), self.track.history.time(row)
-        evidence = {"friction": self._sliding}
+        easing = forces.mean(0, drop)[0, at] < 0.9 * forces.mean(2 * drop, self._plateau)[0, at]
+        evidence = {"friction": self._sliding, "easing": float(easing)}
         return row + 1, Cue("slip", began, now, float(strength[at]), abs(now - began), evidence)
 
     def _test(self, forces: Windows, drop: int) -> tuple[Mask, Floats, Floats]:
@@ -92,12 +96,12 @@ class Friction(Watcher):
         strength = fall / (self._sigmas * noise * (1 / drop + 1 / self._plateau) ** 0.5)
         easing = (late_normal < 0.96 * early_normal) & (normal < late_normal)
         follows = easing & (np.abs(early - late) < fall) & (fall > 0.025 * level) & (strength > 1)
-        breaks = (
-            (late > 1.03 * early) & (fall > 0.05 * level) & (strength > 2) & (shear > 0.5 * late)
-        )
+        rising = (late > 1.03 * early) & (drop < self._drops[-1] or len(self._drops) == 1)
+        breaks = rising & (fall > 0.08 * level) & (strength > 2) & (shear > 0.5 * late)
         buzz = np.sqrt(bends) / np.maximum(self._sigmas * noise, 0.03 * shear)
         buzzes = (buzz > 1) & (forces.least(2, drop) > noise**2 * 4) & (drop == self._drops[-1])
-        held = (normal > 0.6 * late_normal) & (late > 5 * noise) & (ratio > _SLIPPERY)
+        opening = math.exp(-_OPENING * (gap + half / 2) * self.track.setup.period_ns / 1e9)
+        held = (normal > opening * late_normal) & (late > 5 * noise) & (ratio > _SLIPPERY)
         hits = held & (follows | ((breaks | buzzes) & (ratio > _LOADED)))
         return hits, np.maximum(strength, buzz * buzzes), ratio
 

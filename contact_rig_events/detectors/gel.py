@@ -1,5 +1,7 @@
 """Touch and slip in the images of an optical tactile sensor, with or without markers."""
 
+from functools import partial
+
 import numpy as np
 
 from contact_rig.messages.picture import Picture
@@ -12,10 +14,11 @@ from contact_rig_events.detectors.pad import Pad
 from contact_rig_events.signals.baseline import Traits
 from contact_rig_events.signals.level import Level
 
-_GRID = (12, 16)
+_GRID = (18, 24)
 _STALE_FRAMES = 6
+_BLUR = 1.5
 _DARK = 1e-6
-_FLOOR = 0.014
+_FLOOR = 0.017
 
 
 class GelDetector(Detector):
@@ -31,10 +34,10 @@ class GelDetector(Detector):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         traits = Traits(
-            floor=_FLOOR, rest=0.8, dwell_s=0.0, settle_s=0.3, gap_s=0.25, toe=0.25, drift=0.5,
-            warm_up=3, is_unloading=_is_smoother,
+            floor=_FLOOR, sigmas=2.5, rest=0.8, stiction=1.2 * _FLOOR, dwell_s=0.0, settle_s=0.3,
+            gap_s=0.25, toe=0.25, drift=0.5, warm_up=3, is_unloading=_is_smoother,
         )  # fmt: skip
-        self._level = Level(setup, traits, self._read, [Imprint])
+        self._level = Level(setup, traits, self._read, [partial(Imprint, _blur)])
         self._pad, self._frames = Pad(_GRID, 1), 0
 
     def push(self, samples: Samples) -> list[Cue]:
@@ -66,12 +69,21 @@ def _coarse(picture: Picture) -> Floats | None:
         return None
     planes = [pixels] if pixels.ndim == 2 or pixels.dtype == np.uint8 else pixels.transpose(2, 0, 1)
     images = [Image.fromarray(p if p.dtype == np.uint8 else p.astype(np.float32)) for p in planes]
-    small = np.dstack([image.resize(_GRID[::-1], Image.Resampling.BILINEAR) for image in images])
-    cells = np.broadcast_to(small[..., :3].astype(np.float64), (*_GRID, 3)).reshape(-1, 3)
+    shrunk = (
+        image.resize(_GRID[::-1], Image.Resampling.BILINEAR, reducing_gap=3) for image in images
+    )
+    small = np.dstack([np.asarray(image, np.float64) for image in shrunk])
+    cells = np.broadcast_to(small[..., :3], (*_GRID, 3)).reshape(-1, 3)
     means = cells.mean(axis=0)
     if not _DARK < means.max() < np.inf:
         return None
-    return np.asarray(cells / np.maximum(means, 0.2 * means.max())).ravel() / cells.size**0.5
+    return np.asarray(cells / np.maximum(means, 0.2 * means.max()) / cells.size**0.5).ravel()
+
+
+def _blur(row: Floats) -> Floats:
+    from scipy.ndimage import gaussian_filter  # Slow to import.
+
+    return np.asarray(gaussian_filter(row.reshape(*_GRID, 3), (_BLUR, _BLUR, 0))).ravel()
 
 
 def _is_smoother(change: Floats, loaded: Floats) -> bool:

@@ -1,6 +1,7 @@
 """Slip, from an object's imprint in a gel."""
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
@@ -22,15 +23,19 @@ _GUESS = 0.5
 class Imprint(Watcher):
     """The imprint is the image less the baseline. A firmer grip scales it; a slide changes it.
 
-    A slip is an imprint that has turned 45 degrees, as a vector, from the seated one. The median
-    of several frames is used, so neither shaking nor a torn frame counts.
+    A slip is an imprint that has turned 45 degrees, as a vector, from the seated one. It must
+    have turned when blurred too, which hides markers that only shear. The median of several frames
+    is used, so neither shaking nor a torn frame counts.
 
     An object can also fall out between two frames. So an imprint that vanishes at once, from a hold
     with no jolt of a set-down, is a slip of low confidence, unless a faster sensor is there to ask.
     """
 
-    def __init__(self, track: Track, since: int, blind: bool) -> None:
+    def __init__(
+        self, blur: Callable[[Floats], Floats], track: Track, since: int, blind: bool
+    ) -> None:
         super().__init__(track, since, blind)
+        self._blur = blur
         count = track.setup.count
         self._smooth, self._recent = count(_SMOOTH_S, 3) | 1, count(_RECENT_S, 4)
         self._seated = since + count(_SEATING_S, self._smooth)
@@ -56,7 +61,8 @@ class Imprint(Watcher):
         if reference is None or not length(imprint) / length(reference) > 1 / _GRIP_CHANGE:
             self._reference, self._agreed = imprint if length(imprint) > threshold else None, end
             return None
-        moved = length(imprint - reference * (imprint @ reference) / (reference @ reference))
+        turned = min(_sine(imprint, reference), _sine(self._blur(imprint), self._blur(reference)))
+        moved = turned * length(imprint)
         limit = max(_TURNED * length(imprint) / track.setup.settings.sensitivity, threshold)
         if moved < limit / 2:
             self._agreed = end
@@ -68,17 +74,20 @@ class Imprint(Watcher):
     def _fall(self, end: int, rows: Floats) -> Cue | None:
         """Called for a frame with no imprint; decides at the second such frame."""
         sizes, threshold = [length(row) for row in rows[-5:]], self.track.baseline.threshold
-        if not self._may_fall or self._reference is None or len(self._changes) < self._recent + 4:
+        if not self._may_fall or self._reference is None or len(self._changes) < self._recent + 8:
             return None
-        if not sizes[3] < threshold < sizes[2] or sizes[1] < 0.7 * length(self._reference):
+        whole = length(self._reference)
+        gone = sizes[3] < threshold < sizes[2] and rows[-2] @ self._reference < 0.35 * whole**2
+        if not gone or sizes[1] < 0.85 * whole:
             return None
-        changes = list(self._changes)[:-4]  # The last two with an imprint may show the fall itself.
-        usual = max(float(np.percentile(changes, 75)), threshold / 4)
-        return (
-            None
-            if max(changes[-self._recent :]) > _JOLT * usual
-            else self._slip(end - 3, end, _GUESS)
-        )
+        return None if self._was_set_down() else self._slip(end - 3, end, _GUESS)
+
+    def _was_set_down(self) -> bool:
+        """Whether the imprint took an unusual step that lasted, in the second before it went."""
+        changes = np.array(self._changes)[:-4]  # The last two with an imprint may show the fall.
+        usual = max(float(np.percentile(changes, 80)), self.track.baseline.threshold / 4)
+        large, lasting = changes[-5 * self._recent // 2 :] > _JOLT * usual, self._recent // 2
+        return bool(large[-2:].all() or np.convolve(large, np.ones(lasting)).max() >= lasting)
 
     def _slip(self, began: int, end: int, strength: float) -> Cue:
         self._sliding, self._moved = True, end
@@ -93,3 +102,9 @@ class Imprint(Watcher):
         self._sliding, self._reference, self._agreed = False, imprint, end
         history = self.track.history
         return Cue("stick", history.time(self._moved - self._recent // 2), history.time(end - 1))
+
+
+def _sine(one: Floats, other: Floats) -> float:
+    """The sine of the angle between two vectors; 1 beyond a right angle."""
+    cosine = float(one @ other) / (length(one) * length(other) or 1.0)
+    return float(max(1 - max(cosine, 0.0) ** 2, 0.0) ** 0.5)

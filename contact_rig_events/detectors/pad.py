@@ -15,7 +15,7 @@ class Pad:
 
     Attributes:
         points: (taxels, 2) positions, from -1 to 1 along columns and rows.
-        net: (width, 4) map from a row to normal force, shear x, shear y and twist.
+        net: (width, 3) map from a row to normal force, shear x and shear y.
     """
 
     def __init__(self, grid: tuple[int, int], planes: int) -> None:
@@ -23,10 +23,7 @@ class Pad:
         y, x = ((np.arange(count) + 0.5) * 2 / count - 1 for count in grid)
         self.points = np.column_stack([np.tile(x, grid[0]), np.repeat(y, grid[1])])
         self._gain = math.sqrt(planes)
-        net = np.zeros((3, self.taxels, 4))
-        net[0, :, 0] = net[1, :, 1] = net[2, :, 2] = 1
-        net[1, :, 3], net[2, :, 3] = -self.points[:, 1], self.points[:, 0]
-        self.net = np.vstack([*net[:planes], np.zeros(4)])
+        self.net = np.vstack([np.repeat(np.eye(3)[:planes], self.taxels, axis=0), np.zeros(3)])
 
     def extend(self, rows: Floats) -> Floats:
         """(N, width) rows from the (N, width - 1) that the sensor gave."""

@@ -14,9 +14,10 @@ from contact_rig_events.signals.numerics import foot, length, mean
 
 _APPROACH = 0.003  # m/s
 _JOLT = 2.0  # m/s^2: more than an arm's acceleration changes within a kink's 10 ms
+_JERK = 0.3  # m/s^2: what it usually changes by, as a move begins
 _OF_WEIGHT = 0.2
 _DEAF_S = 0.2
-_HOP_S = 0.02
+_HOP_S = 0.04
 
 
 @dataclass
@@ -53,9 +54,9 @@ class Strikes:
         """Take the next (N, 3) forces. Their context must already be compensated."""
         self._kinks.history.add(times, forces)
         cues: list[Cue] = []
-        for row in self._kinks.candidates(self.done, self.done + len(times)):
-            cues += self._follow(row)
-            if row >= self._deaf_until and (kink := self._kinks.examine(row)):
+        for kink in self._kinks.find(self.done, self.done + len(times)):
+            cues += self._follow(kink.row)
+            if kink.row >= self._deaf_until:
                 cues += self._judge(kink)
         self.done += len(times)
         return cues + self._follow(self.done - 1)
@@ -69,7 +70,7 @@ class Strikes:
         free = not self._known.loaded.rows(stop - 1, stop).any()
         hard = free and size > max(4 * self._floor, _JOLT * self._known.model.mass)
         tared = length(self._kinks.history.rows(kink.row, kink.row + 1)[0]) < self._floor / 4
-        hard = hard and not tared and bool(motion[GRAVITY].any())
+        hard = hard and not tared and self._delay > 0
         if not (hard or self._is_landing(kink.change, load, motion)):
             return []
         self._deaf_until = kink.row + self._setup.count(_DEAF_S)
@@ -77,18 +78,16 @@ class Strikes:
         ratio = length(load) / felt if felt > self._floor else 0.0
         self._press = _Press(kink, load, motion[INERTIA], ratio, kink.row + self._gap + self._delay)
         evidence = {"jolt_n": size, "hard": float(hard)}
-        return [
-            Cue(
-                "strike", kink.time_ns, self.time(kink.row), kink.strength, kink.spread_ns, evidence
-            )
-        ]
+        time_ns, spread_ns = self._kinks.date(kink)
+        return [Cue("strike", time_ns, self.time(kink.row), kink.strength, spread_ns, evidence)]
 
     def _is_landing(self, change: Floats, load: Floats, motion: Floats) -> bool:
-        if length(change) < _OF_WEIGHT * length(load):
+        if length(change) < max(_OF_WEIGHT * length(load), _JERK * self._known.model.mass):
             return False
         if not motion[GRAVITY].any():
             still_down = self._press is not None and load @ self._press.load <= 0
-            return length(load) > self._floor and _cosine(change, load) < -0.7 and not still_down
+            large = min(length(load), length(change)) > self._floor
+            return large and _cosine(change, load) < -0.7 and not still_down
         down, ahead = (self._known.model.response(motion[part]) for part in (GRAVITY, VELOCITY))
         moving = length(motion[VELOCITY]) > _APPROACH
         pressing = self._press is not None and load @ down < -self._floor * length(down)
@@ -122,6 +121,7 @@ class Strikes:
         last = support[-self._gap :]
         if last.max() > 0.5 * press.peak or last.sum() > 0.1 * press.peak * len(last):
             return None
+        support = support - min(support.min() / 2, 0.0)  # A soft support lets go in the overshoot.
         high = int(np.flatnonzero(support >= 0.5 * support.max()).max(initial=0))
         end = high + int(np.argmax(support[high:] <= 0.15 * press.peak)) + 1
         times = self._known.past.times(start, stop)[:end]

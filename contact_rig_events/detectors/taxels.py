@@ -41,7 +41,7 @@ class TaxelDetector(Detector):
         pad = Pad(grid or (1, taxels), len(first) // taxels)
         counts = bool((first == first.round()).all() and first.any())
         traits = Traits(
-            dwell_s=0.008, residual=0.1, settle_s=0.25, creep=0.002, toe=0.02, drift=1.0,
+            dwell_s=0.008, residual=0.1, settle_s=0.25, creep=0.002,  drift=1.0,
             taxels=taxels, grain=0.3 * len(first) ** 0.5 * counts, is_unloading=pad.is_unloading,
         )  # fmt: skip
         watch: list[WatcherMaker] = [partial(Friction, pad)] * pad.has_shear

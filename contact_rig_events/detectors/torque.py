@@ -1,11 +1,13 @@
 """Contact anywhere on the arm, from its estimate of external joint torque."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from contact_rig.samples import Samples
 from contact_rig_events.cue import Cue
 from contact_rig_events.detector import Detector, Setup
-from contact_rig_events.signals.activity import Activity, motion_channel
+from contact_rig_events.signals.activity import REACH_NS, Activity, motion_channel
 from contact_rig_events.signals.baseline import Traits
 from contact_rig_events.signals.intake import Intake
 from contact_rig_events.signals.level import Level
@@ -19,7 +21,8 @@ class TorqueDetector(Detector):
     """Watches the vector of external torques, in N m.
 
     The estimate carries friction and model errors that grow with motion. While the joints move,
-    the threshold rises by up to five floors and the baseline follows quickly.
+    the threshold rises by up to five floors and the baseline follows quickly. Waiting to see
+    whether they move takes 20 ms, which the cues count in their time of detection.
     """
 
     role = "arm"
@@ -33,8 +36,9 @@ class TorqueDetector(Detector):
         super().__init__(setup)
         guides, floor = self.companions(setup), setup.settings.min_torque_nm
         self._intake, self._slack = Intake("effort", present=True), _MOVING_FLOORS * floor
-        self._level = Level(setup, Traits(floor=floor, residual=0.3, drift=1.0))
-        self._activity = Activity(sum(map(setup.later_ns, guides)))
+        self._level = Level(setup, Traits(floor=floor, residual=0.3, stiction=3 * floor, drift=1.0))
+        self._activity = Activity(0)
+        self._delay_ns = sum(REACH_NS + setup.later_ns(name) for name in guides)
         self._paired = Paired(1, setup.patience_ns if guides else -(2**62))
 
     def push(self, samples: Samples) -> list[Cue]:
@@ -46,7 +50,8 @@ class TorqueDetector(Detector):
         return self._advance()
 
     def waiting_since(self) -> int | None:
-        return self._paired.waiting_ns
+        waiting_ns = self._paired.waiting_ns
+        return None if waiting_ns is None else waiting_ns + self._delay_ns
 
     def finish(self) -> list[Cue]:
         return self._advance(final=True) + self._level.finish()
@@ -59,4 +64,5 @@ class TorqueDetector(Detector):
             self._level.assume_origin(np.zeros(rows.shape[1]))
         activity = np.nan_to_num(guide[:, 0])
         aside = np.column_stack([self._slack * activity, activity, lengths(rows)])
-        return self._level.push(times, rows, aside)
+        cues = self._level.push(times, rows, aside)
+        return [replace(cue, detected_ns=cue.detected_ns + self._delay_ns) for cue in cues]

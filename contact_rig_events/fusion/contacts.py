@@ -45,6 +45,10 @@ class Contacts:
         """Whether two fingers touch, or the only one that has a sensor."""
         return len(self.fingers) >= self._grip > 0
 
+    def is_letting_go(self, time_ns: int) -> bool:
+        """Whether a finger has let go at about that time."""
+        return any(abs(cue.time_ns - time_ns) <= SAME_NS for cue in self._let_go.values())
+
     def begin(self, name: str, cue: Cue) -> None:
         """A channel has begun to feel contact."""
         finger = self._roles[name] == "finger"
@@ -73,8 +77,17 @@ class Contacts:
             return False
         group.remove(name)
         self._let_go[name] = cue
-        if group:
+        return not group and self._released()
+
+    def give_up(self, name: str) -> bool:
+        """A channel has fallen silent. Return whether the others' word then ends the contact."""
+        group = self.fingers if name in self.fingers else self.arms
+        if name not in group or not (len(group) > 1 or self._let_go):
             return False
+        group.remove(name)
+        return not group and self._released()
+
+    def _released(self) -> bool:
         fingers = [other for other in self._let_go if self._roles[other] == "finger"]
         last_ns = max(other.time_ns for other in self._let_go.values())
         cues = {n: c for n, c in self._let_go.items() if last_ns - c.time_ns <= SAME_NS}

@@ -14,6 +14,7 @@ from contact_rig_events.fusion.slips import Slips
 from contact_rig_events.state import ContactState, FingerState, State
 
 _STATE_NS = 100 * MILLISECOND
+_SILENT_NS = 1500 * MILLISECOND
 _CLICK_NS = 30 * MILLISECOND
 
 
@@ -34,14 +35,13 @@ class Hand:
         self._set_down: Draft | None = None
         self._struck: set[str] = set()
         self._clicks: deque[tuple[str, Cue]] = deque(maxlen=8)
-        self._readings = {name: Cue("reading", 0, 0) for name in roles if roles[name] == "finger"}
+        self._readings: dict[str, Cue] = {}
         self._reported: tuple[State | None, int] = (None, 0)
 
     def take(self, name: str, cue: Cue) -> None:
         """Consider one cue of the channel ``name``."""
         if cue.kind == "reading":
-            self._readings.update({name: cue} if name in self._readings else {})
-            self._slips.expire(cue.detected_ns)
+            self._read(name, cue)
         elif self._roles[name] == "support" or cue.kind == "click":
             self._clicks.append((name, cue))
         else:
@@ -49,6 +49,14 @@ class Hand:
         if cue.kind != "reading":
             self._add_support()
         self._report_state(cue.detected_ns)
+
+    def _read(self, name: str, cue: Cue) -> None:
+        """Readings are also a channel's sign of life."""
+        self._readings[name] = cue
+        for other, last in self._readings.items():
+            if cue.time_ns - last.time_ns > _SILENT_NS:
+                self._slips.end(other, last.time_ns)
+                self._close(self._contacts.give_up(other))
 
     def _route(self, name: str, cue: Cue) -> None:
         contacts = self._contacts
@@ -60,7 +68,7 @@ class Hand:
         elif cue.kind == "absent":
             contacts.forget(name)
         elif cue.kind == "slip" and name in contacts.fingers:
-            self._slips.begin(name, cue)
+            self._slip(name, cue)
         elif cue.kind == "stick":
             self._slips.end(name, cue.time_ns)
         elif cue.kind == "strike":
@@ -70,9 +78,17 @@ class Hand:
 
     def _end(self, name: str, cue: Cue) -> None:
         self._slips.end(name, cue.time_ns)
-        if self._contacts.end(name, cue) and self._contacts.release:
+        self._close(self._contacts.end(name, cue))
+
+    def _close(self, released: bool) -> None:
+        if released and self._contacts.release:
             self._slips.close(self._contacts.release.time_ns)
             self._end_set_down(self._contacts.release.time_ns)
+
+    def _slip(self, name: str, cue: Cue) -> None:
+        """On a support, an easing grip is letting go, and the landing itself shifts the load."""
+        if not (self._set_down and (cue.evidence.get("easing") or near(self._set_down, cue, 0))):
+            self._slips.begin(name, cue)
 
     def _strike(self, name: str, cue: Cue) -> None:
         """A jolt of a held object is its contact with the surroundings, unless the grip made it."""
@@ -83,7 +99,11 @@ class Hand:
                 contacts.begin(name, cue)
         elif contacts.onset and near(contacts.onset, cue):
             self._ledger.join(contacts.onset, name, cue, dates=near(contacts.onset, cue, _CLICK_NS))
-        elif not (self._set_down or self._slips.is_recent(cue.time_ns)):
+        elif not (
+            self._set_down
+            or self._slips.is_recent(cue.time_ns)
+            or contacts.is_letting_go(cue.time_ns)
+        ):
             self._set_down = self._ledger.open(
                 "onset", self._name, {name: cue}, contacts.fingers, environment=1.0
             )
@@ -120,12 +140,12 @@ class Hand:
             now_ns = last_ns
         if state != last or now_ns // _STATE_NS != last_ns // _STATE_NS:
             self._reported = state, now_ns
-            fingers = tuple(map(self._finger, self._readings))
+            fingers = tuple(self._finger(n) for n, role in self._roles.items() if role == "finger")
             self._report(ContactState(now_ns, self._name, state, fingers))
 
     def _finger(self, name: str) -> FingerState:
         if name not in self._contacts.fingers:
             return FingerState(name, False, 0.0)
-        read = self._readings[name].evidence
+        read = self._readings[name].evidence if name in self._readings else {}
         load, x, y = (read.get(key, math.nan) for key in ("load", "centre_x", "centre_y"))
         return FingerState(name, True, load, (x, y))

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from contact_rig.events import Event, EventKind
 from contact_rig_events.cue import Cue
 
-_COMPARABLE = 3
-
 
 @dataclass(eq=False)
 class Draft:
@@ -31,11 +29,11 @@ class Draft:
 
     @property
     def time_ns(self) -> int:
-        """Of the sharply dated cues, the first; for a release, the last."""
+        """That of the cue which is surely the first, given its spread; for a release, the last."""
         cues = [self.cues[name] for name in self.timing]
-        sharpest = min(cue.spread_ns for cue in cues)
-        times = [cue.time_ns for cue in cues if cue.spread_ns <= _COMPARABLE * sharpest]
-        return min(max(times) if self.kind == "release" else min(times), self.detected_ns)
+        sign = -1 if self.kind == "release" else 1
+        _, time_ns = min((sign * cue.time_ns + cue.spread_ns, cue.time_ns) for cue in cues)
+        return min(time_ns, self.detected_ns)
 
     @property
     def confidence(self) -> float:

@@ -5,7 +5,6 @@ from contact_rig_events.cue import Cue
 from contact_rig_events.fusion.ledger import Draft, Ledger
 
 _PAUSE_NS = 250 * MILLISECOND
-_SILENT_NS = 30_000 * MILLISECOND
 
 
 class Slips:
@@ -18,7 +17,7 @@ class Slips:
     def __init__(self, hand: str, ledger: Ledger) -> None:
         self._hand, self._ledger = hand, ledger
         self._sliding: set[str] = set()
-        self._heard_ns = 0
+
         self.latest: Draft | None = None
 
     @property
@@ -40,7 +39,6 @@ class Slips:
         else:
             self.latest = self._ledger.open("slip", self._hand, {name: cue}, [name])
         self._sliding.add(name)
-        self._heard_ns = cue.detected_ns
 
     def end(self, name: str, time_ns: int) -> None:
         """A finger has stopped sliding, or has lost the object."""
@@ -54,11 +52,6 @@ class Slips:
         if self._sliding:
             self._sliding.clear()
             self._set_end(time_ns)
-
-    def expire(self, now_ns: int) -> None:
-        """Give up on a finger that never reported its slip's end, as when its channel died."""
-        if now_ns - self._heard_ns > _SILENT_NS:
-            self._sliding.clear()
 
     def _set_end(self, time_ns: int) -> None:
         if self.latest:

@@ -8,7 +8,8 @@ from contact_rig_events.detector import Setup
 from contact_rig_events.signals.intake import Intake
 from contact_rig_events.signals.paired import Thinned
 
-_BIN_NS = 20 * MILLISECOND
+_BIN_NS = 10 * MILLISECOND
+REACH_NS = 2 * _BIN_NS
 _BRISK = 0.2  # rad/s
 _PUSHED = 0.05  # rad/s: a push on a stiff arm moves its joints up to this fast
 _FADE_S = 0.15
@@ -26,11 +27,11 @@ def motion_channel(setup: Setup) -> tuple[str, ...]:
 class Activity:
     """0 for a still arm and 1 for a brisk one. It fades after a move, while the arm settles.
 
-    Its rows are dated ``lead_ns`` late, so that no other channel has to wait for them.
+    Each row is dated ``shift_ns`` after the middle of the 20 ms that it covers.
     """
 
-    def __init__(self, lead_ns: int) -> None:
-        self._lead_ns = lead_ns + 2 * _BIN_NS
+    def __init__(self, shift_ns: int) -> None:
+        self._shift_ns = shift_ns - _BIN_NS
         self._intake, self._thinned = Intake("position", present=True), Thinned(_BIN_NS, 2)
         self._level = 0.0
 
@@ -49,4 +50,4 @@ class Activity:
         ):
             self._level = max(min((speed - _PUSHED) / _BRISK, 1.0), self._level * fade)
             levels.append([self._level if self._level > 0.01 else 0.0])
-        return times[2:] + self._lead_ns, np.array(levels)
+        return times[2:] + self._shift_ns, np.array(levels)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from contact_rig.samples import Floats
-from contact_rig_events.signals.numerics import length, mean, scatter
+from contact_rig_events.signals.numerics import length, lengths, mean, scatter
 
 TICK_S = 0.1
-_SIGMAS = 5.0
+
 _FOLLOW = 0.1
 _FORGET = 0.05
 _RECOVERY_TICKS = 3
@@ -23,8 +23,10 @@ class Traits:
 
     Attributes:
         floor: The smallest departure that counts as contact, in the signal's unit.
+        sigmas: The same as a multiple of the noise.
         dwell_s: How long a departure just at the threshold must last. A larger one needs less.
         residual: The share of a contact's peak that may remain after it, as hysteresis.
+        stiction: What friction may leave after a weak contact too, in the signal's unit.
         settle_s: How long such a remainder must stay level to count as the new baseline.
         creep: The share of the peak by which a level remainder may still change.
         toe: The share of a flank that is ignored in dating it, as filters and soft skins round it.
@@ -39,8 +41,10 @@ class Traits:
     """
 
     floor: float = 0.0
+    sigmas: float = 5.0
     dwell_s: float = 0.04
     residual: float = 0.2
+    stiction: float = 0.0
     settle_s: float = 0.12
     creep: float = 0.015
     toe: float = 0.1
@@ -54,10 +58,10 @@ class Traits:
 
 
 class Baseline:
-    """threshold = max(floor, 5 noise) / sensitivity + aftermath
+    """threshold = max(floor, sigmas noise) / sensitivity + aftermath
 
     The noise is the scatter about a straight line, so a slow push does not raise it. It rises at
-    once and falls slowly. The aftermath is a fading share of the last contact's peak.
+    once and falls gradually. The aftermath is a fading share of the last contact's peak.
 
     Attributes:
         value: (D,) the reading at rest.
@@ -74,7 +78,10 @@ class Baseline:
     @property
     def threshold(self) -> float:
         """The distance from ``value`` beyond which a sample is not at rest."""
-        return max(self._traits.floor, _SIGMAS * self.noise) / self._sensitivity + self._aftermath
+        return (
+            max(self._traits.floor, self._traits.sigmas * self.noise) / self._sensitivity
+            + self._aftermath
+        )
 
     @property
     def rest(self) -> float:
@@ -84,9 +91,11 @@ class Baseline:
     def hear(self, rows: Floats) -> None:
         """Update the noise from (N, D) rows without contact."""
         self._ticks += 1
-        heard = max(scatter(rows), self._least)
-        gain = 1.0 if heard > 2 * self.noise else max(_FORGET, 1 / self._ticks)
-        self.noise += gain * (heard - self.noise)
+        heard = scatter(rows)
+        if heard > 1.5 * self.noise:  # A spike or a torn frame is not to deafen the sensor.
+            heard = min(heard, 1.5 * float(np.median(lengths(rows - np.median(rows, axis=0)))))
+        gain = 1.0 if heard > 2 * self.noise else 0.3 if heard < self.noise / 3 else _FORGET
+        self.noise += max(gain, 1 / self._ticks) * (max(heard, self._least) - self.noise)
 
     def follow(self, rows: Floats, haste: float = 0.0) -> None:
         """Move towards one tick's rows; all the way with a ``haste`` of 1."""

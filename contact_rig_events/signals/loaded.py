@@ -12,6 +12,8 @@ from contact_rig_events.signals.track import SIZE, SLACK, Track
 
 _HOP_S = 0.01
 _FLANK_S = 0.15
+_ABRUPT_S = 0.03
+_STUCK = 0.7
 _GUESSED_RESIDUAL = 0.35
 
 
@@ -29,12 +31,19 @@ class Loaded:
         self._tick, self._hop = count(TICK_S, 2), count(_HOP_S)
         self._peak, self._low, self._zeroed = 0.0, 0, False
 
+    @property
+    def _remainder(self) -> float:
+        """The most that may be left of the load after a release."""
+        return max(
+            self._residual * self._peak, min(self.track.traits.stiction, _STUCK * self._peak)
+        )
+
     def scan(self, start: int, stop: int) -> tuple[int, Cue | None]:
         """Look at rows up to ``stop`` or to a release. Return the next row, and any cue."""
         if self._zeroed:
             return start + 1, self._release(start + 1, self._tick, self.track.baseline.threshold)
         excess = self.track.excess(start, stop)
-        limit = max(self._residual * self._peak, self.track.baseline.threshold)
+        limit = max(self._remainder, self.track.baseline.threshold)
         if excess.min() >= limit:
             self._low = 0
             return stop, None
@@ -85,7 +94,7 @@ class Loaded:
         first, second = mean(rows[:half]), mean(rows[half:])
         noise = 2 * track.baseline.noise / math.sqrt(half)
         allowed = max(track.traits.creep * self._peak, 0.05 * length(second), noise)
-        if length(second - first) > allowed or length(second) > self._residual * self._peak:
+        if length(second - first) > allowed or length(second) > self._remainder:
             return None
         if scatter(rows) > max(0.05 * self._peak, 2 * track.baseline.noise):
             return None
@@ -107,9 +116,14 @@ class Loaded:
         start = max(self._since - 3, end - track.setup.count(1.2, 30))
         rows, times = track.history.rows(start, end) - rest, track.history.times(start, end)
         distances = lengths(rows)
-        clear = max(least, track.baseline.threshold, track.traits.toe * self._peak)
-        last = int(np.flatnonzero(distances >= min(clear, distances.max()))[-1])
+        clear = max(least, track.baseline.threshold, 0.2 * self._residual * self._peak)
+        last, near = _last_above(distances, clear), track.setup.count(_ABRUPT_S)
+        around = distances[max(last - near, 0) : last + near + 1]
+        if around[0] - around[-1] < 0.5 * distances[last]:  # That is creep; the flank came before.
+            clear = max(clear, self._residual * self._peak)
+            last = _last_above(distances, clear)
         first = max(last - track.setup.count(_FLANK_S, 2), 0)
+        first += int(np.flatnonzero(distances[first:last] < clear).max(initial=0))
         top = first + int(distances[first : last + 1].argmax())
         if top == len(rows) - 1:
             return int(times[-1]), track.setup.period_ns
@@ -118,3 +132,7 @@ class Loaded:
         below = np.flatnonzero(fall[last - top :] <= noise)
         stop = last - top + int(below[0]) + 1 if len(below) else len(fall)
         return foot(times[top : top + stop][::-1], fall[:stop][::-1], noise, track.traits.toe)
+
+
+def _last_above(distances: Floats, level: float) -> int:
+    return int(np.flatnonzero(distances >= min(level, distances.max()))[-1])

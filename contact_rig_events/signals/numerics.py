@@ -15,12 +15,13 @@ def lengths(rows: Floats) -> Floats:
 
 def length(vector: Floats) -> float:
     """The Euclidean length of a (D,) vector."""
-    return math.sqrt(vector @ vector)
+    return math.sqrt(vector.dot(vector))
 
 
 def mean(rows: Floats) -> Floats:
     """(D,) mean of (N, D) rows."""
-    return np.asarray(_line_basis(len(rows))[0] @ rows / math.sqrt(len(rows)))
+    average: Floats = _shares(len(rows)).dot(rows)
+    return average
 
 
 def scatter(rows: Floats) -> float:
@@ -28,12 +29,17 @@ def scatter(rows: Floats) -> float:
     if len(rows) < 3:
         return 0.0
     centred = rows - rows[0]
-    line = _line_basis(len(rows)) @ centred
+    line = line_basis(len(rows)) @ centred
     return math.sqrt(max(np.vdot(centred, centred) - np.vdot(line, line), 0) / (len(rows) - 2))
 
 
 @cache
-def _line_basis(count: int) -> Floats:
+def _shares(count: int) -> Floats:
+    return np.full(count, 1 / count)
+
+
+@cache
+def line_basis(count: int) -> Floats:
     """(2, count) orthonormal constant and slope."""
     slope = np.arange(count, dtype=np.float64) - (count - 1) / 2
     return np.stack([np.full(count, count**-0.5), slope / (length(slope) or 1.0)])
@@ -50,7 +56,13 @@ def foot(times: Times, rise: Floats, noise: float, share: float) -> tuple[int, i
     if not len(low):
         return int(times[0]), abs(int(times[-1] - times[0]))
     last = int(low[-1])
-    above = last + 1 + int(np.argmax(rise[last + 1 :] >= min(rise[last] + 6 * noise, top)))
+    above = (
+        last
+        + 1
+        + int(
+            np.argmax(rise[last + 1 :] >= min(max(rise[last] + 6 * noise, 1.5 * rise[last]), top))
+        )
+    )
     step, run = int(times[last + 1] - times[last]), int(times[above] - times[last])
     gain = float(rise[above] - rise[last])
     if rise[last] <= 3 * noise and above == last + 1 and above + 1 < len(rise):

@@ -13,6 +13,7 @@ from contact_rig_events.signals.track import HASTE, SIZE, Track
 _SHORTEST_S = 0.004
 _LOOK_BACK_S = 0.3
 _ALIGNED = 0.85
+_SCATTERED = 0.6
 
 
 class Resting:
@@ -62,8 +63,10 @@ class Resting:
             baseline.value = baseline.former = mean(latest)
             return Cue("tare", track.history.time(start), now)
         distances = lengths(run)
-        if length(mean(run / distances[:, None])) < _ALIGNED:
-            baseline.hear(run)
+        aligned = length(mean(run / distances[:, None]))
+        if aligned < _ALIGNED:
+            if aligned < _SCATTERED:
+                baseline.hear(run)
         elif length(latest[-1] - baseline.former) < length(baseline.value - baseline.former):
             baseline.value = mean(latest)
         elif self._run < 1.2 * self._tick and self._is_lone(run[-1]):

@@ -1,0 +1,173 @@
+"""Event proposals on the simulated rig: accuracy, free motion and cost.
+
+python benchmarks/events_simulated.py episodes [--cache DIR] [--tuned]
+python benchmarks/events_simulated.py free [--minutes 60]
+python benchmarks/events_simulated.py cost
+"""
+
+import argparse
+import pickle
+import tempfile
+import time
+from collections import defaultdict
+from itertools import islice, pairwise
+from pathlib import Path
+
+import numpy as np
+from events_baseline import best_threshold
+
+from contact_rig.messages.decoder import Decoder
+from contact_rig.messages.schema import Schema
+from contact_rig.samples import concatenate
+from contact_rig_bringup.sim import SHAPES, SimSettings, Simulation, write_session
+from contact_rig_bringup.sim.settings import MIX
+from contact_rig_cli.commands.score import print_scores
+from contact_rig_data.recording import Recording
+from contact_rig_events import Proposer, pool, propose, score
+from contact_rig_sync.timeline import Timeline
+
+# The detectors were developed on seeds under 100, on TUNED, at 0.5, 1 and 2 times the noise.
+TUNED = ("wood", "steel", "foam")
+HELD_OUT = ("plastic", "glass", "rubber")
+NOISES = (0.7, 1.4, 2.5, 0.35)
+PER_RUN = 5
+
+
+def stream(run):
+    """The blocks of a simulation, decoded and placed in time as a bag's would be."""
+    types, timeline = (
+        {t.name: t.msgtype for t in run.topics},
+        Timeline(run.rig, fit=run.rig.channels),
+    )
+    decoders = {}
+    for name in Proposer(run.rig).channels:
+        channel = run.rig.channels[name]
+        msgtype = types[channel.topic]
+        decoders[channel.topic] = name, Decoder(name, channel, Schema.standard(msgtype))
+    messages = run.messages()
+    while batch := list(islice(messages, 8192)):
+        for topic, (name, decoder) in decoders.items():
+            if own := [(m.data, m.time_ns) for m in batch if m.topic == topic]:
+                yield (
+                    name,
+                    timeline.place(name, decoder.decode(*zip(*own, strict=True)), final=True),
+                )
+
+
+def simulate(index, materials, cache):
+    """Rig, blocks and truth of one run of five episodes."""
+    settings = SimSettings(
+        seed=1000 + index,
+        episodes=PER_RUN,
+        scenario=[MIX[(index * PER_RUN + i) % len(MIX)] for i in range(PER_RUN)],
+        material=materials[(index + index // 6) % 3],
+        shape=SHAPES[(index // 3 + index // 9) % 3],
+        noise_scale=NOISES[(index + index // 12) % 4],
+        cameras=False,
+    )
+    path = cache and cache / f"{settings.material}_{index}.pickle"
+    if path and path.exists():
+        return pickle.loads(path.read_bytes())
+    run = Simulation(settings)
+    blocks = list(stream(run))
+    result = settings, run.rig, blocks, run.truth
+    if path:
+        cache.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(result))
+    return result
+
+
+def pad_signals(blocks):
+    """Times, normal force and ratio of shear to normal force, of the left pad."""
+    pad = concatenate([samples for name, samples in blocks if name == "left_tip"])
+    net = pad.values.reshape(len(pad), 3, -1).sum(axis=2)
+    net -= net[:100].mean(axis=0)
+    ratio = np.hypot(net[:, 1], net[:, 2]) / np.maximum(net[:, 0], 0.3)
+    return pad.time_ns, net[:, 0], np.convolve(ratio, np.ones(8) / 8)[: len(ratio)]
+
+
+def episodes(args):
+    scores, loads, ratios = defaultdict(list), [], []
+    for index in range(args.episodes // PER_RUN):
+        settings, rig, blocks, truth = simulate(
+            index, TUNED if args.tuned else HELD_OUT, args.cache
+        )
+        result = score(propose(rig, blocks), truth)
+        for group in ("all", settings.material, f"noise x {settings.noise_scale}"):
+            scores[group].append(result)
+        times, normal, ratio = pad_signals(blocks)
+        loads.append((times, normal, truth))
+        ratios.append((times, ratio, truth))
+    for group in sorted(scores):
+        print(f"\n{group}: {len(scores[group]) * PER_RUN} episodes")
+        print_scores(pool(scores[group]))
+    print("\nthe best fixed thresholds on a pad's load, and on its ratio of shear to load")
+    print_scores(best_threshold(loads) | best_threshold(ratios, ("slip", None), 80))
+
+
+def free(args):
+    settings = SimSettings(
+        seed=2000, episodes=args.minutes, scenario="free_motion", free_motion_s=60, cameras=False,
+        tool_mass_kg=2.0, wrench_drift_n_per_min=0.8, noise_scale=1.4,
+    )  # fmt: skip
+    run = Simulation(settings)
+    events = propose(run.rig, stream(run))
+    print(f"{len(events)} false event(s) in {args.minutes} minutes", *events, sep="\n")
+
+
+def cpu_s(work):
+    """The least CPU time of three runs."""
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def sliced(channels, step_ns):
+    """Blocks as a node that wakes every ``step_ns`` would push them."""
+    first = min(samples.receive_ns[0] for samples in channels.values())
+    blocks = []
+    for name, samples in channels.items():
+        wakes = (samples.receive_ns - first) // step_ns
+        cuts = [0, *(np.flatnonzero(np.diff(wakes)) + 1), len(samples)]
+        blocks += [(wakes[a], name, samples[a:b]) for a, b in pairwise(cuts)]
+    return [block[1:] for block in sorted(blocks, key=lambda block: block[0])]
+
+
+def live(rig, blocks):
+    proposer = Proposer(rig)
+    for name, samples in blocks:
+        for item in (*proposer.push(name, samples), *proposer.take_states()):
+            item.encode()
+
+
+def cost(_):
+    with tempfile.TemporaryDirectory() as folder:
+        write_session(Path(folder) / "s", SimSettings(seed=3000, episodes=6, cameras=False))
+        recording = Recording(Path(folder) / "s")
+        rig, names = recording.rig, Proposer(recording.rig).channels
+        seconds = np.diff(recording.reader.span)[0] / 1e9
+        reading = cpu_s(lambda: list(recording.blocks(names)))
+        blocks, channels = list(recording.blocks(names)), recording.read_all(names)
+    proposing = cpu_s(lambda: propose(rig, blocks))
+    print(f"offline: {seconds / proposing:.0f} x real time", end="; ")
+    print(f"with reading the bag, {seconds / (proposing + reading):.0f} x")
+    for step_ms in (5, 10):
+        small = sliced(channels, step_ms * 10**6)
+        share = cpu_s(lambda small=small: live(rig, small)) / seconds
+        print(f"pushed every {step_ms} ms: {share:.1%} of a core")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=("episodes", "free", "cost"))
+    parser.add_argument("--episodes", type=int, default=200)
+    parser.add_argument("--tuned", action="store_true", help=f"use {', '.join(TUNED)}")
+    parser.add_argument(
+        "--cache", type=Path, help="a folder of your own, to keep the simulations in"
+    )
+    parser.add_argument("--minutes", type=int, default=60)
+    arguments = parser.parse_args()
+    {"episodes": episodes, "free": free, "cost": cost}[arguments.what](arguments)
