@@ -57,7 +57,7 @@ def stream(run):
 def simulate(index, materials, cache):
     """Rig, blocks and truth of one run of five episodes."""
     settings = SimSettings(
-        seed=1000 + index,
+        seed=5000 + index,
         episodes=PER_RUN,
         scenario=[MIX[(index * PER_RUN + i) % len(MIX)] for i in range(PER_RUN)],
         material=materials[(index + index // 6) % 3],
@@ -65,7 +65,7 @@ def simulate(index, materials, cache):
         noise_scale=NOISES[(index + index // 12) % 4],
         cameras=False,
     )
-    path = cache and cache / f"{settings.material}_{index}.pickle"
+    path = cache and cache / f"{settings.material}_{settings.seed}.pickle"
     if path and path.exists():
         return pickle.loads(path.read_bytes())
     run = Simulation(settings)

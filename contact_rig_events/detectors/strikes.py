@@ -10,7 +10,7 @@ from contact_rig_events.detector import Setup
 from contact_rig_events.payload.compensation import LOAD, MOTION, Compensation
 from contact_rig_events.payload.motion import GRAVITY, INERTIA, VELOCITY
 from contact_rig_events.signals.kink import Kink, Kinks
-from contact_rig_events.signals.numerics import foot, length, mean
+from contact_rig_events.signals.numerics import length, mean
 
 _APPROACH = 0.003  # m/s
 _JOLT = 2.0  # m/s^2: more than an arm's acceleration changes within a kink's 10 ms
@@ -69,7 +69,7 @@ class Strikes:
         load, motion, size = before[LOAD], before[MOTION], length(kink.change)
         free = not self._known.loaded.rows(stop - 1, stop).any()
         hard = free and size > max(4 * self._floor, _JOLT * self._known.model.mass)
-        tared = length(self._kinks.history.rows(kink.row, kink.row + 1)[0]) < self._floor / 4
+        tared = length(self._kinks.history.rows(kink.row, kink.row + 1)[0]) < size / 8
         hard = hard and not tared and self._delay > 0
         if not (hard or self._is_landing(kink.change, load, motion)):
             return []
@@ -121,12 +121,17 @@ class Strikes:
         last = support[-self._gap :]
         if last.max() > 0.5 * press.peak or last.sum() > 0.1 * press.peak * len(last):
             return None
-        support = support - min(support.min() / 2, 0.0)  # A soft support lets go in the overshoot.
-        high = int(np.flatnonzero(support >= 0.5 * support.max()).max(initial=0))
-        end = high + int(np.argmax(support[high:] <= 0.15 * press.peak)) + 1
-        times = self._known.past.times(start, stop)[:end]
-        time_ns, spread_ns = foot(times[::-1], support[:end][::-1], 0.03 * press.peak, 0.15)
+        time_ns, spread_ns = _crossing(self._known.past.times(start, stop), support)
         return Cue("lift", time_ns, self.time(now), max(press.peak / self._floor, 1), spread_ns)
+
+
+def _crossing(times: Times, fall: Floats) -> tuple[int, int]:
+    """Where the chord from 40% to 8% of a fall's top meets zero, and how far off that may be."""
+    high = int(np.flatnonzero(fall[:-1] >= 0.4 * fall.max()).max(initial=0))
+    low = high + 1 + int(np.argmax(fall[high + 1 :] <= 0.08 * fall.max()))
+    run, drop = int(times[low] - times[high]), float(fall[high] - fall[low])
+    beyond = round(run * min(fall[low] / drop, 1.0)) if drop > 0 else 0
+    return int(times[low]) + beyond, max(abs(beyond), run // (low - high))
 
 
 def _cosine(one: Floats, other: Floats) -> float:

@@ -14,6 +14,7 @@ _FOLLOW = 0.1
 _FORGET = 0.05
 _RECOVERY_TICKS = 3
 _AFTERMATH = 0.04
+_LASTING = 0.01
 _FADE = 0.75
 
 
@@ -61,7 +62,8 @@ class Baseline:
     """threshold = max(floor, sigmas noise) / sensitivity + aftermath
 
     The noise is the scatter about a straight line, so a slow push does not raise it. It rises at
-    once and falls gradually. The aftermath is a fading share of the last contact's peak.
+    once and falls gradually. The aftermath is a fading share of the last contact's peak. Some of
+    it stays for a sensor of unknown unit, in place of a floor.
 
     Attributes:
         value: (D,) the reading at rest.
@@ -73,7 +75,8 @@ class Baseline:
         self.value = self.former = mean(rows)
         self._least = max(traits.grain, 1e-9 * (1 + length(self.value)))
         self.noise = max(scatter(rows), self._least)
-        self._ticks, self._recovering, self._aftermath = 1, 0, 0.0
+        self._ticks, self._recovering = 1, 0
+        self._aftermath = self._lasting = 0.0
 
     @property
     def threshold(self) -> float:
@@ -104,9 +107,10 @@ class Baseline:
         gain = min(max(_FOLLOW, 1 / self._ticks), most / (length(step) or 1.0))
         self.value = self.value + max(gain, haste, 0.7 * bool(self._recovering)) * step
         self._recovering = max(self._recovering - 1, 0)
-        self._aftermath *= _FADE
+        self._aftermath = max(self._aftermath * _FADE, self._lasting)
 
     def resume(self, value: Floats, peak: float) -> None:
         """Rest at ``value`` after a contact that reached ``peak``."""
         self.former, self.value = self.value, np.array(value)
         self._recovering, self._aftermath = _RECOVERY_TICKS, _AFTERMATH * peak
+        self._lasting = 0.0 if self._traits.floor else _LASTING * peak

@@ -41,13 +41,13 @@ class Kinks:
         rows = np.arange(self._span)
         older, self._newer = ((rows // half == part) / half for part in (1, 2))
         ahead = (rows[:, None] - (2.5 * half - 0.5)) / half
-        # These turn a window into each sample's distance from the line, and the last three's mean.
+        # From a window to each sample's distance from the line, and to the last three's mean.
         self._errors = np.eye(self._span) - self._newer - ahead * (self._newer - older)
         self._change = self._errors[-_RECENT:].mean(axis=0)
         self.history = History(setup.count(2.0, 60))
 
     def find(self, start: int, stop: int) -> list[Kink]:
-        """The bends at rows ``start`` to ``stop`` that are no noise, spike, gap or levelling off."""
+        """The bends at rows ``start`` to ``stop`` that are no noise, spike, gap or plateau."""
         start = max(start, self._span - 1)
         if start >= stop:
             return []

@@ -67,7 +67,7 @@ def foot(times: Times, rise: Floats, noise: float, share: float) -> tuple[int, i
     gain = float(rise[above] - rise[last])
     if rise[last] <= 3 * noise and above == last + 1 and above + 1 < len(rise):
         after = float(rise[above + 1] - rise[above])
-        within = 1 - rise[above] / after if after > rise[above] else 0.4
+        within = 1 - rise[above] / after if after > rise[above] else 0.5
         return int(times[last]) + round(within * step), abs(step)
     back = round(run * min(max(rise[last], 0) / gain, 4.0)) if gain > 0 else 0
     return int(times[last]) - back, max(abs(step), abs(back))

@@ -125,6 +125,15 @@ def test_case_23_an_offset_after_release_and_then_a_tare(bench, bias):
     assert [(name, bench.seconds(time)) for name, time in proposer.tares] == [("w", 5)]
 
 
+def test_a_tare_is_no_strike(bench):
+    t = bench.clock(3)
+    events = bench.events(
+        w=("wrench", bench.wrench(t, 12.0 * (t < 1.5), noise=0.1, bias=0)),
+        p=("pose", bench.pose(t[::10], turning(0 * t[::10]))),
+    )
+    assert events == []
+
+
 def test_case_24_a_step_after_nan(bench):
     t = bench.clock(2)
     samples = bench.wrench(t, 10.0 * (t >= 1))
