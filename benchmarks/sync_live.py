@@ -117,9 +117,7 @@ def main() -> None:
     )
     print(f"\nEvent node: {100 * events:.1f}% of a core")
     median, p99 = np.percentile(delays, (50, 99))
-    print(
-        f"Frame delay beyond the slowest channel, with all nodes running, over {len(delays)} frames:"
-    )
+    print(f"Frame delay beyond the slowest channel, all nodes running, {len(delays)} frames:")
     print(f"median {median:.1f} ms, p99 {p99:.1f} ms")
 
 

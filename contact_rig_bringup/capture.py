@@ -9,6 +9,7 @@ from pathlib import Path
 from contact_rig import topics
 from contact_rig.events import Event
 from contact_rig.messages.types import decode
+from contact_rig_bringup.options import RunOptions
 from contact_rig_bringup.plan import live_plan
 from contact_rig_bringup.supervisor import supervise
 
@@ -21,7 +22,7 @@ def capture(
     ``on_event`` is called with None once recording has begun, and then with each proposal. It
     ends the recording early by returning true.
     """
-    plan = live_plan(Path(rig), Path(out))
+    plan = live_plan(Path(rig), Path(out), RunOptions(purpose="calibration"))
     from contact_rig.ros.runtime import started
     from contact_rig.ros.subscription import RawSubscription
 

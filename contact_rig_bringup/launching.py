@@ -11,7 +11,9 @@ from launch.logging import get_logger
 from launch_ros.actions import Node
 
 from contact_rig.errors import ContactRigError
-from contact_rig_bringup.plan import STOP_TIMEOUT_S, Plan, Process, describe_exit
+from contact_rig_bringup.options import RunOptions
+from contact_rig_bringup.plan import STOP_TIMEOUT_S, Plan, Process
+from contact_rig_bringup.restarts import Restarts
 
 Arguments = dict[str, str]
 
@@ -23,6 +25,11 @@ def describe(
     declared = {
         "out": ("", "the new session folder; empty to run without recording"),
         "recorder": ("auto", "auto, rosbag2 or embedded"),
+        "taxonomy": ("", "the taxonomy file; empty for the default one"),
+        "plan": ("", "a session plan"),
+        "operator": ("", "the operator's pseudonym"),
+        "consent": ("", "a reference to the operator's consent"),
+        "override": ("", "the reason for recording a live rig without a preflight pass"),
         **declared,
     }
     arguments = [
@@ -37,16 +44,24 @@ def optional_path(text: str) -> Path | None:
     return Path(text).expanduser() if text else None
 
 
+def run_options(given: Arguments) -> RunOptions:
+    """The options among the arguments that ``describe`` declares."""
+    texts = given["operator"], given["consent"], given["override"]
+    paths = optional_path(given["taxonomy"]), optional_path(given["plan"])
+    return RunOptions(given["recorder"], *paths, *texts)
+
+
 def _start(context: Any, make_plan: Callable[[Arguments], Plan]) -> list[Any]:
     try:
         plan = make_plan(dict(context.launch_configurations))
     except ContactRigError as error:
         get_logger("contact_rig").error(str(error))
         raise SystemExit(error.exit_status) from None
-    return [_node(process, plan) for process in plan.processes]
+    restarts = Restarts(plan)
+    return [_node(process, plan, restarts) for process in plan.processes]
 
 
-def _node(process: Process, plan: Plan) -> Any:
+def _node(process: Process, plan: Plan, restarts: Restarts) -> Any:
     return Node(
         executable=process.command[0],
         arguments=process.command[1:],
@@ -54,14 +69,16 @@ def _node(process: Process, plan: Plan) -> Any:
         additional_env=plan.environment,
         output="screen",
         sigterm_timeout=str(STOP_TIMEOUT_S),
-        on_exit=partial(_ended, process),
+        on_exit=partial(_ended, process.name, plan, restarts),
     )
 
 
-def _ended(process: Process, event: Any, context: Any) -> list[Any]:
+def _ended(name: str, plan: Plan, restarts: Restarts, event: Any, context: Any) -> list[Any]:
     if context.is_shutdown:
         return []
-    bad_input = event.returncode == ContactRigError.exit_status
-    if not bad_input and (event.returncode or not process.vital):
-        get_logger("contact_rig").error(describe_exit(process.name, event.returncode))
-    return [Shutdown(reason=f"{process.name} ended")] if process.vital or bad_input else []
+    verdict = restarts.judge(name, event.returncode)
+    if verdict.text:
+        get_logger("contact_rig").error(verdict.text + " Restarting it." * bool(verdict.restart))
+    if verdict.restart:
+        return [_node(verdict.restart, plan, restarts)]
+    return [Shutdown(reason=f"{name} ended")] if verdict.ends_run else []

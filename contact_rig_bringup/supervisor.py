@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from contact_rig.errors import ContactRigError, RunError
-from contact_rig_bringup.plan import STOP_TIMEOUT_S, Plan, Process, describe_exit
+from contact_rig_bringup.plan import STOP_TIMEOUT_S, Plan, Process
+from contact_rig_bringup.restarts import Restarts, describe_exit
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_PDEATHSIG = 1
@@ -42,6 +43,7 @@ class _Child:
             preexec_fn=_prepare_child,
         )
         self.relay = threading.Thread(target=self._relay, daemon=True)
+        self.relay.start()
 
     def _relay(self) -> None:
         assert self.popen.stdout is not None
@@ -58,7 +60,7 @@ class _Child:
         status = self.popen.returncode
         if self.error and status == ContactRigError.exit_status:
             return ContactRigError(self.error)
-        return RunError(f"{describe_exit(self.process.name, status)} {self.error}".strip())
+        return RunError(self.error or describe_exit(self.process.name, status))
 
 
 def supervise(
@@ -68,35 +70,37 @@ def supervise(
 ) -> None:
     """Run until a vital process ends, a stop signal comes or ``done()`` is true.
 
-    Several nodes may meet the same bad input; only the first failure is raised.
+    A node that crashes is restarted. Several may meet the same bad input, so of the failures
+    that remain only the first is raised.
     """
-    children: list[_Child] = []
+    variables, restarts = {**plan.environment, **(environment or {})}, Restarts(plan)
+    running: list[_Child] = []
     failures: list[ContactRigError] = []
     with _stop_requests() as stop:
         try:
-            for process in plan.processes:
-                children.append(_Child(process, {**plan.environment, **(environment or {})}))
-            for child in children:
-                child.relay.start()
-            running = list(children)
-            while not stop.is_set() and not done() and _watch(running, failures):
+            running.extend(_Child(process, variables) for process in plan.processes)
+            while running and not stop.is_set() and not done():
                 time.sleep(_POLL_S)
+                for child in [child for child in running if child.popen.poll() is not None]:
+                    running.remove(child)
+                    verdict = restarts.judge(child.process.name, child.popen.returncode)
+                    if verdict.restart:
+                        _warn(f"{verdict.text} Restarting it.")
+                        running.append(_Child(verdict.restart, variables))
+                    elif child.popen.returncode or not verdict.ends_run:
+                        failures.append(child.failure())
+                    if verdict.ends_run:
+                        stop.set()
+                    elif not verdict.restart:
+                        _warn(f"{verdict.text} {child.error} The other nodes go on without it.")
         finally:
-            _stop([child for child in children if child.popen.returncode is None], failures)
+            _stop(running, failures)
     if failures:
         raise failures[0]
 
 
-def _watch(running: list[_Child], failures: list[ContactRigError]) -> bool:
-    """Note the processes that have ended, and say whether the run goes on."""
-    for child in [child for child in running if child.popen.poll() is not None]:
-        running.remove(child)
-        if child.popen.returncode or not child.process.vital:
-            failures.append(child.failure())
-        if child.process.vital or not isinstance(failures[-1], RunError):
-            return False
-        print(f"warning: {failures[-1]} The other nodes go on.", file=sys.stderr, flush=True)
-    return bool(running)
+def _warn(text: str) -> None:
+    print("warning:", *text.split(), file=sys.stderr, flush=True)
 
 
 def _stop(children: list[_Child], failures: list[ContactRigError]) -> None:
@@ -109,7 +113,7 @@ def _stop(children: list[_Child], failures: list[ContactRigError]) -> None:
         except subprocess.TimeoutExpired:
             child.popen.kill()
             child.popen.wait()
-        if child.popen.returncode and child.relay.ident:
+        if child.popen.returncode:
             failures.append(child.failure())
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from contact_rig.errors import RunError
 from contact_rig.units import MILLISECOND
+from contact_rig_bringup.options import RunOptions
 from contact_rig_bringup.recorder.choice import RECORDERS
 from contact_rig_bringup.sim import MATERIALS, SCENARIOS, SHAPES, SimSettings
 from contact_rig_cli.commands.inspect import print_summary
@@ -14,14 +15,29 @@ from contact_rig_data.session import SESSION_FILE
 from contact_rig_data.summary import summarise
 
 
-def add_recorder(parser: argparse.ArgumentParser) -> None:
-    """Add ``--recorder``."""
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how a session is recorded."""
+    parser.add_argument("--taxonomy", type=Path, help="the labels allowed (default: the built-in)")
+    parser.add_argument("--plan", type=Path, help="a session plan: what to collect, in order")
+    parser.add_argument("--operator", default="", metavar="PSEUDONYM", help="who demonstrates")
+    parser.add_argument(
+        "--consent", default="", metavar="TEXT", help="a reference to their consent"
+    )
+    parser.add_argument(
+        "--override", default="", metavar="REASON", help="record a live rig with no preflight pass"
+    )
     parser.add_argument(
         "--recorder",
         choices=RECORDERS,
         default="auto",
         help="default: rosbag2 where it is installed, and the embedded one otherwise",
     )
+
+
+def run_options(args: argparse.Namespace) -> RunOptions:
+    """The options that those of ``add_run_options`` give."""
+    texts = args.operator, args.consent, args.override.strip()
+    return RunOptions(args.recorder, args.taxonomy, args.plan, *texts)
 
 
 def add_simulation(parser: argparse.ArgumentParser) -> None:

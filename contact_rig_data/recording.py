@@ -10,6 +10,7 @@ from contact_rig import topics
 from contact_rig.episodes import Episode, from_marks
 from contact_rig.errors import ChannelError, choices
 from contact_rig.events import Event, latest
+from contact_rig.journal import Incident, read_incidents
 from contact_rig.messages.decoder import Decoder
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import nanoseconds
@@ -19,7 +20,7 @@ from contact_rig.topics import Topic
 from contact_rig.yaml_schema import read_text
 from contact_rig_data.bags import Reader
 from contact_rig_data.inference import infer_rig
-from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, Session
+from contact_rig_data.session import SESSION_FILE, Session, bag_folders
 from contact_rig_sync.clocks import ClockPiece, ReceiveClock
 from contact_rig_sync.timeline import Timeline
 
@@ -40,7 +41,7 @@ class Recording:
     def __init__(self, path: Path | str, rig: Rig | None = None) -> None:
         self.path = Path(path)
         described = (self.path / SESSION_FILE).is_file()
-        self.reader = Reader(self.path / BAG_FOLDER if described else self.path)
+        self.reader = Reader(*bag_folders(self.path)) if described else Reader(self.path)
         self.session = self._read_session(described)
         self.rig = rig or (self.session.rig if self.session else infer_rig(self.reader))
         types = {name: info.schema.msgtype for name, info in self.reader.topics.items()}
@@ -94,6 +95,10 @@ class Recording:
         start_ns, end_ns = map(self.receive_clock.now, self.reader.span)
         return from_marks(self.decoded(topics.EPISODES), start_ns, end_ns)
 
+    def incidents(self) -> list[Incident]:
+        """The nodes that crashed while this session was recorded."""
+        return read_incidents(self.path)
+
     def proposed_events(self) -> list[Event]:
         """What the event node proposed while this was recorded."""
         messages = self.decoded(topics.EVENTS) + self.decoded(topics.EVENT_UPDATES)
@@ -131,7 +136,10 @@ class Recording:
         info = self.reader.topics.get(topic.name)
         if info is None or info.schema.msgtype != topic.msgtype:
             return []
-        return [(m.time_ns, info.schema.decode(m.data)) for m in self.reader.messages([topic.name])]
+        messages: Iterable[Message] = self.reader.messages([topic.name])
+        if topic.latched:  # A restarted recorder is sent them all again.
+            messages = {message.data: message for message in messages}.values()
+        return [(message.time_ns, info.schema.decode(message.data)) for message in messages]
 
     def _read_session(self, described: bool) -> Session | None:
         if described:

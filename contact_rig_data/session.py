@@ -83,6 +83,15 @@ def _without_unset(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {key: value for key, value in pairs if value is not None and value != ""}
 
 
+def bag_folders(session: Path) -> list[Path]:
+    """A session's bags: ``bag``, and ``bag_1``... where the recorder was restarted."""
+    folders = [
+        path for path in session.glob(f"{BAG_FOLDER}*") if re.fullmatch(r"bag(_\d+)?", path.name)
+    ]
+    filled = [folder for folder in folders if any(folder.glob("*"))]
+    return sorted(filled, key=lambda path: (len(path.name), path.name)) or [session / BAG_FOLDER]
+
+
 def check_new(folder: Path) -> None:
     """Raise ``BagError`` if recording to ``folder`` would touch something that exists."""
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):

@@ -7,6 +7,7 @@ import numpy as np
 
 from contact_rig.episodes import Episode
 from contact_rig.errors import ChannelError
+from contact_rig.journal import Incident
 from contact_rig.samples import Times
 from contact_rig_data.recording import Recording
 from contact_rig_sync.rates import Gap, measure_rate
@@ -41,6 +42,7 @@ class Summary:
     channels: dict[str, ChannelSummary]
     topics: dict[str, dict[str, Any]]
     episodes: list[Episode]
+    incidents: list[Incident]
 
 
 def summarise(recording: Recording, strict: bool = True) -> Summary:
@@ -57,9 +59,8 @@ def summarise(recording: Recording, strict: bool = True) -> Summary:
         for name, info in sorted(reader.topics.items())
     }
     start_ns, end_ns = reader.span or (None, None)
-    return Summary(
-        reader.count, start_ns, end_ns, reader.truncated, channels, topics, recording.episodes()
-    )
+    story = recording.episodes(), recording.incidents()
+    return Summary(reader.count, start_ns, end_ns, reader.truncated, channels, topics, *story)
 
 
 def _measure(recording: Recording, names: list[str]) -> dict[str, ChannelSummary]:

@@ -1,6 +1,7 @@
 """The event node: contact proposals from the raw channels."""
 
 import time
+from dataclasses import replace
 
 from contact_rig import topics
 from contact_rig.events import Event
@@ -14,6 +15,8 @@ from contact_rig_sync.clocks import ClockPiece
 from contact_rig_sync.timeline import Timeline
 
 _POLL_S = 0.01
+# After a restart, IDs go on from the next multiple of this.
+_IDS_PER_RUN = 1_000_000
 
 
 class Events:
@@ -21,6 +24,7 @@ class Events:
 
     def __init__(self, runtime: Runtime, rig: Rig) -> None:
         self._proposer, self._timeline = Proposer(rig), Timeline(rig)
+        self._first_id = runtime.restarts * _IDS_PER_RUN
         self._proposed: set[int] = set()
         self._events = runtime.publisher(topics.EVENTS)
         self._updates = runtime.publisher(topics.EVENT_UPDATES)
@@ -48,7 +52,7 @@ class Events:
     def _publish(self, events: list[Event]) -> None:
         for event in events:
             publisher = self._updates if event.id in self._proposed else self._events
-            publisher.publish(event.encode())
+            publisher.publish(replace(event, id=self._first_id + event.id).encode())
             self._proposed.add(event.id)
         for state in self._proposer.take_states():
             self._states.publish(state.encode())

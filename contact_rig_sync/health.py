@@ -10,8 +10,8 @@ from contact_rig.messages.types import build, encode, header
 from contact_rig.rig import Channel
 from contact_rig.samples import Samples, Times
 from contact_rig.units import MILLISECOND, SECOND
-from contact_rig_sync.align.track import SILENCE_NS
 from contact_rig_sync.rates import Rate, measure_rate
+from contact_rig_sync.watchdog import State
 
 OK, WARN, ERROR = 0, 1, 2
 _WINDOW_NS = 3 * SECOND
@@ -36,17 +36,15 @@ class Monitor:
     def __init__(self, name: str, channel: Channel) -> None:
         self._name, self._channel = name, channel
         self._times: list[Times] = [np.empty(0, np.int64)]
-        self._heard_ns: int | None = None
         self._messages = self._gaps = self._last_gap_ns = 0
         self._counts: dict[str, int] = {}
 
     def push(self, samples: Samples) -> None:
         """Add a block that is not empty."""
         self._times.append(samples.time_ns)
-        self._heard_ns = int(samples.receive_ns[-1])
         self._messages += len(samples)
 
-    def report(self, now_ns: int, counts: dict[str, int], facts: dict[str, object]) -> Report:
+    def report(self, watchdog: State, counts: dict[str, int], facts: dict[str, object]) -> Report:
         """The channel's state. A fault in ``counts`` that grew since the last report warns."""
         rate = self._measure()
         counts = {"gaps": self._gaps, **counts}
@@ -56,13 +54,14 @@ class Monitor:
             if n > self._counts.get(key, 0)
         ]
         self._counts = counts
-        level, message = self._verdict(now_ns, rate, grown)
+        level, message = self._verdict(watchdog, rate, grown)
         values: dict[str, object] = {
-            "rate_hz": None if level == ERROR else rate.rate_hz,
+            "rate_hz": None if watchdog == "stopped" else rate.rate_hz,
             "declared_rate_hz": self._channel.rate_hz,
             "jitter_ms": None if rate.jitter_ns is None else rate.jitter_ns / MILLISECOND,
             "messages": self._messages,
             "latency_ms": self._channel.latency_ms,
+            "watchdog": watchdog,
         }
         return Report(self._name, self._channel.topic, level, message, values | counts | facts)
 
@@ -82,13 +81,12 @@ class Monitor:
         self._times = [times[recent] if recent.sum() > _MIN_SAMPLES else times[-_MIN_SAMPLES:]]
         return rate
 
-    def _verdict(self, now_ns: int, rate: Rate, grown: list[str]) -> tuple[int, str]:
+    def _verdict(self, watchdog: State, rate: Rate, grown: list[str]) -> tuple[int, str]:
         declared = self._channel.rate_hz
-        if self._heard_ns is None:
+        if not self._messages:
             return ERROR, f"no message on {self._channel.topic} yet"
-        period_ns = rate.period_ns or (SECOND / declared if declared else 0)
-        if now_ns - self._heard_ns > max(SILENCE_NS, 5 * period_ns):
-            return ERROR, f"silent for {(now_ns - self._heard_ns) / SECOND:.1f} s"
+        if watchdog != "ok":
+            return ERROR, watchdog
         if declared and rate.rate_hz and abs(rate.rate_hz / declared - 1) > _RATE_TOLERANCE:
             grown.insert(0, f"{rate.rate_hz:.1f} Hz, declared {declared:g}")
         return (WARN, "; ".join(grown)) if grown else (OK, "ok")

@@ -8,15 +8,19 @@ from contact_rig import topics
 from contact_rig.rig import Rig, load_rig
 from contact_rig.ros.feed import Feed
 from contact_rig.ros.runtime import Runtime, run_node
+from contact_rig.ros.subscription import RawSubscription
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_sync.align import Aligner, Frame, Status
-from contact_rig_sync.health import ERROR, Monitor, Report, encode_reports
+from contact_rig_sync.health import Monitor, Report, encode_reports
 from contact_rig_sync.stock import StockAligner
 from contact_rig_sync.timeline import Timeline
+from contact_rig_sync.watchdog import Watchdog
 
 # The longest that samples stay in their queues when no frame is due.
 _IDLE_NS = 40 * MILLISECOND
-_REPORT_NS = SECOND // 2
+_REPORT_NS = SECOND
+_WATCH_NS = 100 * MILLISECOND
+_NEWS = {"stopped": "has stopped", "slow": "has slowed down", "ok": "is back"}
 
 
 class Synchroniser:
@@ -28,12 +32,16 @@ class Synchroniser:
         self._aligner = Aligner(rig) if rig.sync.method == "native" else StockAligner(rig)
         self._monitors = {name: Monitor(name, channel) for name, channel in rig.channels.items()}
         self._late: Counter[str] = Counter()
-        self._silent: set[str] = set()
+        self._watchdogs = {
+            name: Watchdog(channel.rate_hz) for name, channel in rig.channels.items()
+        }
+        self._source_end = RawSubscription(runtime.node, topics.PUBLISHED.name)
+        self._watching = True
         self._frames = runtime.publisher(topics.FRAMES)
         self._maps = runtime.publisher(topics.CLOCK_MAPS)
         self._diagnostics = runtime.publisher(topics.DIAGNOSTICS)
         self._feed = Feed(runtime, rig, rig.channels, self._timeline)
-        self._report_ns = time.monotonic_ns() + _REPORT_NS
+        self._report_ns = self._watch_ns = time.monotonic_ns() + _REPORT_NS
 
     def step(self) -> None:
         """Wait for the next frame or for a short time, and publish what is due."""
@@ -42,7 +50,7 @@ class Synchroniser:
         self._read(self._rig.channels)
         if self._feed.has_clock:
             self._publish(self._aligner.advance(now_ns))
-        if time.monotonic_ns() >= self._report_ns:
+        if self._watch(now_ns) or time.monotonic_ns() >= self._report_ns:
             self._report_ns = time.monotonic_ns() + _REPORT_NS
             self._report(now_ns)
 
@@ -64,6 +72,7 @@ class Synchroniser:
         for name, samples in self._feed.poll(names):
             self._aligner.push(name, samples)
             self._monitors[name].push(samples)
+            self._watchdogs[name].push(samples)
         while self._timeline.fitted:
             self._maps.publish(self._timeline.fitted.pop(0).encode())
 
@@ -73,14 +82,23 @@ class Synchroniser:
             self._late.update(n for n in frame.missing if frame.channels[n].status == Status.LATE)
 
     def _report(self, now_ns: int) -> None:
-        reports = [self._channel_report(name, now_ns) for name in self._rig.channels]
+        reports = [self._channel_report(name) for name in self._rig.channels]
         self._diagnostics.publish(encode_reports(reports, now_ns))
-        silent = {r.channel: r for r in reports if r.level == ERROR and r.values["messages"]}
-        for name in sorted(silent.keys() - self._silent):
-            self._runtime.warn(f"Channel '{name}' is {silent[name].message}.")
-        self._silent = set(silent)
 
-    def _channel_report(self, name: str, now_ns: int) -> Report:
+    def _watch(self, now_ns: int) -> bool:
+        """Tell the operator of channels that stop, slow or return, unless the run is ending."""
+        if time.monotonic_ns() < self._watch_ns:
+            return False
+        self._watch_ns = time.monotonic_ns() + _WATCH_NS
+        self._watching &= not (self._runtime.stopping or self._source_end.drain().data)
+        changed = {
+            n: dog for n, dog in self._watchdogs.items() if self._watching and dog.check(now_ns)
+        }
+        for name, dog in changed.items():
+            self._runtime.warn(f"Channel '{name}' {_NEWS[dog.state]}.")
+        return bool(changed)
+
+    def _channel_report(self, name: str) -> Report:
         piece = self._timeline.piece(name)
         counts = {
             "late_frames": self._late[name],
@@ -90,7 +108,7 @@ class Synchroniser:
             **({"clock_jumps": piece.segment} if piece else {}),
         }
         facts: dict[str, object] = {"drift_ppm": -1e6 * piece.drift} if piece else {}
-        return self._monitors[name].report(now_ns, counts, facts)
+        return self._monitors[name].report(self._watchdogs[name].state, counts, facts)
 
 
 def main() -> int:

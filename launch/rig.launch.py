@@ -7,15 +7,15 @@ from pathlib import Path
 
 from launch import LaunchDescription
 
-from contact_rig_bringup.launching import Arguments, describe, optional_path
+from contact_rig_bringup.launching import Arguments, describe, optional_path, run_options
 from contact_rig_bringup.plan import Plan, live_plan, replay_plan
 
 
 def _plan(given: Arguments) -> Plan:
     rig, out = Path(given["rig"]).expanduser(), optional_path(given["out"])
     if bag := optional_path(given["replay"]):
-        return replay_plan(rig, out, bag, given["recorder"])
-    return live_plan(rig, out, given["recorder"])
+        return replay_plan(rig, out, bag, run_options(given))
+    return live_plan(rig, out, run_options(given))
 
 
 def generate_launch_description() -> LaunchDescription:

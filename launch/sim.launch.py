@@ -6,7 +6,7 @@ ros2 launch contact_rig sim.launch.py out:=sessions/simulated episodes:=2
 from launch import LaunchDescription
 
 from contact_rig.yaml_schema import parse
-from contact_rig_bringup.launching import Arguments, describe, optional_path
+from contact_rig_bringup.launching import Arguments, describe, optional_path, run_options
 from contact_rig_bringup.plan import Plan, simulated_plan
 from contact_rig_bringup.sim import SimSettings
 
@@ -15,7 +15,7 @@ _TYPES = {"episodes": int, "seed": int, "audio": bool, "optical": bool}
 
 def _plan(given: Arguments) -> Plan:
     settings = SimSettings(**{key: parse(kind, given[key], key) for key, kind in _TYPES.items()})
-    return simulated_plan(settings, optional_path(given["out"]), given["recorder"])
+    return simulated_plan(settings, optional_path(given["out"]), run_options(given))
 
 
 def generate_launch_description() -> LaunchDescription:

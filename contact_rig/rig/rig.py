@@ -39,7 +39,7 @@ class RecordSettings:
 
     topics: tuple[str, ...] = ()
     startup_s: Annotated[float, Range(0.1, 3600)] = 10.0
-    reserve_mb: Annotated[float, Range(1, 1e9)] = 1000.0
+    reserve_mb: Annotated[float, Range(1, 1e9)] = 200.0
 
     def __post_init__(self) -> None:
         for topic in self.topics:

@@ -1,9 +1,12 @@
 """The life of a node: start, a loop of steps, and a stop that loses nothing."""
 
 import argparse
+import json
+import os
 import signal
 import sys
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
 from contact_rig.errors import exit_status_of
+from contact_rig.journal import Incident, append_incident
 from contact_rig.ros.availability import require_ros
 from contact_rig.ros.interfaces import message_class
 from contact_rig.ros.qos import Offer
@@ -32,11 +36,20 @@ class Runtime:
 
     Attributes:
         stopping: Set by a signal, or by the program when its work is done.
+        restarts: How often this node has been restarted in this run.
     """
 
     def __init__(self, node: Any, args: argparse.Namespace) -> None:
         self.node, self.args = node, args
         self.stopping = False
+        self._restart: dict[str, Any] = getattr(args, "restart", None) or {}
+        self.restarts: int = self._restart.get("count", 0)
+
+    def log_return(self) -> None:
+        """If this is a restart, add the end of the gap to the session's journal."""
+        if session := self._restart.get("session"):
+            node, text, start_ns = (self._restart[key] for key in ("node", "text", "start_ns"))
+            append_incident(Path(session), Incident(node, text, start_ns, time.time_ns()))
 
     def publisher(self, topic: Topic) -> Any:
         """A reliable publisher with a deep queue. It takes serialised messages."""
@@ -99,10 +112,15 @@ def run_node(
         metavar="NODE",
         help="when told to stop, go on until this node has gone, so as to miss none of its output",
     )
+    parser.add_argument("--restart", type=json.loads, help=argparse.SUPPRESS)
     if add_arguments:
         add_arguments(parser)
     args = parser.parse_args(remove_ros_args(sys.argv)[1:])
-    return exit_status_of(lambda: run_program(name, args, make))
+    try:
+        return exit_status_of(lambda: run_program(name, args, make))
+    except Exception:
+        traceback.print_exc()
+        return os.EX_SOFTWARE  # A crash, which is worth a restart; Python's own status would be 1.
 
 
 def run_program(name: str, args: argparse.Namespace, make: Callable[[Runtime], Program]) -> None:
@@ -117,6 +135,7 @@ def run_program(name: str, args: argparse.Namespace, make: Callable[[Runtime], P
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     with started(name, args) as runtime:
         program = make(runtime)
+        runtime.log_return()
         try:
             while not (runtime.stopping or caught or signal.sigtimedwait(STOP_SIGNALS, 0)):
                 program.step()

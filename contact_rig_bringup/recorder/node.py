@@ -6,25 +6,22 @@ from pathlib import Path
 from typing import Protocol
 
 from contact_rig import topics
-from contact_rig.errors import ChannelError
-from contact_rig.rig import Rig, load_rig
+from contact_rig.errors import ChannelError, RunError
+from contact_rig.rig import load_rig
 from contact_rig.ros.runtime import Runtime, run_node
+from contact_rig.yaml_schema import read_text
 from contact_rig_bringup.plan import RECORDER
 from contact_rig_bringup.recorder.choice import RECORDERS, choose_recorder
+from contact_rig_bringup.recorder.disk import MEGABYTE, DiskGauge, check_space, free_bytes
 from contact_rig_bringup.recorder.embedded import EmbeddedRecorder
-from contact_rig_data.session import Session, check_new
+from contact_rig_bringup.recorder.selection import Selection
+from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, Session, check_new
+from contact_rig_sync.health import OK, WARN, Report, encode_reports
 
 _POLL_S = 0.05
 # Time for the last messages to pass from the middleware to the writer.
 _DRAIN_S = 0.3
-_DERIVED = (
-    topics.FRAMES,
-    topics.EVENTS,
-    topics.EVENT_UPDATES,
-    topics.CONTACT_STATE,
-    topics.CLOCK_MAPS,
-)
-_OPTIONAL = (topics.EPISODES, topics.REPLAY, topics.PUBLISHED, topics.DIAGNOSTICS, topics.SESSION)
+_LOW_DISK_S = 600
 
 
 class Backend(Protocol):
@@ -34,47 +31,41 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
-def recorded_topics(rig: Rig) -> dict[str, bool]:
-    """The topics that a session holds, each with whether it is a sensor stream."""
-    channels = rig.channels.values()
-    others = [
-        *(topic.name for topic in (*_DERIVED, *_OPTIONAL)),
-        *(channel.info_topic for channel in channels if channel.info_topic),
-        *("/tf", "/tf_static", *rig.record.topics),
-        *([topics.SIM_CLOCK.name] if rig.use_sim_time else []),
-    ]
-    return dict.fromkeys(others, False) | {channel.topic: True for channel in channels}
-
-
 class Recorder:
-    """Waits for the topics, starts the bag, and then announces the session."""
+    """Waits for the topics, starts the bag, and then announces the session.
+
+    After a restart it goes on at once, in the same session, with a further bag.
+    """
 
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._node, self._args = runtime, runtime.node, runtime.args
-        self._rig = load_rig(self._args.rig)
-        check_new(self._args.out)
-        self._session = Session.new(
-            self._rig, self._args.source, choose_recorder(self._args.recorder)
-        )
+        self._runtime, self._args = runtime, runtime.args
+        self._rig, self._out = load_rig(self._args.rig), self._args.out
+        self._resumed = runtime.restarts > 0 and (self._out / SESSION_FILE).exists()
+        if not self._resumed:
+            check_new(self._out)
+            check_space(self._out, self._rig.record.reserve_mb)
         self._description = runtime.publisher(topics.SESSION)
-        self._sensors = {channel.topic for channel in self._rig.channels.values()}
-        self._expected = {*self._sensors, *self._args.expect, *(topic.name for topic in _DERIVED)}
-        self._deadline = time.monotonic() + self._rig.record.startup_s
+        self._diagnostics = runtime.publisher(topics.DIAGNOSTICS)
+        self._selection = Selection(runtime.node, self._rig, self._args.expect)
+        self._disk = DiskGauge(self._rig.record.reserve_mb)
         self._backend: Backend | None = None
-        self._announced = False
+        self._unannounced: Session | None = None
+        self._report_s, self._warned = 0.0, False
 
     def step(self) -> None:
         """Take the next step towards recording, or record."""
         time.sleep(_POLL_S)
         if self._backend is None:
-            if not self._runtime.stopping and self._rig_is_up():
+            if not self._runtime.stopping and (self._resumed or self._selection.is_up()):
                 self._backend = self._start()
             return
         self._backend.step()
-        if not self._announced and all(map(self._subscribed, self._expected)):
-            self._description.publish(self._session.encode())
-            self._announced = True
-            print(f"Recording to {self._args.out}", flush=True)
+        self._watch_disk()
+        if self._unannounced and self._selection.is_subscribed():
+            self._description.publish(self._unannounced.encode())
+            self._unannounced = None
+            self._runtime.log_return()
+            print(f"Recording to {self._out}", flush=True)
 
     def finish(self) -> None:
         """Close the bag."""
@@ -82,50 +73,62 @@ class Recorder:
             time.sleep(_DRAIN_S)
             self._backend.close()
 
-    def _rig_is_up(self) -> bool:
-        """Raise at once for a wrong type, and for an absent topic when the time is up."""
-        published = {
-            name: offers[0].topic_type
-            for name, _ in self._node.get_topic_names_and_types()
-            if (offers := self._node.get_publishers_info_by_topic(name))
-        }
-        if self._node.count_publishers(topics.SESSION.name) > 1:
+    def _start(self) -> Backend:
+        if self._resumed:
+            file = self._out / SESSION_FILE
+            session = Session.parse(read_text(file), str(file))
+            bag = self._out / f"{BAG_FOLDER}_{self._runtime.restarts}"
+        else:
+            session = self._new_session()
+            bag = session.create(self._out)
+        self._unannounced = session
+        if session.provenance.recorder == "embedded":
+            return EmbeddedRecorder(self._runtime, bag, self._selection.streams)
+        from contact_rig_bringup.recorder.rosbag2 import Rosbag2Recorder
+
+        return Rosbag2Recorder(self._runtime, bag, self._selection.streams, self._rig)
+
+    def _new_session(self) -> Session:
+        node = self._runtime.node
+        if not self._runtime.restarts and node.count_publishers(topics.SESSION.name) > 1:
             raise ChannelError(
                 "Another contact_rig is recording in this ROS domain. Stop it first."
             )
-        for name, channel in self._rig.channels.items():
-            if channel.topic in published:
-                channel.check_type(name, published[channel.topic])
-        if self._args.source == "live" and time.monotonic() > self._deadline:
-            theirs = {n: t for n, t in published.items() if not n.startswith(topics.PREFIX)}
-            self._rig.check_topics(theirs, f"After {self._rig.record.startup_s:g} s, the ROS graph")
-            if self._rig.use_sim_time and topics.SIM_CLOCK.name not in published:
-                raise ChannelError("The rig says use_sim_time, but nothing publishes /clock.")
-            self._expected &= published.keys()  # Raw data matters more than a node that is down.
-        clock = {topics.SIM_CLOCK.name} if self._rig.use_sim_time else set()
-        return self._expected | clock <= published.keys()
-
-    def _start(self) -> Backend:
-        streams = dict.fromkeys(self._args.expect, False) | recorded_topics(self._rig)
         for topic in self._rig.record.topics:
-            if not self._node.count_publishers(topic):
+            if not node.count_publishers(topic):
                 self._runtime.warn(f"Nothing publishes {topic} yet. It is recorded if it appears.")
-        bag = self._session.create(self._args.out)
-        if self._session.provenance.recorder == "embedded":
-            return EmbeddedRecorder(self._runtime, bag, streams)
-        from contact_rig_bringup.recorder.rosbag2 import Rosbag2Recorder
+        return Session.new(self._rig, self._args.source, choose_recorder(self._args.recorder))
 
-        return Rosbag2Recorder(self._runtime, bag, streams)
+    def _watch_disk(self) -> None:
+        free, now_s = free_bytes(self._out), time.monotonic()
+        self._disk.add(now_s, free)
+        if self._disk.must_stop:
+            raise RunError(
+                f"Recording has stopped, with {free / MEGABYTE:.0f} MB left on the disk. "
+                f"{self._out} is closed and whole."
+            )
+        if now_s >= self._report_s:
+            self._report_s = now_s + 1
+            self._report_disk(free, self._disk.seconds_left)
 
-    def _subscribed(self, topic: str) -> bool:
-        readers = self._node.get_subscriptions_info_by_topic(topic)
-        mine = any(reader.node_name.startswith(self._node.get_name()) for reader in readers)
-        return mine or not self._node.count_publishers(topic)
+    def _report_disk(self, free: int, left_s: float | None) -> None:
+        low = left_s is not None and left_s < _LOW_DISK_S
+        text = f"the disk is full in about {left_s:.0f} s" if low else "ok"
+        values: dict[str, object] = {"free_mb": free / MEGABYTE, "seconds_left": left_s}
+        report = Report("(disk)", "", WARN if low else OK, text, values)
+        self._diagnostics.publish(encode_reports([report], time.time_ns()))
+        if low and not self._warned:
+            self._runtime.warn(f"At this rate {text}.")
+        self._warned = low
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, help="the new session folder")
     parser.add_argument("--recorder", choices=RECORDERS, default="auto")
+    parser.add_argument("--taxonomy", type=Path)
+    for name in ("operator", "consent", "override"):
+        parser.add_argument(f"--{name}", default="")
+    parser.add_argument("--purpose", default="production")
     parser.add_argument("--source", default="live", help="what the session says it came from")
     parser.add_argument(
         "--expect", action="append", default=[], metavar="TOPIC", help="wait for it, and record it"

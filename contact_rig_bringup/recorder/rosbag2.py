@@ -8,22 +8,33 @@ from pathlib import Path
 import rosbag2_py
 
 from contact_rig.errors import RunError
+from contact_rig.rig import IMAGE_KINDS, Rig
 from contact_rig.ros.qos import offered
 from contact_rig.ros.runtime import Runtime
 from contact_rig_bringup.recorder.choice import ROSBAG2_SUFFIX
 
 _CACHE_BYTES = 100 << 20
 # A recorder that is killed loses its open chunk, which by default holds seconds of data.
-_STORAGE_CONFIG = "chunkSize: 16384\n"
+_CHUNK_S = 0.15
+_CHUNK_BYTES = (2048, 768 << 10)
+
+
+def _chunk_bytes(rig: Rig) -> int:
+    """A size that fills within ``_CHUNK_S``, by a low estimate of the declared streams."""
+    per_s = sum(
+        (channel.rate_hz or 0) * (4000 if channel.kind in IMAGE_KINDS else 100)
+        for channel in rig.channels.values()
+    )
+    return min(max(_CHUNK_BYTES[0], round(per_s * _CHUNK_S)), _CHUNK_BYTES[1])
 
 
 class Rosbag2Recorder:
     """Records each of ``streams`` (topic to whether it is a sensor stream) once it appears."""
 
-    def __init__(self, runtime: Runtime, bag: Path, streams: Mapping[str, bool]) -> None:
+    def __init__(self, runtime: Runtime, bag: Path, streams: Mapping[str, bool], rig: Rig) -> None:
         self._config = tempfile.TemporaryDirectory(prefix="contact_rig_")
         config = Path(self._config.name, "mcap.yaml")
-        config.write_text(_STORAGE_CONFIG, "utf-8")
+        config.write_text(f"chunkSize: {_chunk_bytes(rig)}\n", "utf-8")
         storage = rosbag2_py.StorageOptions(
             str(bag), "mcap", max_cache_size=_CACHE_BYTES, storage_config_uri=str(config)
         )

@@ -25,13 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, help="the new session folder (default: sessions/demo_DATE_TIME)"
     )
-    running.add_recorder(parser)
+    running.add_run_options(parser)
     running.add_simulation(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     out = args.out or Path("sessions", f"demo_{datetime.now():%Y%m%d_%H%M%S}")
-    plan = simulated_plan(running.simulation_settings(args), out, args.recorder)
+    plan = simulated_plan(running.simulation_settings(args), out, running.run_options(args))
     print(f"Simulating {args.episodes} episode(s) in real time. Ctrl-C stops.", file=sys.stderr)
     with private_domain() as domain:
         supervise(plan, domain)

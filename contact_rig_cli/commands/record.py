@@ -14,21 +14,21 @@ from contact_rig_bringup.environment import private_domain
 from contact_rig_bringup.plan import live_plan, replay_plan
 from contact_rig_bringup.supervisor import supervise
 from contact_rig_cli.options import BAG_HELP
-from contact_rig_cli.running import add_recorder, report_session
+from contact_rig_cli.running import add_run_options, report_session, run_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rig", type=Path, required=True, help="the rig file")
     parser.add_argument("--out", type=Path, required=True, help="the new session folder")
     parser.add_argument("--replay", type=Path, metavar="BAG", help=BAG_HELP)
-    add_recorder(parser)
+    add_run_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.replay is None:
-        supervise(live_plan(args.rig, args.out, args.recorder))
+        supervise(live_plan(args.rig, args.out, run_options(args)))
     else:
-        plan = replay_plan(args.rig, args.out, args.replay, args.recorder)
+        plan = replay_plan(args.rig, args.out, args.replay, run_options(args))
         with private_domain(unless_chosen=True) as domain:
             supervise(plan, domain)
     recording = report_session(args.out, has_source=args.replay is not None)

@@ -24,18 +24,19 @@ _HEAD_BYTES = 256
 class McapStorage:
     """Uses the file's own statistics when it was closed, and counts for itself otherwise."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, salvage: bool = False) -> None:
         self._path = path
         self._schemas: dict[int, Schema] = {}
         self._channels: dict[int, tuple[str, TopicInfo]] = {}
         self._runs: list[Run] = []
         self._counts: Counter[int] = Counter()
         self.span: tuple[int, int] | None = None
-        self.truncated = True
+        self.truncated, self.damaged = True, 0
         with path.open("rb") as file:
             self._index(file, path.stat().st_size)
-            if self.truncated or not self._counts or self._counts.keys() - self._channels.keys():
-                self._count(file)
+            uncounted = not self._counts or self._counts.keys() - self._channels.keys()
+            if salvage or self.truncated or uncounted:
+                self._count(file, salvage or self.truncated)
         self.topics: dict[str, TopicInfo] = {}
         for key, (topic, info) in self._channels.items():
             add_topic(self.topics, topic, replace(info, count=self._counts[key]))
@@ -113,10 +114,23 @@ class McapStorage:
             if not self._schemas:
                 self._counts.clear()  # The definitions are only inside the chunks.
 
-    def _count(self, file: BinaryIO) -> None:
+    def _whole_runs(self, file: BinaryIO, salvage: bool) -> Iterator[tuple[Run, bytes]]:
+        runs, self._runs = self._runs, []
+        for run in runs:
+            try:
+                data = run.read(file)
+            except BagError:
+                if not salvage:
+                    raise
+                self.damaged += 1
+            else:
+                self._runs.append(run)
+                yield run, data
+
+    def _count(self, file: BinaryIO, salvage: bool) -> None:
         self._counts, self.span = Counter(), None
-        for run in self._runs:
-            data, times = run.read(file), list(self.span or ())
+        for run, data in self._whole_runs(file, salvage):
+            times = list(self.span or ())
             run.channels.clear()
             for opcode, start, end in mcap.records(data):
                 if opcode == mcap.MESSAGE:

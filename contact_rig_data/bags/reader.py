@@ -27,10 +27,10 @@ from contact_rig_data.bags.ros1_storage import Ros1Storage
 from contact_rig_data.bags.sqlite_storage import SqliteStorage, write_ahead_log
 from contact_rig_data.bags.storage import Storage, TopicInfo, add_topic
 
-_STORAGES: dict[str, Callable[[Path], Storage]] = {
+_STORAGES: dict[str, Callable[[Path, bool], Storage]] = {
     ".mcap": McapStorage,
-    ".db3": SqliteStorage,
-    ".bag": Ros1Storage,
+    ".db3": lambda path, _: SqliteStorage(path),
+    ".bag": lambda path, _: Ros1Storage(path),
 }
 _FAILURES = (BagError, OSError, ReaderError, sqlite3.Error, struct.error, zstandard.ZstdError)
 
@@ -38,22 +38,29 @@ _FAILURES = (BagError, OSError, ReaderError, sqlite3.Error, struct.error, zstand
 class Reader:
     """A bag. It trusts the files over ``metadata.yaml``, which may be absent, and changes nothing.
 
+    Further paths continue the first, as after a recorder's restart. With ``salvage``, damaged
+    chunks of a closed MCAP file are skipped, as those of an unclosed one always are.
+
     Attributes:
         topics: Every topic, with its schema and message count.
         span: The first and last receive time, or None for an empty bag.
         truncated: Whether a file was not closed, or the metadata promises more messages.
+        damaged: How many chunks were skipped.
     """
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: Path | str, *more: Path, salvage: bool = False) -> None:
         self.path = Path(path)
-        self._metadata = _read_metadata(self.path / "metadata.yaml")
+        described = {bag: _read_metadata(bag / "metadata.yaml") for bag in (self.path, *more)}
+        self._metadata = described[self.path]
         self._storages: dict[Path, Storage] = {}
         self.topics: dict[str, TopicInfo] = {}
-        for file in self._files():
+        for file in (file for entry in described.items() for file in _files(*entry)):
             with _translated(file):
-                storage = self._storages[file] = _STORAGES[_suffix(file)](self._readable(file))
+                storage = _STORAGES[_suffix(file)](self._readable(file), salvage)
+                self._storages[file] = storage
                 for name, info in storage.topics.items():
                     add_topic(self.topics, name, info)
+        self.damaged = sum(storage.damaged for storage in self._storages.values())
         times = [time for storage in self._storages.values() for time in storage.span or ()]
         self.span = (min(times), max(times)) if times else None
         promised = self._metadata.get("message_count")
@@ -92,21 +99,6 @@ class Reader:
             for message in messages:
                 yield message._replace(data=zstandard.decompress(message.data))
 
-    def _files(self) -> list[Path]:
-        if not self.path.exists():
-            raise BagError(f"{self.path} does not exist.")
-        found = list(self.path.iterdir()) if self.path.is_dir() else [self.path]
-        # A file beside its own compressed copy is one that the recorder had not yet removed.
-        files = [f for f in found if _suffix(f) in _STORAGES and f.with_suffix("") not in found]
-        listed = {Path(str(name)).name for name in self._metadata.get("relative_file_paths") or ()}
-        files = [file for file in files if file.name in listed] or files
-        if not files:
-            raise BagError(f"{self.path} is not a bag: expected .mcap, .db3 or .bag files.")
-        if len({re.sub(r"_\d+(?=\.)", "", file.name) for file in files}) > 1 and not listed:
-            names = ", ".join(sorted(file.name for file in files))
-            raise BagError(f"{self.path} holds several bags. Name one of them: {names}.")
-        return sorted(files, key=lambda file: (len(file.name), file.name))
-
     def _readable(self, file: Path) -> Path:
         """``file``, or a scratch copy where reading needs one."""
         if file.suffix == ".zstd":
@@ -125,6 +117,22 @@ class Reader:
         folder = tempfile.mkdtemp(prefix="contact_rig_")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return Path(folder)
+
+
+def _files(path: Path, metadata: dict[str, Any]) -> list[Path]:
+    if not path.exists():
+        raise BagError(f"{path} does not exist.")
+    found = list(path.iterdir()) if path.is_dir() else [path]
+    # A file beside its own compressed copy is one that the recorder had not yet removed.
+    files = [f for f in found if _suffix(f) in _STORAGES and f.with_suffix("") not in found]
+    listed = {Path(str(name)).name for name in metadata.get("relative_file_paths") or ()}
+    files = [file for file in files if file.name in listed] or files
+    if not files:
+        raise BagError(f"{path} is not a bag: expected .mcap, .db3 or .bag files.")
+    if len({re.sub(r"_\d+(?=\.)", "", file.name) for file in files}) > 1 and not listed:
+        names = ", ".join(sorted(file.name for file in files))
+        raise BagError(f"{path} holds several bags. Name one of them: {names}.")
+    return sorted(files, key=lambda file: (len(file.name), file.name))
 
 
 def _suffix(file: Path) -> str:

@@ -18,6 +18,7 @@ class Ros1Storage:
     """Topic names gain the leading slash that ROS 1 lets a recorder omit."""
 
     truncated = False
+    damaged = 0
 
     def __init__(self, path: Path) -> None:
         self._path = path

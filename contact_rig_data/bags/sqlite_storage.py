@@ -18,6 +18,8 @@ def write_ahead_log(path: Path) -> Path:
 class SqliteStorage:
     """Opens the file as immutable, unless it has a write-ahead log; give it a copy of those."""
 
+    damaged = 0
+
     def __init__(self, path: Path) -> None:
         log = write_ahead_log(path)
         self.truncated = log.exists() and log.stat().st_size > 0

@@ -25,6 +25,7 @@ class Storage(Protocol):
     topics: dict[str, TopicInfo]
     span: tuple[int, int] | None
     truncated: bool
+    damaged: int
 
     def messages(self, topics: Collection[str], from_ns: int) -> Iterator[Message]:
         """The messages on ``topics`` in order of receive time, skipping most before ``from_ns``."""

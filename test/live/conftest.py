@@ -27,7 +27,7 @@ def domain(request, monkeypatch, tmp_path):
         if absent:
             pytest.skip(f"needs a ROS 2 install with {', '.join(absent)}")
     with private_domain() as variables:
-        logs = {"ROS_LOG_DIR": str(tmp_path / "ros_log")}
+        logs = {"ROS_LOG_DIR": str(tmp_path / "ros_log"), "XDG_STATE_HOME": str(tmp_path)}
         for name, value in (variables | node_environment() | logs).items():
             monkeypatch.setenv(name, value)
         yield

@@ -6,10 +6,13 @@ import pytest
 from builders import MS, WRENCH, image, press_bag, wrench
 from graph import alive, until
 
+from contact_rig.journal import read_incidents
 from contact_rig.messages.types import encode
 from contact_rig.rig import kinds
+from contact_rig_bringup.recorder.disk import free_bytes
 from contact_rig_data.recording import Recording
 
+UNCHECKED = "--override", "a test"
 WRIST = "wrist: {kind: wrench, topic: /wrench}"
 
 
@@ -17,7 +20,7 @@ WRIST = "wrist: {kind: wrench, topic: /wrench}"
 def recording_wrist(start, graph, rig_file, tmp_path):
     """A live recording that has begun, and the publisher of its one channel."""
     publisher = graph.publisher("/wrench", WRENCH)
-    run = start("record", "--rig", rig_file(WRIST), "--out", tmp_path / "out")
+    run = start("record", "--rig", rig_file(WRIST), "--out", tmp_path / "out", *UNCHECKED)
     run.wait_for("Recording to")
     until(lambda: publisher.get_subscription_count() == 3, "the subscribers")
     return run, publisher
@@ -42,7 +45,9 @@ def test_best_effort_and_latched_topics_arrive_whole(start, graph, rig_file, rec
         "old: {kind: wrench, topic: /controller/wrench}",
     )
     rig = rig_file(*channels, rest="record: {topics: [/note]}")
-    run = start("record", "--rig", rig, "--out", tmp_path / "out", "--recorder", recorder)
+    run = start(
+        "record", "--rig", rig, "--out", tmp_path / "out", "--recorder", recorder, *UNCHECKED
+    )
     run.wait_for("Recording to")
     until(
         lambda: (wrenches.get_subscription_count(), images.get_subscription_count()) == (3, 2),
@@ -71,13 +76,54 @@ def test_ctrl_c_closes_the_bag_and_leaves_no_process(recording_wrist, tmp_path):
     assert "Traceback" not in run.output
 
 
-def test_a_dead_node_is_named_and_raw_recording_goes_on(recording_wrist, tmp_path):
+@pytest.mark.parametrize("node", ["contact_rig_events", "contact_rig_sync"])
+def test_a_crashed_node_is_named_and_restarted_and_no_raw_sample_is_lost(
+    recording_wrist, tmp_path, node
+):
     run, publisher = recording_wrist
-    os.kill(run.nodes()["contact_rig_events.node"], signal.SIGKILL)
-    run.wait_for("contact_rig_events died of SIGKILL")
+    os.kill(run.nodes()[f"{node}.node"], signal.SIGKILL)
+    run.wait_for(f"{node} died of SIGKILL. Restarting it.")
     send(publisher, 100)
-    assert run.interrupt() == 1
-    assert len(Recording(tmp_path / "out").read("wrist")) == 100
+    until(lambda: any(i.end_ns for i in read_incidents(tmp_path / "out")), "the restart")
+    assert run.interrupt() == 0, run.output
+    recording = Recording(tmp_path / "out")
+    assert len(recording.read("wrist")) == 100
+    (incident,) = recording.incidents()
+    assert (incident.node, incident.start_ns < incident.end_ns) == (node, True)
+
+
+def test_a_crashed_recorder_goes_on_in_the_same_session(start, graph, rig_file, recorder, tmp_path):
+    publisher, out = graph.publisher("/wrench", WRENCH), tmp_path / "out"
+    run = start(
+        "record", "--rig", rig_file(WRIST), "--out", out, "--recorder", recorder, *UNCHECKED
+    )
+    run.wait_for("Recording to")
+    until(lambda: send(publisher, 20) or len(Recording(out).read("wrist")), "samples on the disk")
+    os.kill(run.nodes()["contact_rig_bringup.recorder.node"], signal.SIGKILL)
+    until(lambda: run.output.count("Recording to") == 2, "the restart")
+    before = len(Recording(out).read("wrist"))
+    until(lambda: send(publisher, 20) or len(Recording(out).read("wrist")) > before, "more samples")
+    assert run.interrupt() == 0, run.output
+    recording = Recording(out)
+    assert recording.reader.truncated
+    assert [incident.node for incident in recording.incidents()] == ["contact_rig_recorder"]
+    assert Recording(out / "bag_1").session == recording.session
+
+
+def test_recording_stops_cleanly_before_the_disk_fills(start, graph, rig_file, recorder, tmp_path):
+    images, reserve_mb = graph.publisher("/image", kinds.IMAGE), free_bytes(tmp_path) // 10**6 - 300
+    rig = rig_file(
+        "scene: {kind: camera, topic: /image}", rest=f"record: {{reserve_mb: {reserve_mb}}}"
+    )
+    run = start(
+        "record", "--rig", rig, "--out", tmp_path / "out", "--recorder", recorder, *UNCHECKED
+    )
+    run.wait_for("Recording to")
+    frame = image(time.time_ns(), "rgb8", 480, 640, bytes(480 * 640 * 3))
+    until(lambda: images.publish(frame) or run.process.poll() is not None, "the stop", 1 / 30)
+    assert (run.wait(), "left on the disk" in run.output) == (1, True)
+    reader = Recording(tmp_path / "out").reader
+    assert (reader.truncated, reader.topics["/image"].count > 0) == (False, True)
 
 
 def test_nodes_close_the_bag_when_the_supervisor_is_killed(recording_wrist, tmp_path):

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 from builders import WRENCH, press_bag
-from graph import alive
+from graph import alive, until
 
+from contact_rig.journal import read_incidents
 from contact_rig.topics import Topic
 from contact_rig_data.delivery import check_delivery
 from contact_rig_data.recording import Recording
@@ -32,12 +33,14 @@ def test_the_simulated_rig_launches_and_ends_by_itself(start, tmp_path):
 
 def test_a_launched_rig_names_a_dead_node_and_stops_cleanly(start, graph, rig_file, tmp_path):
     graph.publisher("/wrench", WRENCH)
-    words = f"rig:={rig_file(WRIST)}", f"out:={tmp_path}/out"
+    words = f"rig:={rig_file(WRIST)}", f"out:={tmp_path}/out", "override:=a test"
     run = start("launch", LAUNCH / "rig.launch.py", *words, program=ROS2)
     run.wait_for("Recording to")
     nodes = run.nodes()
     os.kill(nodes["contact_rig_events.node"], signal.SIGKILL)
-    run.wait_for("The node contact_rig_events died of SIGKILL")
+    run.wait_for("The node contact_rig_events died of SIGKILL. Restarting it.")
+    until(lambda: any(i.end_ns for i in read_incidents(tmp_path / "out")), "the restart")
+    nodes = run.nodes()
     run.interrupt()
     assert not any(map(alive, nodes.values()))
     assert (tmp_path / "out" / "bag" / "metadata.yaml").exists()

@@ -9,7 +9,7 @@ from contact_rig_sync.health import ERROR, OK, WARN, Monitor
 
 def push(monitor, milliseconds):
     monitor.push(Samples.at(T0 + MS * np.array(milliseconds), []))
-    return monitor.report(T0 + MS * milliseconds[-1], {}, {})
+    return monitor.report("ok", {}, {})
 
 
 def test_a_gap_is_counted_once():
@@ -23,9 +23,9 @@ def test_a_gap_is_counted_once():
 
 def test_a_slow_sensor_warns_and_a_stall_is_an_error():
     monitor = Monitor("gel", Channel("tactile_image", "/g", rate_hz=25))
-    assert monitor.report(T0, {}, {}).level == ERROR
+    assert monitor.report("ok", {}, {}).level == ERROR
     slow = push(monitor, range(0, 3000, 55))
     assert (slow.level, slow.message) == (WARN, "18.2 Hz, declared 25")
     assert slow.values["rate_hz"] == pytest.approx(1000 / 55)
-    stalled = monitor.report(T0 + 12_970 * MS, {}, {})
-    assert (stalled.level, stalled.message) == (ERROR, "silent for 10.0 s")
+    stalled = monitor.report("stopped", {}, {})
+    assert (stalled.level, stalled.message, stalled.values["rate_hz"]) == (ERROR, "stopped", None)

@@ -1,0 +1,37 @@
+"""A session's append-only record of nodes that crashed, and of the gaps until they were back."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+JOURNAL_FILE = "incidents.jsonl"
+
+
+@dataclass(frozen=True)
+class Incident:
+    """``node`` was down from ``start_ns`` on the wall clock; ``end_ns`` is None if it stayed so."""
+
+    node: str
+    text: str
+    start_ns: int
+    end_ns: int | None = None
+
+
+def append_incident(session: Path, incident: Incident) -> None:
+    """Add a line. Before recording has begun there is no folder, and nothing has been missed."""
+    with suppress(OSError), (session / JOURNAL_FILE).open("a", encoding="utf-8") as file:
+        file.write(json.dumps(asdict(incident)) + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_incidents(session: Path) -> list[Incident]:
+    """Each incident once, with its end if a later line gave one. A torn line is skipped."""
+    path, incidents = session / JOURNAL_FILE, {}
+    for line in path.read_text("utf-8", "replace").splitlines() if path.is_file() else ():
+        with suppress(ValueError, TypeError):
+            incident = Incident(**json.loads(line))
+            incidents[incident.node, incident.start_ns] = incident
+    return list(incidents.values())

@@ -1,0 +1,74 @@
+"""Which topics a session holds, and whether they are there yet."""
+
+import time
+from collections.abc import Collection
+from typing import Any
+
+from contact_rig import topics
+from contact_rig.errors import ChannelError
+from contact_rig.rig import Rig
+
+_DERIVED = (
+    topics.FRAMES,
+    topics.EVENTS,
+    topics.EVENT_UPDATES,
+    topics.CONTACT_STATE,
+    topics.CLOCK_MAPS,
+)
+_OTHERS = (
+    topics.EPISODES,
+    topics.MARKS,
+    topics.REPLAY,
+    topics.PUBLISHED,
+    topics.DIAGNOSTICS,
+    topics.SESSION,
+)
+
+
+class Selection:
+    """``played`` are the topics of a source, which is waited for however long it takes.
+
+    Attributes:
+        streams: Every topic to record, with whether it is a sensor stream.
+    """
+
+    def __init__(self, node: Any, rig: Rig, played: Collection[str]) -> None:
+        self._node, self._rig = node, rig
+        channels = rig.channels.values()
+        sensors = dict.fromkeys((channel.topic for channel in channels), True)
+        self._clock = {topics.SIM_CLOCK.name} if rig.use_sim_time else set()
+        self._expected = {*sensors, *played, *self._clock, *(topic.name for topic in _DERIVED)}
+        others = [
+            *(topic.name for topic in _OTHERS),
+            *(channel.info_topic for channel in channels if channel.info_topic),
+            *("/tf", "/tf_static", *rig.record.topics, *sorted(self._expected)),
+        ]
+        self.streams = dict.fromkeys(others, False) | sensors
+        self._deadline = None if played else time.monotonic() + rig.record.startup_s
+
+    def is_up(self) -> bool:
+        """Raise ``ChannelError`` at once for a wrong type, and in time for an absent topic."""
+        published = {
+            name: offers[0].topic_type
+            for name, _ in self._node.get_topic_names_and_types()
+            if (offers := self._node.get_publishers_info_by_topic(name))
+        }
+        for name, channel in self._rig.channels.items():
+            if channel.topic in published:
+                channel.check_type(name, published[channel.topic])
+        if self._deadline is not None and time.monotonic() > self._deadline:
+            theirs = {n: t for n, t in published.items() if not n.startswith(topics.PREFIX)}
+            self._rig.check_topics(theirs, f"After {self._rig.record.startup_s:g} s, the ROS graph")
+            if not self._clock <= published.keys():
+                raise ChannelError("The rig says use_sim_time, but nothing publishes /clock.")
+            return True  # Raw data matters more than a node of ours that is down.
+        return self._expected <= published.keys()
+
+    def is_subscribed(self) -> bool:
+        """Whether this node, or rosbag2 on its behalf, listens to every expected topic."""
+        return all(map(self._subscribed, self._expected))
+
+    def _subscribed(self, topic: str) -> bool:
+        readers = self._node.get_subscriptions_info_by_topic(topic)
+        mine = any(reader.node_name.startswith(self._node.get_name()) for reader in readers)
+        return mine or not self._node.count_publishers(topic)

@@ -1,0 +1,37 @@
+"""Write a whole, indexed copy of a bag or a session that was cut short or is damaged.
+
+Every contact-rig command reads a cut bag as it is; the copy is for other tools, such as
+"ros2 bag play". The original is not touched.
+
+example:
+  contact-rig recover sessions/monday --out sessions/monday_recovered
+"""
+
+import argparse
+from pathlib import Path
+
+from contact_rig_cli.options import BAG_HELP
+from contact_rig_cli.output import print_json, print_table, warn
+from contact_rig_data.recovery import recover
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("bag", metavar="BAG", type=Path, help=BAG_HELP)
+    parser.add_argument("--out", type=Path, help="the new folder (default: BAG_recovered)")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    source = args.bag.resolve()
+    out = args.out or source.with_name(
+        f"{source.name if source.is_dir() else source.stem}_recovered"
+    )
+    counts, damaged = recover(args.bag, out)
+    if damaged:
+        warn(f"{damaged} damaged chunk(s) are left out. 'contact-rig inspect' shows the gaps.")
+    if args.json:
+        print_json({"out": str(out), "messages": counts.total(), "damaged_chunks": damaged})
+    else:
+        print_table(["topic", "messages"], sorted(counts.items()))
+        print(f"\n{counts.total()} messages are in {out}")
+    return 0

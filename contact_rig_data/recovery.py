@@ -1,0 +1,52 @@
+"""A whole, indexed copy of a bag or a session that was cut short."""
+
+import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from contact_rig.errors import BagError
+from contact_rig_data.bags import Reader, Writer
+from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, bag_folders, check_new
+
+
+def recover(source: Path, out: Path) -> tuple[Counter[str], int]:
+    """Copy every whole message. Returns the count per topic, and the damaged chunks left out.
+
+    The copy appears only once it is complete, and the original is not touched.
+    """
+    check_new(out)
+    if source.resolve() in out.resolve().parents:
+        raise BagError(f"{out} lies inside {source}, which is to stay as it is.")
+    is_session = (source / SESSION_FILE).is_file()
+    bags = bag_folders(source) if is_session else [source]
+    reader = Reader(*bags, salvage=True)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".recovering_", dir=out.parent) as scratch:
+            copy = Path(scratch, out.name)
+            if is_session:
+                names = {bag.name for bag in bags}
+                shutil.copytree(
+                    source, copy, ignore=lambda *_: names, copy_function=shutil.copyfile
+                )
+                copy.chmod(copy.stat().st_mode | 0o700)
+            counts = _copy(reader, copy / BAG_FOLDER if is_session else copy)
+            copy.rename(out)
+    except OSError as error:
+        raise BagError(f"Cannot write {out}: {error.strerror or error}.") from error
+    return counts, reader.damaged
+
+
+def _copy(reader: Reader, bag: Path) -> Counter[str]:
+    for name, info in reader.topics.items():
+        if info.serialization != "cdr":
+            raise BagError(
+                f"{name} is serialised as '{info.serialization}'; only CDR is recovered."
+            )
+    with Writer(bag) as writer:
+        for name, info in reader.topics.items():
+            writer.add_topic(name, info.schema, info.latched)
+        for message in reader.messages():
+            writer.write(message)
+    return writer.counts
