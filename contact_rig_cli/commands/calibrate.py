@@ -7,7 +7,6 @@ examples:
 
 import argparse
 from importlib import import_module
-from importlib.util import find_spec
 
 _SUBJECTS = {
     "latency": "how late each channel's stamps are, from taps on a rigid surface",
@@ -18,8 +17,6 @@ _SUBJECTS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     subjects = parser.add_subparsers(metavar="WHAT", required=True)
     for name, summary in _SUBJECTS.items():
-        if not find_spec(f"{__name__}_{name}"):
-            continue
         module = import_module(f"{__name__}_{name}")
         subject = subjects.add_parser(
             name,

@@ -10,6 +10,8 @@ from contact_rig_sync.latency.series import Series
 
 _MIN_MATCHES = 3
 _AGREE_S = 0.002
+_NEAR_MISS = 5  # Onsets that miss by less than this many reaches cast doubt on the lag.
+_UNLIKELY = 0.01
 _CLICK_S = 0.004
 
 
@@ -32,13 +34,16 @@ def match(first: Onsets, second: Onsets) -> tuple[float, float] | None:
     best = np.lexsort((np.abs(lags), -agree.sum(axis=1)))[0]
     chosen = np.abs(lags - np.median(lags[agree[best]])) < reach
     count = int(chosen.sum())
-    chance = len(lags) * reach / REACH_S
-    if (
-        count < _MIN_MATCHES
-        or len(lags) * chance ** (count - 1) / math.factorial(min(count - 1, 20)) > 0.01
-    ):
+    if count < _MIN_MATCHES or _chance(len(lags), reach, count) > _UNLIKELY:
         return None
     weights = blur[chosen] ** -2 / np.sum(blur[chosen] ** -2)
     lag = float(weights @ lags[chosen])
-    scatter = np.linalg.norm(weights * (lags[chosen] - lag)) * count / (count - 2)
-    return lag, math.hypot(scatter, BIAS * float(weights @ blur[chosen]))
+    misses = (lags - lag)[~chosen & (np.abs(lags - lag) < _NEAR_MISS * reach)]
+    scatter = math.hypot(*(weights * (lags[chosen] - lag)), *(misses / (count + len(misses))))
+    return lag, math.hypot(scatter * count / (count - 2), BIAS * float(weights @ blur[chosen]))
+
+
+def _chance(total: int, reach: float, count: int) -> float:
+    """About how likely ``count`` of ``total`` random lags are to lie within ``reach`` of one."""
+    expected = total * reach / REACH_S
+    return math.exp(math.log(total) + (count - 1) * math.log(expected) - math.lgamma(count))
