@@ -10,7 +10,7 @@ from contact_rig_events.detector import Setup
 from contact_rig_events.payload.compensation import LOAD, MOTION, Compensation
 from contact_rig_events.payload.motion import GRAVITY, INERTIA, VELOCITY
 from contact_rig_events.signals.kink import Kink, Kinks
-from contact_rig_events.signals.numerics import length, mean
+from contact_rig_events.signals.numerics import length, mean, whole_us
 
 _APPROACH = 0.003  # m/s
 _JOLT = 2.0  # m/s^2: more than an arm's acceleration changes within a kink's 10 ms
@@ -130,7 +130,7 @@ def _crossing(times: Times, fall: Floats) -> tuple[int, int]:
     high = int(np.flatnonzero(fall[:-1] >= 0.4 * fall.max()).max(initial=0))
     low = high + 1 + int(np.argmax(fall[high + 1 :] <= 0.08 * fall.max()))
     run, drop = int(times[low] - times[high]), float(fall[high] - fall[low])
-    beyond = round(run * min(fall[low] / drop, 1.0)) if drop > 0 else 0
+    beyond = whole_us(run * min(fall[low] / drop, 1.0)) if drop > 0 else 0
     return int(times[low]) + beyond, max(abs(beyond), run // (low - high))
 
 

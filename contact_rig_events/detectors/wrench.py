@@ -123,6 +123,8 @@ class WrenchDetector(Detector):
         if not self._pending or not self._strikes.done:
             return []
         now_ns, due = self._strikes.time(self._strikes.done - 1), []
+        if self._paired.waiting_ns is not None:
+            now_ns = min(now_ns, self._paired.waiting_ns + self._delay_ns)
         while self._pending and not 0 <= self._pending[0].detected_ns - now_ns < from_s(0.5):
             due.append(self._clipping.mark(self._pending.pop(0)))
         return due

@@ -64,12 +64,11 @@ class Motion:
             times, poses = self._thinned(times, poses)
         if len(times) < 5:
             return times[:0], np.empty((0, WIDTH))
-        seconds = (times - times[0]) / SECOND
         turned = rotations(poses[:, 3:])
         centres, frames = poses[:, :3] + turned @ self._arm, turned @ self._mount
         gravity = self._gravity @ frames
-        wide, velocity, span = _derivatives(seconds, centres, 2)
-        narrow = _derivatives(seconds, centres, 1)[0]
+        wide, velocity, span = _derivatives(times, centres, 2)
+        narrow = _derivatives(times, centres, 1)[0]
         change = lengths(narrow[2:] - narrow[:-2]) + lengths(gravity[3:-1] - gravity[1:-3])
         doubt = 2 * _MISALIGNED_S * change / span + _UNMODELLED * lengths(wide)
         doubt += 0.25 * lengths(narrow[1:-1] - wide)
@@ -79,9 +78,9 @@ class Motion:
         return times[2:-2][kept], rows[kept]
 
 
-def _derivatives(seconds: Floats, points: Floats, stride: int) -> tuple[Floats, Floats, Floats]:
+def _derivatives(times: Times, points: Floats, stride: int) -> tuple[Floats, Floats, Floats]:
     """Acceleration, velocity and the time spanned, at all but ``stride`` points of each end."""
-    steps = np.maximum(np.abs(seconds[stride:] - seconds[:-stride]), 1e-3)
+    steps = np.maximum(np.abs(times[stride:] - times[:-stride]) / SECOND, 1e-3)
     slopes = (points[stride:] - points[:-stride]) / steps[:, None]
     span = steps[stride:] + steps[:-stride]
     later, earlier = slopes[stride:], slopes[:-stride]

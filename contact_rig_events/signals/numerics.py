@@ -45,6 +45,11 @@ def line_basis(count: int) -> Floats:
     return np.stack([np.full(count, count**-0.5), slope / (length(slope) or 1.0)])
 
 
+def whole_us(nanoseconds: float) -> int:
+    """Rounded to microseconds, so that the last bits of a sum never show in an event's time."""
+    return 1000 * round(nanoseconds / 1000)
+
+
 def foot(times: Times, rise: Floats, noise: float, share: float) -> tuple[int, int]:
     """Where a rise from zero began, and how far off that may be, both in nanoseconds.
 
@@ -68,6 +73,6 @@ def foot(times: Times, rise: Floats, noise: float, share: float) -> tuple[int, i
     if rise[last] <= 3 * noise and above == last + 1 and above + 1 < len(rise):
         after = float(rise[above + 1] - rise[above])
         within = 1 - rise[above] / after if after > rise[above] else 0.5
-        return int(times[last]) + round(within * step), abs(step)
-    back = round(run * min(max(rise[last], 0) / gain, 4.0)) if gain > 0 else 0
+        return int(times[last]) + whole_us(within * step), abs(step)
+    back = whole_us(run * min(max(rise[last], 0) / gain, 4.0)) if gain > 0 else 0
     return int(times[last]) - back, max(abs(step), abs(back))
