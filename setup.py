@@ -28,7 +28,8 @@ setup(
     package_dir={"contact_rig.interfaces": "contact_rig_msgs"},
     package_data={
         "": ["py.typed"],
-        "contact_rig.interfaces": ["msg/*.msg", "CMakeLists.txt", "package.xml"],
+        "contact_rig.interfaces": ["msg/*.msg", "srv/*.srv", "CMakeLists.txt", "package.xml"],
+        "contact_rig.taxonomy": ["default.yaml"],
         "contact_rig_bringup": ["fastdds*.xml"],
     },
     data_files=[
@@ -37,9 +38,12 @@ setup(
         (f"share/{NAME}/hook", ["resource/command_path.dsv"]),
         (f"share/{NAME}/launch", files("launch/*.launch.py")),
         (f"share/{NAME}/config", files("config/*.yaml")),
+        (f"share/{NAME}/config/protocol", files("config/protocol/*.yaml")),
     ],
     install_requires=requirements("core"),
-    extras_require={name: requirements(name) for name in ("ros", "sim", "video", "test")},
+    extras_require={
+        name: requirements(name) for name in ("ros", "sim", "video", "drivers", "test")
+    },
     entry_points={
         "console_scripts": [
             "contact-rig = contact_rig_cli.main:main",

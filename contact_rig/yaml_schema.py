@@ -57,7 +57,7 @@ def parse(schema: type[T], text: str, source: str) -> T:
     if re.search(r"(?:[\[{]\s*){50}", text):  # The parser takes seconds to give up on these.
         raise ConfigError(f"{source}: the YAML is nested too deeply.")
     try:
-        root = YAML(typ="safe", pure=True).compose(text)
+        root = YAML(typ="safe", pure=True).compose(text.replace("\N{NO-BREAK SPACE}", " "))
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{source}:{mark.line + 1}" if mark else source

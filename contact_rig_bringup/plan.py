@@ -2,26 +2,31 @@
 
 import atexit
 import json
+import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from contact_rig.rig import load_rig
 from contact_rig.ros.availability import require_ros
+from contact_rig.session_plan import load_plan
+from contact_rig.taxonomy import DEFAULT_FILE, load_taxonomy
+from contact_rig.topics import Topic
 from contact_rig_bringup.environment import DISCOVERY, node_environment
 from contact_rig_bringup.options import RunOptions
 from contact_rig_bringup.playlist import Playlist
 from contact_rig_bringup.recorder.choice import choose_recorder
 from contact_rig_bringup.recorder.disk import check_space
 from contact_rig_bringup.sim import SimSettings, Simulation
+from contact_rig_data.bags.writer import yaml_text
 from contact_rig_data.session import check_new
 from contact_rig_sync.stock import import_message_filters
 
-SOURCE, SYNC, EVENTS, RECORDER = (
-    f"contact_rig_{name}" for name in ("source", "sync", "events", "recorder")
+SOURCE, SYNC, EVENTS, SESSION, RECORDER = (
+    f"contact_rig_{name}" for name in ("source", "sync", "events", "session", "recorder")
 )
 # Nodes stop one after another, and the last has a bag to close.
 STOP_TIMEOUT_S = 30
@@ -57,14 +62,31 @@ class Plan:
 
 
 def live_plan(rig: Path, out: Path | None, options: RunOptions = _DEFAULTS) -> Plan:
-    """Fuse and record what the rig's own drivers publish. Without ``out`` nothing is recorded."""
-    return Plan(_pipeline(rig, out, options, "live"), out)
+    """Run our drivers, and fuse and record all channels. Without ``out`` nothing is recorded."""
+    drivers = [
+        _driver(rig, name, index)
+        for index, (name, channel) in enumerate(load_rig(rig).channels.items())
+        if channel.driver
+    ]
+    nodes = _pipeline(rig, out, options, "live", [driver.name for driver in drivers])
+    return Plan((*drivers, *nodes), out)
 
 
 def replay_plan(rig: Path, out: Path | None, bag: Path, options: RunOptions = _DEFAULTS) -> Plan:
-    """Play ``bag`` through the pipeline; the run ends with the bag."""
-    played = [topic.name for topic in Playlist(bag, load_rig(rig)).topics]
-    nodes = _pipeline(rig, out, options, "replay", played)
+    """Play ``bag`` through the pipeline; the run ends with the bag.
+
+    A session's marks are replayed too, so its taxonomy, operator and consent carry over.
+    """
+    playlist = Playlist(bag, load_rig(rig))
+    if session := playlist.session:
+        taxonomy = session.taxonomy and _scratch_file(yaml_text(asdict(session.taxonomy)))
+        options = replace(
+            options,
+            taxonomy=options.taxonomy or taxonomy or None,
+            operator=options.operator or session.provenance.operator,
+            consent=options.consent or session.provenance.consent,
+        )
+    nodes = _pipeline(rig, out, options, "replay", [SOURCE], playlist.topics)
     return _with_source(
         "contact_rig_bringup.replay", ("--bag", str(bag.resolve())), rig, out, nodes
     )
@@ -74,41 +96,80 @@ def simulated_plan(
     settings: SimSettings, out: Path | None, options: RunOptions = _DEFAULTS
 ) -> Plan:
     """Run the simulated rig in real time; the run ends with its last episode."""
-    simulation, folder = Simulation(settings), tempfile.mkdtemp(prefix="contact_rig_")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    rig = Path(folder, "rig.yaml")
-    rig.write_text(simulation.rig_text, "utf-8")
-    nodes = _pipeline(rig, out, options, "simulation", [topic.name for topic in simulation.topics])
+    simulation = Simulation(settings, requests=True)
+    rig = _scratch_file(simulation.rig_text)
+    nodes = _pipeline(rig, out, options, "simulation", [SOURCE], simulation.topics)
     arguments = "--settings", json.dumps(asdict(settings))
     return _with_source("contact_rig_bringup.sim.node", arguments, rig, out, nodes)
 
 
 def _pipeline(
-    rig: Path, out: Path | None, options: RunOptions, source: str, played: Sequence[str] = ()
+    rig: Path,
+    out: Path | None,
+    options: RunOptions,
+    source: str,
+    feeders: Sequence[str],
+    played: Sequence[Topic] = (),
 ) -> tuple[Process, ...]:
-    """Check what can be checked before anything starts, and list the nodes after the source."""
-    settings = load_rig(rig)
+    """The nodes that follow ``feeders``. Each is to outlast all that come before it."""
+    operated = source != "replay"
+    options = replace(options, taxonomy=options.taxonomy or (DEFAULT_FILE if operated else None))
+    _check(rig, out, options)
+    nodes: list[Process] = []
+
+    def add(name: str, module: str, *arguments: str) -> None:
+        after = _each("--after", [*feeders, *(node.name for node in nodes)])
+        words = ("--rig", str(rig.resolve()), *arguments, *after)
+        nodes.append(Process(name, module, words, vital=name == RECORDER))
+
+    folder = () if out is None else ("--out", str(out.resolve()))
+    add(SYNC, "contact_rig_sync.node")
+    add(EVENTS, "contact_rig_events.node")
+    if operated:
+        flags = options.flags("taxonomy", "plan", "operator")
+        add(SESSION, "contact_rig_bringup.operator.node", *folder, *flags)
+    if folder:
+        flags = options.flags("taxonomy", "operator", "consent", "override", "purpose")
+        flags += "--source", source, "--recorder", choose_recorder(options.recorder)
+        expected = _each("--expect", [topic.name for topic in played])
+        add(RECORDER, "contact_rig_bringup.recorder.node", *folder, *flags, *expected)
+    return tuple(nodes)
+
+
+def _check(rig: Path, out: Path | None, options: RunOptions) -> None:
+    """Refuse what can be refused before any process starts."""
+    settings, taxonomy = load_rig(rig), load_taxonomy(options.taxonomy)
+    if options.plan:
+        load_plan(options.plan, taxonomy)
     if out is not None:
         check_new(out)
         check_space(out, settings.record.reserve_mb)
     require_ros()
     if settings.sync.method == "message_filters":
         import_message_filters()
-    common = "--rig", str(rig.resolve())
-    nodes = [
-        Process(SYNC, "contact_rig_sync.node", (*common, *_each("--after", [SOURCE]))),
-        Process(EVENTS, "contact_rig_events.node", (*common, *_each("--after", [SOURCE, SYNC]))),
-    ]
-    if out is not None:
-        arguments = (
-            *(*common, "--out", str(out.resolve()), "--source", source),
-            *("--recorder", choose_recorder(options.recorder)),
-            *options.flags("taxonomy", "operator", "consent", "override", "purpose"),
-            *_each("--after", [SOURCE, SYNC, EVENTS]),
-            *_each("--expect", played),
-        )
-        nodes.append(Process(RECORDER, "contact_rig_bringup.recorder.node", arguments, vital=True))
-    return tuple(nodes)
+
+
+def _driver(rig: Path, channel: str, index: int) -> Process:
+    allowed = re.fullmatch(r"[A-Za-z]\w*", channel, re.ASCII)
+    name = f"contact_rig_driver_{channel if allowed else index}"
+    words = (
+        "--rig",
+        str(rig.resolve()),
+        f"--channel={channel}",
+        "--ros-args",
+        "-r",
+        f"__node:={name}",
+    )
+    return Process(name, "contact_rig_bringup.drivers.node", words)
+
+
+def _scratch_file(text: str) -> Path:
+    """A file for the nodes to read, which lasts as long as this process."""
+    folder = tempfile.mkdtemp(prefix="contact_rig_")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    path = Path(folder, "settings.yaml")
+    path.write_text(text, "utf-8")
+    return path
 
 
 def _with_source(

@@ -16,6 +16,8 @@ from contact_rig.ros.interfaces import installed_schema, message_class
 from contact_rig.topics import Topic
 from contact_rig_data.recording import Recording
 
+_LABELS = (topics.EPISODES.name, topics.MARKS.name)
+
 
 class Playlist:
     """Every topic that this environment can publish, except what the nodes will derive anew.
@@ -26,14 +28,14 @@ class Playlist:
 
     def __init__(self, bag: Path, rig: Rig | None = None) -> None:
         self._recording = recording = Recording(bag, rig)
-        self.rig, self._reader = recording.rig, recording.reader
+        self.rig, self.session, self._reader = recording.rig, recording.session, recording.reader
         needed = {channel.topic for channel in rig.channels.values()} if rig else set()
         self._check_channels(rig)
         require_ros()
         self.topics: list[Topic] = []
         self.skipped: dict[str, str] = {}
         for name, info in self._reader.topics.items():
-            if name.startswith(topics.PREFIX) and name != topics.EPISODES.name:
+            if name.startswith(topics.PREFIX) and name not in _LABELS:
                 continue
             try:
                 self._check_publishable(name)

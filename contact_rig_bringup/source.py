@@ -16,7 +16,7 @@ from contact_rig.ros.runtime import Runtime
 from contact_rig.ros.subscription import RawSubscription
 from contact_rig.topics import Topic
 from contact_rig.units import MILLISECOND, SECOND
-from contact_rig_bringup.plan import EVENTS, RECORDER, SYNC
+from contact_rig_bringup.plan import EVENTS, RECORDER, SESSION, SYNC
 from contact_rig_bringup.read_ahead import read_ahead
 from contact_rig_bringup.recorder.choice import ROSBAG2_SUFFIX
 from contact_rig_events import Proposer
@@ -97,6 +97,7 @@ class Source:
         known = {
             SYNC: {channel.topic for channel in channels.values()} | timing,
             EVENTS: {channels[name].topic for name in Proposer(self._rig).channels} | timing,
+            SESSION: {topics.MARK_REQUESTS.name},
             RECORDER: {*self._publishers, topics.PUBLISHED.name},
         }
         return {node: known.get(node, set()) for node in nodes}

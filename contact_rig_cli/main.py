@@ -1,6 +1,7 @@
 """Parse the command line, run one command, and turn errors into an exit status."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run ``contact-rig``, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Names may hold what the locale cannot show.
+        sys.stdout.reconfigure(errors="backslashreplace")
     words = list(sys.argv[1:] if argv is None else argv)
     args = _parser(words[0] if words else None).parse_args(words)
     try:

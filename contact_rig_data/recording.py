@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from contact_rig import topics
-from contact_rig.episodes import Episode, from_marks
+from contact_rig.episodes import Episode
 from contact_rig.errors import ChannelError, choices
 from contact_rig.events import Event, latest
 from contact_rig.journal import Incident, read_incidents
+from contact_rig.marks import Mark
 from contact_rig.messages.decoder import Decoder
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import nanoseconds
@@ -20,6 +21,7 @@ from contact_rig.topics import Topic
 from contact_rig.yaml_schema import read_text
 from contact_rig_data.bags import Reader
 from contact_rig_data.inference import infer_rig
+from contact_rig_data.labels import episodes_of, read_marks
 from contact_rig_data.session import SESSION_FILE, Session, bag_folders
 from contact_rig_sync.clocks import ClockPiece, ReceiveClock
 from contact_rig_sync.timeline import Timeline
@@ -93,7 +95,11 @@ class Recording:
         if self.reader.span is None:
             return []
         start_ns, end_ns = map(self.receive_clock.now, self.reader.span)
-        return from_marks(self.decoded(topics.EPISODES), start_ns, end_ns)
+        return episodes_of(self.marks(), start_ns, end_ns, self.decoded(topics.EPISODES))
+
+    def marks(self) -> list[Mark]:
+        """Every accepted mark, from the label file and the bag. Undone ones are still there."""
+        return read_marks(self.path, self.decoded(topics.MARKS))
 
     def incidents(self) -> list[Incident]:
         """The nodes that crashed while this session was recorded."""

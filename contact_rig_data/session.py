@@ -1,9 +1,13 @@
 """A session folder: ``session.yaml``, written at the start, and the bag."""
 
+import os
+import platform
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, timezone
+from importlib import metadata
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -14,39 +18,60 @@ from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import encode
 from contact_rig.rig import Rig, parse_rig
+from contact_rig.taxonomy import Taxonomy
 from contact_rig.topics import Topic
 from contact_rig.yaml_schema import parse
 from contact_rig_data.bags.writer import Writer, yaml_text
+from contact_rig_data.preflight import PreflightPass
 
 FORMAT_VERSION = 1
 SESSION_FILE = "session.yaml"
 BAG_FOLDER = "bag"
+_PACKAGES = ("numpy", "mcap", "rosbags", "rclpy", "ros-rclpy", "rosbag2_py", "mujoco")
+
+
+def _now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="seconds")
+
+
+def _versions() -> dict[str, str]:
+    versions = {"contact_rig": __version__, "python": platform.python_version()}
+    versions |= {k: v for k in ("ROS_DISTRO", "RMW_IMPLEMENTATION") if (v := os.environ.get(k))}
+    for name in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
 
 
 @dataclass(frozen=True)
 class Provenance:
-    """Where a session came from. ``source`` is ``live``, ``simulation``, ``replay``..."""
+    """Where a session came from. Sensor models and the capture method are in its rig.
 
-    created: str
-    software: str
+    Attributes:
+        source: ``live``, ``replay``, ``simulation`` or ``import``.
+        operator: A pseudonym.
+        override: Why it was recorded without a preflight pass.
+    """
+
     source: str
     recorder: str
+    purpose: str = "production"
+    operator: str = ""
+    consent: str = ""
+    preflight: PreflightPass | None = None
+    override: str = ""
+    created: str = field(default_factory=_now)
+    software: dict[str, str] = field(default_factory=_versions)
 
 
 @dataclass(frozen=True)
 class Session:
     """The content of ``session.yaml``. The bag repeats it on ``/contact_rig/session``."""
 
-    format_version: int
     provenance: Provenance
     rig: Rig
-
-    @classmethod
-    def new(cls, rig: Rig, source: str, recorder: str) -> "Session":
-        """A session that starts now."""
-        now = datetime.now(timezone.utc).isoformat(timespec="seconds")
-        provenance = Provenance(now, f"contact_rig {__version__}", source, recorder)
-        return cls(FORMAT_VERSION, provenance, rig)
+    taxonomy: Taxonomy | None = None
+    format_version: int = FORMAT_VERSION
 
     @classmethod
     def parse(cls, text: str, source: str) -> "Session":
@@ -61,7 +86,7 @@ class Session:
 
     def text(self) -> str:
         """The session as YAML, with the rig's defaults written out."""
-        return yaml_text(asdict(self, dict_factory=_without_unset))
+        return yaml_text({"format_version": 0} | asdict(self, dict_factory=_without_unset))
 
     def encode(self) -> bytes:
         """The session as a message for ``/contact_rig/session``."""
@@ -104,9 +129,10 @@ def write_session(
     declared: Iterable[Topic],
     messages: Iterable[Message],
     source: str,
+    taxonomy: Taxonomy | None = None,
 ) -> None:
     """Write a session with no ROS, from messages of standard types in order of receive time."""
-    session = Session.new(parse_rig(rig_text), source, "offline")
+    session = Session(Provenance(source, "offline"), parse_rig(rig_text), taxonomy)
     rest = iter(messages)
     first = list(islice(rest, 1))
     description = Message(topics.SESSION.name, first[0].time_ns if first else 0, session.encode())

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from contact_rig import topics
 from contact_rig.events import Event
+from contact_rig.marks import tare
 from contact_rig.messages.types import decode
 from contact_rig.rig import Rig, load_rig
 from contact_rig.ros.feed import Feed
@@ -14,6 +15,7 @@ from contact_rig_events import Proposer
 from contact_rig_sync.clocks import ClockPiece
 from contact_rig_sync.timeline import Timeline
 
+_NAME = "contact_rig_events"
 _POLL_S = 0.01
 # After a restart, IDs go on from the next multiple of this.
 _IDS_PER_RUN = 1_000_000
@@ -29,6 +31,8 @@ class Events:
         self._events = runtime.publisher(topics.EVENTS)
         self._updates = runtime.publisher(topics.EVENT_UPDATES)
         self._states = runtime.publisher(topics.CONTACT_STATE)
+        self._requests = runtime.publisher(topics.MARK_REQUESTS)
+        self._tares = 0
         self._maps = RawSubscription(runtime.node, topics.CLOCK_MAPS.name)
         self._feed = Feed(runtime, rig, self._proposer.channels, self._timeline)
 
@@ -56,11 +60,14 @@ class Events:
             self._proposed.add(event.id)
         for state in self._proposer.take_states():
             self._states.publish(state.encode())
+        for channel, time_ns in self._proposer.tares[self._tares :]:
+            self._requests.publish(tare(channel, time_ns, _NAME, "seen in the signal").encode())
+        self._tares = len(self._proposer.tares)
 
 
 def main() -> int:
     """Run the node."""
-    return run_node("contact_rig_events", __doc__, lambda r: Events(r, load_rig(r.args.rig)))
+    return run_node(_NAME, __doc__, lambda r: Events(r, load_rig(r.args.rig)))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from contact_rig_sync.rates import Rate, measure_rate
 from contact_rig_sync.watchdog import State
 
 OK, WARN, ERROR = 0, 1, 2
+STATUS_PREFIX = "contact_rig: "
 _WINDOW_NS = 3 * SECOND
 _MIN_SAMPLES = 8
 _RATE_TOLERANCE = 0.1
@@ -98,7 +99,7 @@ def encode_reports(reports: list[Report], time_ns: int) -> bytes:
         build(
             "diagnostic_msgs/msg/DiagnosticStatus",
             level=report.level,
-            name=f"contact_rig: {report.channel}",
+            name=STATUS_PREFIX + report.channel,
             message=report.message,
             hardware_id=report.topic,
             values=[_pair(key, value) for key, value in report.values.items()],

@@ -47,6 +47,9 @@ class Graph:
         )
         return messages
 
+    def wait_for_subscribers(self, publisher, count):
+        until(lambda: publisher.get_subscription_count() >= count, f"{count} subscribers")
+
     def spin_until(self, condition, what):
         until(lambda: self._executor.spin_once(0.005) or condition(), what, every_s=0)
 

@@ -64,10 +64,11 @@ class RawSubscription:
         self._wait_set.add_subscription(self._subscription.handle)
         self._wait_set.wait(timeout_ns)
 
-    @property
-    def matched(self) -> bool:
-        """Whether a publisher is connected."""
-        return self._subscription is not None and self._subscription.get_publisher_count() > 0
+    def close(self) -> None:
+        """Unsubscribe."""
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription = None
 
     def _take(self, batch: Batch) -> None:
         data, received, sent = batch
@@ -117,7 +118,7 @@ class RawSubscription:
             )
             if offer == old:
                 return
-            self._node.destroy_subscription(self._subscription)
+            self.close()
         self._subscription = self._node.create_subscription(
             message_class(offer.msgtype), self.topic, lambda _: None, offer.profile(), raw=True
         )

@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import Protocol
 
 from contact_rig import topics
-from contact_rig.errors import ChannelError, RunError
+from contact_rig.errors import ChannelError, ContactRigError, RunError
 from contact_rig.rig import load_rig
 from contact_rig.ros.runtime import Runtime, run_node
+from contact_rig.taxonomy import load_taxonomy
 from contact_rig.yaml_schema import read_text
 from contact_rig_bringup.plan import RECORDER
 from contact_rig_bringup.recorder.choice import RECORDERS, choose_recorder
 from contact_rig_bringup.recorder.disk import MEGABYTE, DiskGauge, check_space, free_bytes
 from contact_rig_bringup.recorder.embedded import EmbeddedRecorder
 from contact_rig_bringup.recorder.selection import Selection
-from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, Session, check_new
+from contact_rig_data.calibration import write_snapshots
+from contact_rig_data.preflight import NoPassError, PreflightPass, find_pass
+from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, Provenance, Session, check_new
 from contact_rig_sync.health import OK, WARN, Report, encode_reports
 
 _POLL_S = 0.05
@@ -61,17 +64,25 @@ class Recorder:
             return
         self._backend.step()
         self._watch_disk()
-        if self._unannounced and self._selection.is_subscribed():
+        if (
+            self._unannounced
+            and self._selection.is_subscribed()
+            and (self._resumed or self._selection.delivers())
+        ):
             self._description.publish(self._unannounced.encode())
             self._unannounced = None
             self._runtime.log_return()
             print(f"Recording to {self._out}", flush=True)
 
     def finish(self) -> None:
-        """Close the bag."""
+        """Close the bag, and store the calibration snapshots."""
         if self._backend is not None:
             time.sleep(_DRAIN_S)
             self._backend.close()
+            try:
+                write_snapshots(self._out)
+            except ContactRigError as error:
+                self._runtime.warn(f"The calibration snapshots are not stored. {error}")
 
     def _start(self) -> Backend:
         if self._resumed:
@@ -97,7 +108,27 @@ class Recorder:
         for topic in self._rig.record.topics:
             if not node.count_publishers(topic):
                 self._runtime.warn(f"Nothing publishes {topic} yet. It is recorded if it appears.")
-        return Session.new(self._rig, self._args.source, choose_recorder(self._args.recorder))
+        args = self._args
+        people = args.operator, args.consent
+        recorder = choose_recorder(args.recorder)
+        provenance = Provenance(
+            args.source, recorder, args.purpose, *people, self._pass(), args.override
+        )
+        return Session(
+            provenance, self._rig, load_taxonomy(args.taxonomy) if args.taxonomy else None
+        )
+
+    def _pass(self) -> PreflightPass | None:
+        """Production on a live rig needs one, or a reason."""
+        args = self._args
+        if args.purpose != "production" or args.source == "replay":
+            return None
+        try:
+            return find_pass(self._rig)
+        except NoPassError:
+            if args.source == "live" and not args.override:
+                raise
+            return None
 
     def _watch_disk(self) -> None:
         free, now_s = free_bytes(self._out), time.monotonic()

@@ -6,7 +6,10 @@ from typing import Any
 
 from contact_rig import topics
 from contact_rig.errors import ChannelError
+from contact_rig.messages.types import decode
 from contact_rig.rig import Rig
+from contact_rig.ros.subscription import RawSubscription
+from contact_rig_sync.health import STATUS_PREFIX
 
 _DERIVED = (
     topics.FRAMES,
@@ -45,6 +48,14 @@ class Selection:
         ]
         self.streams = dict.fromkeys(others, False) | sensors
         self._deadline = None if played else time.monotonic() + rig.record.startup_s
+        self._delivery_deadline = 0.0
+        self._diagnostics = RawSubscription(node, topics.DIAGNOSTICS.name)
+        # A source starts only when recording has, and commands only when the operator does.
+        self._silent = {
+            name: channel.topic
+            for name, channel in rig.channels.items()
+            if not played and channel.kind != "joint_command"
+        }
 
     def is_up(self) -> bool:
         """Raise ``ChannelError`` at once for a wrong type, and in time for an absent topic."""
@@ -67,6 +78,29 @@ class Selection:
     def is_subscribed(self) -> bool:
         """Whether this node, or rosbag2 on its behalf, listens to every expected topic."""
         return all(map(self._subscribed, self._expected))
+
+    def delivers(self) -> bool:
+        """Whether every live sensor has sent a message, as the sync node reports.
+
+        Raises ``ChannelError`` for those that are silent when the time is up.
+        """
+        for data in self._diagnostics.drain().data if self._silent else ():
+            for status in decode(topics.DIAGNOSTICS.msgtype, data).status:
+                values = {pair.key: pair.value for pair in status.values}
+                if "watchdog" in values and values["messages"] != "0":
+                    self._silent.pop(status.name.removeprefix(STATUS_PREFIX), None)
+        self._delivery_deadline = (
+            self._delivery_deadline or time.monotonic() + self._rig.record.startup_s
+        )
+        if self._silent and time.monotonic() > self._delivery_deadline:
+            names = ", ".join(f"{topic} (channel '{name}')" for name, topic in self._silent.items())
+            raise ChannelError(
+                f"No message came on {names} within {self._rig.record.startup_s:g} s, though it "
+                "has a publisher. Check the device. What the other channels sent is recorded."
+            )
+        if not self._silent:
+            self._diagnostics.close()
+        return not self._silent
 
     def _subscribed(self, topic: str) -> bool:
         readers = self._node.get_subscriptions_info_by_topic(topic)

@@ -1,6 +1,7 @@
 """Record a session: the raw channels, fused frames and proposed events.
 
-A live rig is recorded until Ctrl-C. A replay ends with its bag.
+A live rig needs a pass from "contact-rig preflight", or --override. It is recorded until Ctrl-C
+or q, and single keys or a foot pedal mark its episodes. A replay ends with its bag.
 
 examples:
   contact-rig record --rig bench.yaml --out sessions/monday
@@ -8,9 +9,11 @@ examples:
 """
 
 import argparse
+import sys
 from pathlib import Path
 
 from contact_rig_bringup.environment import private_domain
+from contact_rig_bringup.operator.keys import terminal_keys
 from contact_rig_bringup.plan import live_plan, replay_plan
 from contact_rig_bringup.supervisor import supervise
 from contact_rig_cli.options import BAG_HELP
@@ -26,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.replay is None:
-        supervise(live_plan(args.rig, args.out, run_options(args)))
+        _record_live(args)
     else:
         plan = replay_plan(args.rig, args.out, args.replay, run_options(args))
         with private_domain(unless_chosen=True) as domain:
@@ -34,3 +37,12 @@ def run(args: argparse.Namespace) -> int:
     recording = report_session(args.out, has_source=args.replay is not None)
     print(f"{len(recording.proposed_events())} events were proposed. The session is {args.out}")
     return 0
+
+
+def _record_live(args: argparse.Namespace) -> None:
+    plan = live_plan(args.rig, args.out, run_options(args))
+    if not sys.stdin.isatty():
+        supervise(plan)
+        return
+    with terminal_keys(plan.environment) as quit_pressed:
+        supervise(plan, done=quit_pressed)

@@ -4,11 +4,14 @@ import time
 
 import pytest
 from builders import MS, WRENCH, image, press_bag, wrench
-from graph import alive, until
+from graph import PATIENCE_S, alive, until
 
 from contact_rig.journal import read_incidents
+from contact_rig.marks import Mark
 from contact_rig.messages.types import encode
 from contact_rig.rig import kinds
+from contact_rig.taxonomy import load_taxonomy
+from contact_rig_bringup.operator.client import MarkClient
 from contact_rig_bringup.recorder.disk import free_bytes
 from contact_rig_data.recording import Recording
 
@@ -18,11 +21,12 @@ WRIST = "wrist: {kind: wrench, topic: /wrench}"
 
 @pytest.fixture
 def recording_wrist(start, graph, rig_file, tmp_path):
-    """A live recording that has begun, and the publisher of its one channel."""
+    """A live recording that has begun with one sample, and the publisher of its one channel."""
     publisher = graph.publisher("/wrench", WRENCH)
     run = start("record", "--rig", rig_file(WRIST), "--out", tmp_path / "out", *UNCHECKED)
+    graph.wait_for_subscribers(publisher, 3)
+    send(publisher, 1)
     run.wait_for("Recording to")
-    until(lambda: publisher.get_subscription_count() == 3, "the subscribers")
     return run, publisher
 
 
@@ -34,11 +38,10 @@ def send(publisher, count):
 def test_best_effort_and_latched_topics_arrive_whole(start, graph, rig_file, recorder, tmp_path):
     wrenches = graph.publisher("/wrench", WRENCH, reliable=False)
     images = graph.publisher("/image", kinds.IMAGE, reliable=False)
-    stale = graph.publisher("/controller/wrench", WRENCH, latched=True)
-    stale.publish(wrench(time.time_ns() - 60_000 * MS))
-    graph.publisher("/note", "std_msgs/msg/String", latched=True).publish(
-        encode("std_msgs/msg/String", data="once")
-    )
+    controller = graph.publisher("/controller/wrench", WRENCH, latched=True)
+    controller.publish(wrench(time.time_ns() - 60_000 * MS))
+    note = graph.publisher("/note", "std_msgs/msg/String", latched=True)
+    note.publish(encode("std_msgs/msg/String", data="once"))
     channels = (
         WRIST,
         "scene: {kind: camera, topic: /image}",
@@ -48,11 +51,11 @@ def test_best_effort_and_latched_topics_arrive_whole(start, graph, rig_file, rec
     run = start(
         "record", "--rig", rig, "--out", tmp_path / "out", "--recorder", recorder, *UNCHECKED
     )
-    run.wait_for("Recording to")
-    until(
-        lambda: (wrenches.get_subscription_count(), images.get_subscription_count()) == (3, 2),
-        "all",
-    )
+    for publisher, count in ((wrenches, 3), (images, 2), (controller, 3), (note, 1)):
+        graph.wait_for_subscribers(publisher, count)
+    send(controller, 1)
+    until(lambda: (tmp_path / "out").exists(), "the folder")
+    time.sleep(1)  # A best-effort publisher cannot tell when a subscriber has found it in turn.
     for _ in range(60):
         images.publish(image(time.time_ns(), "rgb8", 480, 640, bytes(480 * 640 * 3)))
         send(wrenches, 33)
@@ -60,7 +63,54 @@ def test_best_effort_and_latched_topics_arrive_whole(start, graph, rig_file, rec
     assert run.interrupt() == 0, run.output
     stored = Recording(tmp_path / "out").reader.topics
     counts = [stored[topic].count for topic in ("/wrench", "/image", "/note", "/controller/wrench")]
-    assert counts == [60 * 33, 60, 1, 0]
+    assert counts == [60 * 33, 60, 1, 1]
+
+
+def test_a_silent_publisher_is_refused(start, graph, rig_file, tmp_path):
+    graph.publisher("/wrench", WRENCH)
+    rig = rig_file(WRIST, rest="record: {startup_s: 4}")
+    run = start("record", "--rig", rig, "--out", tmp_path / "out", *UNCHECKED)
+    assert run.wait() == 2
+    assert "No message came on /wrench (channel 'wrist')" in run.output
+    assert "Recording to" not in run.output
+
+
+def test_production_needs_a_preflight_pass_or_a_reason(start, graph, rig_file, tmp_path):
+    graph.publisher("/wrench", WRENCH)
+    run = start("record", "--rig", rig_file(WRIST), "--out", tmp_path / "out")
+    assert (run.wait(), "no preflight pass" in run.output) == (1, True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_stopped_channel_is_announced_and_flags_the_episode(recording_wrist, tmp_path):
+    run, publisher = recording_wrist
+    with MarkClient(timeout_s=PATIENCE_S) as client:
+        client.wait()
+        client.mark(Mark("start", "pick_place"))
+        for _ in range(100):
+            send(publisher, 1)
+            time.sleep(0.01)  # The sensor's own pace.
+        run.wait_for("Channel 'wrist' has stopped")
+        until(lambda: client.spin(0.02) or client.status.flags, "the flag")
+    assert run.interrupt() == 0, run.output
+    (episode,) = Recording(tmp_path / "out").episodes()
+    assert {flag.channel for flag in episode.flags} == {"wrist"}
+
+
+def test_killing_everything_loses_no_acknowledged_mark(recording_wrist, tmp_path):
+    run, publisher = recording_wrist
+    until(lambda: send(publisher, 20) or len(Recording(tmp_path / "out").read("wrist")), "samples")
+    with MarkClient(timeout_s=PATIENCE_S) as client:
+        client.wait()
+        (acknowledged,) = client.mark(Mark("note", text="kept")).marks
+        pids = [run.process.pid, *run.nodes().values()]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in pids:
+                os.kill(pid, number)
+    run.wait()
+    recording = Recording(tmp_path / "out")
+    assert (recording.reader.truncated, recording.marks()) == (True, [acknowledged])
+    assert len(recording.read("wrist")) > 0
 
 
 def test_ctrl_c_closes_the_bag_and_leaves_no_process(recording_wrist, tmp_path):
@@ -68,12 +118,14 @@ def test_ctrl_c_closes_the_bag_and_leaves_no_process(recording_wrist, tmp_path):
     nodes = run.nodes()
     send(publisher, 500)
     assert run.interrupt() == 0, run.output
-    assert len(nodes) == 3
+    assert len(nodes) == 4
     assert not any(map(alive, nodes.values()))
     recording = Recording(tmp_path / "out")
-    assert (recording.reader.truncated, len(recording.read("wrist"))) == (False, 500)
+    assert (recording.reader.truncated, len(recording.read("wrist"))) == (False, 501)
     assert (tmp_path / "out" / "bag" / "metadata.yaml").exists()
     assert "Traceback" not in run.output
+    assert recording.session.provenance.override == "a test"
+    assert recording.session.taxonomy == load_taxonomy(None)
 
 
 @pytest.mark.parametrize("node", ["contact_rig_events", "contact_rig_sync"])
@@ -87,7 +139,7 @@ def test_a_crashed_node_is_named_and_restarted_and_no_raw_sample_is_lost(
     until(lambda: any(i.end_ns for i in read_incidents(tmp_path / "out")), "the restart")
     assert run.interrupt() == 0, run.output
     recording = Recording(tmp_path / "out")
-    assert len(recording.read("wrist")) == 100
+    assert len(recording.read("wrist")) == 101
     (incident,) = recording.incidents()
     assert (incident.node, incident.start_ns < incident.end_ns) == (node, True)
 
@@ -97,7 +149,7 @@ def test_a_crashed_recorder_goes_on_in_the_same_session(start, graph, rig_file, 
     run = start(
         "record", "--rig", rig_file(WRIST), "--out", out, "--recorder", recorder, *UNCHECKED
     )
-    run.wait_for("Recording to")
+    until(lambda: send(publisher, 1) or "Recording to" in run.output, "the start")
     until(lambda: send(publisher, 20) or len(Recording(out).read("wrist")), "samples on the disk")
     os.kill(run.nodes()["contact_rig_bringup.recorder.node"], signal.SIGKILL)
     until(lambda: run.output.count("Recording to") == 2, "the restart")
@@ -118,7 +170,6 @@ def test_recording_stops_cleanly_before_the_disk_fills(start, graph, rig_file, r
     run = start(
         "record", "--rig", rig, "--out", tmp_path / "out", "--recorder", recorder, *UNCHECKED
     )
-    run.wait_for("Recording to")
     frame = image(time.time_ns(), "rgb8", 480, 640, bytes(480 * 640 * 3))
     until(lambda: images.publish(frame) or run.process.poll() is not None, "the stop", 1 / 30)
     assert (run.wait(), "left on the disk" in run.output) == (1, True)
@@ -133,7 +184,7 @@ def test_nodes_close_the_bag_when_the_supervisor_is_killed(recording_wrist, tmp_
     run.process.kill()
     until(lambda: not any(map(alive, nodes.values())), "the nodes to end")
     recording = Recording(tmp_path / "out")
-    assert (recording.reader.truncated, len(recording.read("wrist"))) == (False, 100)
+    assert (recording.reader.truncated, len(recording.read("wrist"))) == (False, 101)
 
 
 @pytest.mark.parametrize(

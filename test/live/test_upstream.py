@@ -2,10 +2,11 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
-from builders import WRENCH, press_bag
+from builders import WRENCH, press_bag, wrench
 from graph import alive, until
 
 from contact_rig.journal import read_incidents
@@ -32,10 +33,13 @@ def test_the_simulated_rig_launches_and_ends_by_itself(start, tmp_path):
 
 
 def test_a_launched_rig_names_a_dead_node_and_stops_cleanly(start, graph, rig_file, tmp_path):
-    graph.publisher("/wrench", WRENCH)
+    publisher = graph.publisher("/wrench", WRENCH)
     words = f"rig:={rig_file(WRIST)}", f"out:={tmp_path}/out", "override:=a test"
     run = start("launch", LAUNCH / "rig.launch.py", *words, program=ROS2)
-    run.wait_for("Recording to")
+    until(
+        lambda: publisher.publish(wrench(time.time_ns())) or "Recording to" in run.output,
+        "the start",
+    )
     nodes = run.nodes()
     os.kill(nodes["contact_rig_events.node"], signal.SIGKILL)
     run.wait_for("The node contact_rig_events died of SIGKILL. Restarting it.")

@@ -57,6 +57,10 @@ def test_scalars_mean_what_their_key_says():
     assert rig.channels["arm"].joints == ("010", "no", "1.50")
 
 
+def test_spaces_pasted_from_a_web_page():
+    assert parse_rig((HEAD + WRIST).replace(" ", "\xa0")) == parse_rig(HEAD + WRIST)
+
+
 def test_merges_share_keys_between_channels():
     rig = parse_rig(HEAD + "  a: &pad {kind: tactile, topic: /a}\n  b: {<<: *pad, topic: /b}")
     assert (rig.channels["b"].kind, rig.channels["b"].topic) == ("tactile", "/b")
