@@ -36,10 +36,7 @@ def session(folder: Path, settings: SimSettings) -> tuple[Rig, Excerpt]:
         shutil.rmtree(partial, ignore_errors=True)
         write_session(partial, settings)
         partial.rename(folder)
-    reduced = folder.with_suffix(".pk")
-    if reduced.exists():
-        return pickle.loads(reduced.read_bytes())
-    recording = Recording(folder)
-    result = recording.rig, take_excerpt(recording.rig, recording.blocks())
-    reduced.write_bytes(pickle.dumps(result))
-    return result
+    recording, reduced = Recording(folder), folder.with_suffix(".pickle")
+    if not reduced.exists():
+        reduced.write_bytes(pickle.dumps(take_excerpt(recording.rig, recording.blocks())))
+    return recording.rig, pickle.loads(reduced.read_bytes())

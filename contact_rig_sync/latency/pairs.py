@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from contact_rig_sync.latency import clicks
 from contact_rig_sync.latency.coarse import rough_lags
@@ -11,6 +12,8 @@ from contact_rig_sync.latency.onsets import find_onsets
 from contact_rig_sync.latency.refine import Lag, refine
 from contact_rig_sync.latency.touchdown import path_length, touchdown_lag
 from contact_rig_sync.latency.views import View
+
+_MOTOR_S = 0.003  # A motor's torque follows a contact through the arm's inertia, not at once.
 
 
 def by_law(first: View, second: View, near: float | None = None) -> Iterator[Estimate]:
@@ -40,8 +43,9 @@ def _preferred(lags: Iterable[Lag | None]) -> Lag | None:
 
 def by_contact(first: View, second: View) -> Iterator[Estimate]:
     """Estimates that assume a rigid contact, for channels that no law has linked."""
-    if first.kind == "joints":  # A motor's torque builds up only after the impact.
-        yield from _by_click(first, second)
+    if first.kind == "joints":
+        for found in _by_click(first, second):
+            yield replace(found, sigma=math.hypot(found.sigma, _MOTOR_S))
     if first.motion and second.load and not second.motion:
         motion = path_length(first.motion) if first.kind in CAMERAS else first.motion
         if lag := touchdown_lag(motion, second.load):
