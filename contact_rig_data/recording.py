@@ -26,9 +26,6 @@ from contact_rig_data.session import SESSION_FILE, Session, bag_folders
 from contact_rig_sync.clocks import ClockPiece, ReceiveClock
 from contact_rig_sync.timeline import Timeline
 
-_BATCH_MESSAGES = 8192
-_BATCH_BYTES = 16 << 20
-
 
 class Recording:
     """Without ``rig``, a session uses its own, and another bag gets one inferred from its types.
@@ -79,10 +76,10 @@ class Recording:
             if channel.topic in self.reader.topics
         }
         timeline = self.timeline = self._new_timeline()
-        for batch in _batches(self.reader.messages({c.topic for c in channels.values()}, span)):
+        for batch in self.reader.batches({c.topic for c in channels.values()}, span):
             for name, decoder in decoders.items():
-                if messages := batch.get(channels[name].topic):
-                    _, times, data = zip(*messages, strict=True)
+                if channels[name].topic in batch:
+                    times, data = batch[channels[name].topic]
                     yield name, timeline.place(name, decoder.decode(data, times), final=True)
                     self.malformed[name] = decoder.malformed
 
@@ -162,15 +159,3 @@ class Recording:
                     f"There is no channel '{name}'. {choices(name, self.rig.channels)}"
                 )
         return wanted
-
-
-def _batches(messages: Iterable[Message]) -> Iterator[dict[str, list[Message]]]:
-    batch: dict[str, list[Message]] = {}
-    size = 0
-    for count, message in enumerate(messages, 1):
-        batch.setdefault(message.topic, []).append(message)
-        size += len(message.data)
-        if size > _BATCH_BYTES or count % _BATCH_MESSAGES == 0:
-            yield batch
-            batch, size = {}, 0
-    yield batch

@@ -20,6 +20,7 @@ MAGIC = b"\x89MCAP0\r\n"
 FOOTER, SCHEMA, CHANNEL, MESSAGE, CHUNK, MESSAGE_INDEX, STATISTICS = 2, 3, 4, 5, 6, 7, 11
 PREFIX = struct.Struct("<BQ")
 MESSAGE_HEAD = struct.Struct("<HIQQ")
+_MESSAGE_START = struct.Struct("<BQH4xQ8x")
 MAX_CHUNK_BYTES = 2 << 30
 
 
@@ -65,6 +66,22 @@ def records(data: bytes) -> Iterator[tuple[int, int, int]]:
         if position > size:
             return
         yield opcode, position - length, position
+
+
+def collect_messages(data: bytes, by_channel: dict[int, tuple[list[int], list[bytes]]]) -> None:
+    """Append the time and the body of each whole message to the lists of its channel, if any.
+
+    This is ``records`` unrolled, because it runs once for every message in a bag.
+    """
+    unpack, find, head = _MESSAGE_START.unpack_from, by_channel.get, _MESSAGE_START.size
+    position, size = 0, len(data)
+    while position + head <= size:
+        opcode, length, channel, time_ns = unpack(data, position)
+        end = position + 9 + length
+        if opcode == MESSAGE and end <= size and (lists := find(channel)):
+            lists[0].append(time_ns)
+            lists[1].append(data[position + head : end])
+        position = end
 
 
 @dataclass

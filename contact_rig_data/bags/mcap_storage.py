@@ -1,7 +1,7 @@
 """One MCAP file, whole or cut short."""
 
+import math
 import struct
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from contact_rig.errors import BagError
-from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
 from contact_rig_data.bags import mcap_records as mcap
+from contact_rig_data.bags.batch import BATCH_BYTES, Batch, take_until
 from contact_rig_data.bags.mcap_records import MESSAGE_HEAD, PREFIX, Fields, Run
 from contact_rig_data.bags.storage import TopicInfo, add_topic, offers_latched
 
-_TIME = attrgetter("time_ns")
 _RUN_BYTES = 1 << 20
 _HEAD_BYTES = 256
 
@@ -41,18 +40,22 @@ class McapStorage:
         for key, (topic, info) in self._channels.items():
             add_topic(self.topics, topic, replace(info, count=self._counts[key]))
 
-    def messages(self, topics: Collection[str], from_ns: int) -> Iterator[Message]:
+    def batches(self, topics: Collection[str], from_ns: int) -> Iterator[Batch]:
         """The messages on ``topics``, in order of receive time even where chunks overlap."""
         wanted = {key: topic for key, (topic, _) in self._channels.items() if topic in topics}
         runs = [run for run in self._runs if not run.channels or run.channels & wanted.keys()]
-        runs = [run for run in runs if run.end_ns >= from_ns]
-        pending: list[Message] = []
+        runs = sorted((run for run in runs if run.end_ns >= from_ns), key=attrgetter("start_ns"))
+        batch: Batch = {topic: ([], []) for topic in wanted.values()}
+        by_key, size = {key: batch[topic] for key, topic in wanted.items()}, 0
         with self._path.open("rb") as file:
-            for run in sorted(runs, key=attrgetter("start_ns")) if wanted else ():
-                ready = bisect_right(pending, run.start_ns, key=_TIME)
-                yield from pending[:ready]
-                pending = sorted([*pending[ready:], *_select(run.read(file), wanted)], key=_TIME)
-        yield from pending
+            for run in runs if wanted else ():
+                if size >= BATCH_BYTES:
+                    yield take_until(batch, run.start_ns)
+                    size = 0
+                data = run.read(file)
+                mcap.collect_messages(data, by_key)
+                size += len(data)
+        yield take_until(batch, math.inf)
 
     def _index(self, file: BinaryIO, size: int) -> None:
         magic = file.read(len(mcap.MAGIC))
@@ -141,11 +144,3 @@ class McapStorage:
                 elif opcode in (mcap.SCHEMA, mcap.CHANNEL):
                     self._declare(opcode, Fields(data[start:end]))
             self.span = (min(times), max(times)) if times else None
-
-
-def _select(data: bytes, wanted: dict[int, str]) -> Iterator[Message]:
-    for opcode, start, end in mcap.records(data):
-        if opcode == mcap.MESSAGE:
-            key, _, time_ns, _ = MESSAGE_HEAD.unpack_from(data, start)
-            if key in wanted:
-                yield Message(wanted[key], time_ns, data[start + MESSAGE_HEAD.size : end])

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import dropwhile, takewhile
+from itertools import chain, pairwise
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from ruamel.yaml.error import YAMLError
 
 from contact_rig.errors import BagError
 from contact_rig.messages.message import Message
+from contact_rig_data.bags.batch import Batch, to_batches, to_messages, within
 from contact_rig_data.bags.mcap_storage import McapStorage
 from contact_rig_data.bags.ros1_storage import Ros1Storage
 from contact_rig_data.bags.sqlite_storage import SqliteStorage, write_ahead_log
@@ -80,24 +81,33 @@ class Reader:
 
         ``span`` is the first and the last receive time that are wanted.
         """
-        wanted = set(self.topics if topics is None else topics)
-        streams = [self._stream(file, wanted, span[0] if span else 0) for file in self._storages]
-        merged = (
-            streams[0] if len(streams) == 1 else heapq.merge(*streams, key=attrgetter("time_ns"))
-        )
-        if span is None:
-            return merged
-        begun = dropwhile(lambda message: message.time_ns < span[0], merged)
-        return takewhile(lambda message: message.time_ns <= span[1], begun)
+        return to_messages(self.batches(topics, span))
 
-    def _stream(self, file: Path, topics: set[str], from_ns: int) -> Iterator[Message]:
-        with _translated(file):
-            messages = self._storages[file].messages(topics, from_ns)
-            if str(self._metadata.get("compression_mode")).lower() != "message":
-                yield from messages
+    def batches(
+        self, topics: Collection[str] | None = None, span: tuple[int, int] | None = None
+    ) -> Iterator[Batch]:
+        """The same messages a few megabytes at a time, which is several times faster."""
+        wanted = set(self.topics if topics is None else topics)
+        for batch in self._in_order(wanted, span[0] if span else 0):
+            if span and batch and min(times[0] for times, _ in batch.values()) > span[1]:
                 return
-            for message in messages:
-                yield message._replace(data=zstandard.decompress(message.data))
+            yield within(batch, span) if span else batch
+
+    def _in_order(self, topics: set[str], from_ns: int) -> Iterator[Batch]:
+        """Splits follow one another; only files that overlap in time have to be merged."""
+        spans = sorted((s.span, file) for file, s in self._storages.items() if s.span)
+        streams = [self._stream(file, topics, from_ns) for _, file in spans]
+        if all(one[1] <= other[0] for (one, _), (other, _) in pairwise(spans)):
+            return chain.from_iterable(streams)
+        return to_batches(heapq.merge(*map(to_messages, streams), key=attrgetter("time_ns")))
+
+    def _stream(self, file: Path, topics: set[str], from_ns: int) -> Iterator[Batch]:
+        compressed = str(self._metadata.get("compression_mode")).lower() == "message"
+        with _translated(file):
+            for batch in self._storages[file].batches(topics, from_ns):
+                for _, bodies in batch.values() if compressed else ():
+                    bodies[:] = map(zstandard.decompress, bodies)
+                yield batch
 
     def _readable(self, file: Path) -> Path:
         """``file``, or a scratch copy where reading needs one."""

@@ -7,6 +7,7 @@ from rosbags.rosbag1 import Reader
 
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
+from contact_rig_data.bags.batch import Batch, to_batches
 from contact_rig_data.bags.storage import TopicInfo, add_topic
 
 
@@ -32,8 +33,11 @@ class Ros1Storage:
             # rosbags gives an end that lies one nanosecond past the last message.
             self.span = (reader.start_time, reader.end_time - 1) if reader.message_count else None
 
-    def messages(self, topics: Collection[str], from_ns: int) -> Iterator[Message]:
+    def batches(self, topics: Collection[str], from_ns: int) -> Iterator[Batch]:
         """The messages on ``topics``, in order of receive time."""
+        return to_batches(self._messages(topics, from_ns))
+
+    def _messages(self, topics: Collection[str], from_ns: int) -> Iterator[Message]:
         with Reader(self._path) as reader:
             links = [link for link in reader.connections if _absolute(link.topic) in topics]
             for link, time_ns, data in reader.messages(links, from_ns) if links else ():

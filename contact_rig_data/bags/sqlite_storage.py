@@ -7,6 +7,7 @@ from pathlib import Path
 
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
+from contact_rig_data.bags.batch import Batch, to_batches
 from contact_rig_data.bags.storage import TopicInfo, add_topic, offers_latched
 
 
@@ -47,8 +48,11 @@ class SqliteStorage:
             self._names[row["id"]] = row["name"]
             add_topic(self.topics, row["name"], info)
 
-    def messages(self, topics: Collection[str], from_ns: int) -> Iterator[Message]:
+    def batches(self, topics: Collection[str], from_ns: int) -> Iterator[Batch]:
         """The messages on ``topics``, in order of receive time."""
+        return to_batches(self._messages(topics, from_ns))
+
+    def _messages(self, topics: Collection[str], from_ns: int) -> Iterator[Message]:
         keys = [key for key, name in self._names.items() if name in topics]
         query = (
             "SELECT topic_id, timestamp, data FROM messages "

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from contact_rig.errors import BagError
-from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
+from contact_rig_data.bags.batch import Batch
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Storage(Protocol):
     truncated: bool
     damaged: int
 
-    def messages(self, topics: Collection[str], from_ns: int) -> Iterator[Message]:
+    def batches(self, topics: Collection[str], from_ns: int) -> Iterator[Batch]:
         """The messages on ``topics`` in order of receive time, skipping most before ``from_ns``."""
 
 

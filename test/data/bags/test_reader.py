@@ -31,6 +31,12 @@ def test_other_readers_accept_what_is_written(bag):
     assert rows(bag) == ROWS
 
 
+def test_a_span_and_files_that_overlap(tmp_path):
+    bags = [write_bag(tmp_path / f"bag_{i}", {"/w": (WRENCH, ROWS[i::2])}) for i in range(2)]
+    messages = Reader(*bags).messages(span=(ROWS[101][0], ROWS[300][0]))
+    assert [message[1:] for message in messages] == ROWS[101:301]
+
+
 def test_a_writer_refuses_an_existing_folder(bag):
     with pytest.raises(BagError, match="exists"):
         Writer(bag)
