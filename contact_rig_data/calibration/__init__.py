@@ -1,0 +1,6 @@
+"""Calibration as data: snapshots at both ends of a session, and the drift that they show."""
+
+from contact_rig_data.calibration.snapshot import Baseline, Snapshot, Snapshots
+from contact_rig_data.calibration.storage import read_snapshots, write_snapshots
+
+__all__ = ["Baseline", "Snapshot", "Snapshots", "read_snapshots", "write_snapshots"]

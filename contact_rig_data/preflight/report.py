@@ -1,0 +1,79 @@
+"""What a preflight found."""
+
+from dataclasses import asdict, dataclass, field, fields
+from datetime import datetime, timezone
+from typing import Any, Literal
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The codes are described in docs/preflight.md. ``channel`` is None for the rig as a whole."""
+
+    severity: Literal["error", "warning"]
+    code: str
+    channel: str | None
+    message: str
+    cure: str
+
+    @property
+    def title(self) -> str:
+        """Its code and its channel."""
+        return self.code + f" ({self.channel})" * bool(self.channel)
+
+
+@dataclass(frozen=True)
+class PreflightPass:
+    """A passed preflight, as a session records it: when it ended, and how long it recorded."""
+
+    time: str
+    seconds: float
+    warnings: tuple[str, ...] = ()
+
+
+def _now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="seconds")
+
+
+@dataclass(frozen=True)
+class Report:
+    """The findings, errors first, and the figures behind them.
+
+    Attributes:
+        channels: Each channel's measured figures.
+        required: The fields whose removal was shown to raise an error.
+        disk: The measured figures of the disk that sessions go to.
+    """
+
+    seconds: float
+    findings: list[Finding]
+    channels: dict[str, dict[str, Any]] = field(default_factory=dict)
+    required: list[str] = field(default_factory=list)
+    disk: dict[str, Any] = field(default_factory=dict)
+    time: str = field(default_factory=_now)
+
+    @property
+    def errors(self) -> list[Finding]:
+        """The findings that fail it."""
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+    @property
+    def passed(self) -> bool:
+        """Whether there is no error."""
+        return not self.errors
+
+    def as_pass(self) -> PreflightPass | None:
+        """What a session keeps of it; None if it failed."""
+        warnings = tuple(f"{finding.title}: {finding.message}" for finding in self.findings)
+        return PreflightPass(self.time, self.seconds, warnings) if self.passed else None
+
+    def as_json(self) -> dict[str, Any]:
+        """What ``preflight --json`` prints."""
+        return {"format_version": FORMAT_VERSION, "passed": self.passed, **asdict(self)}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Report":
+        """The inverse of ``as_json``."""
+        values = {each.name: content[each.name] for each in fields(cls)}
+        return cls(**values | {"findings": [Finding(**each) for each in content["findings"]]})
