@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from contact_rig.marks import Mark
 from contact_rig_bringup.sim.motion import Moves
 from contact_rig_bringup.sim.objects import Item
 from contact_rig_bringup.sim.scene import Block
@@ -47,6 +48,7 @@ def slip(robot: Skills, goal: Goal) -> Moves:
     """Loosen the grip in the air until the object slides, and catch it."""
     yield from _pick(robot)
     yield from robot.loosen(robot.random.uniform(0.003, 0.007))
+    robot.narrator.mark(Mark("event", "slip"))
     yield from robot.catch()
     yield robot.hand.wait(robot.about(0.3))
     yield from _place(robot, goal)
@@ -66,31 +68,35 @@ def recover(robot: Skills, goal: Goal) -> Moves:
     yield from _pick(robot)
     yield from _lose(robot)
     yield from robot.grasp(0.4)
-    yield from robot.lift(0.02, 0.3)
+    yield from _take_up(robot, 0.02, 0.3)
+    robot.narrator.mark(Mark("recovery", "success" if robot.height > 0.01 else "failure"))
     yield from _place(robot, goal, 0.7)
 
 
 def regrasp(robot: Skills, goal: Goal) -> Moves:
     """Lift, put back, let go, take a new grip and place."""
     yield from robot.grasp()
-    yield from robot.lift(0.02, 0.4)
+    yield from _take_up(robot, 0.02, 0.4)
+    robot.narrator.begin(subtask="place")
     yield from robot.set_down(duration=0.4)
     yield from robot.let_go()
     yield from robot.grasp(0.25, turn=robot.random.uniform(-0.4, 0.4))
-    yield from robot.lift(0.02, 0.3)
+    yield from _take_up(robot, 0.02, 0.3)
     yield from _place(robot, goal, 0.7)
 
 
 def insert(robot: Skills, goal: Goal) -> Moves:
     """Miss the hole and land on its rim, back off, line up and insert."""
     yield from robot.grasp()
-    yield from robot.lift(RIM_HEIGHT + 0.025)
+    yield from _take_up(robot, RIM_HEIGHT + 0.025)
     miss = robot.random.choice([-1, 1]) * robot.random.uniform(0.004, 0.006)
     yield from robot.carry(goal.x, goal.y + miss, 0.0)
+    robot.narrator.begin(subtask="align")
     yield from robot.set_down(RIM_HEIGHT, 0.45)
     yield from robot.lift(RIM_HEIGHT + 0.006, 0.25)
     x, y = robot.world.item_pose[:2]
     yield from robot.carry(robot.hand["x"] + goal.x - x, robot.hand["y"] + goal.y - y, 0.0, 0.3)
+    robot.narrator.begin(subtask="insert")
     yield from robot.set_down(duration=0.45)
     yield from robot.let_go()
     yield from robot.leave()
@@ -98,18 +104,25 @@ def insert(robot: Skills, goal: Goal) -> Moves:
 
 def _pick(robot: Skills) -> Moves:
     yield from robot.grasp()
-    yield from robot.lift(robot.random.uniform(0.06, 0.075))
+    yield from _take_up(robot, robot.random.uniform(0.06, 0.075))
     yield robot.hand.wait(robot.about(0.15))
+
+
+def _take_up(robot: Skills, height: float, duration: float = 0.6) -> Moves:
+    robot.narrator.begin(subtask="transport")
+    yield from robot.lift(height, duration)
 
 
 def _lose(robot: Skills) -> Moves:
     yield from robot.loosen(math.inf)
+    robot.narrator.mark(Mark("failure", "drop", induced=True))
     yield robot.hand.wait(0.05)
     yield from robot.let_go()
 
 
 def _place(robot: Skills, goal: Goal, pace: float = 1.0) -> Moves:
     yield from robot.carry(goal.x, goal.y, robot.random.uniform(-0.3, 0.3), 0.75 * pace)
+    robot.narrator.begin(subtask="place")
     yield from robot.set_down(duration=0.6 * pace)
     yield from robot.let_go()
     yield from robot.leave()

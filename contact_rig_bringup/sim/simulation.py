@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
@@ -9,13 +10,14 @@ from pathlib import Path
 from contact_rig import topics
 from contact_rig.episodes import Episode, encode_mark
 from contact_rig.events import Event, latest
+from contact_rig.marks import NO_EPISODE, Mark
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import standard_types
 from contact_rig.rig import parse_rig
 from contact_rig.rig.kinds import CAMERA_INFO
 from contact_rig.topics import Topic
 from contact_rig_bringup.sim.channels import CHANNELS
-from contact_rig_bringup.sim.director import Director, Mark
+from contact_rig_bringup.sim.director import Director
 from contact_rig_bringup.sim.drivers import make_driver
 from contact_rig_bringup.sim.faults import Faults, draw_faults
 from contact_rig_bringup.sim.rig_text import rig_text
@@ -23,6 +25,7 @@ from contact_rig_bringup.sim.settings import SimSettings
 from contact_rig_bringup.sim.truth import STEP_NS, Truth
 from contact_rig_bringup.sim.world import load_mujoco
 from contact_rig_data import session
+from contact_rig_data.labels import MarkFile, episodes_of
 
 _SEND_TIME = attrgetter("time_ns")
 
@@ -30,13 +33,16 @@ _SEND_TIME = attrgetter("time_ns")
 class Simulation:
     """The rig that ``settings`` describes.
 
+    With ``requests``, its operator asks the session node for each mark. Otherwise it publishes
+    them as accepted.
+
     Attributes:
         faults: The true faults of each channel.
         topics: Everything that it publishes.
-        episodes: Those that the latest run has ended so far.
+        marks: Those that its operator has made in the latest run so far.
     """
 
-    def __init__(self, settings: SimSettings | None = None) -> None:
+    def __init__(self, settings: SimSettings | None = None, requests: bool = False) -> None:
         self.settings = settings = settings or SimSettings()
         load_mujoco()
         standard_types()  # Slow the first time; a live run must not wait for it.
@@ -48,10 +54,17 @@ class Simulation:
         }
         self.rig_text = rig_text(settings, self.faults)
         self.rig = parse_rig(self.rig_text, "the simulated rig")
-        self.topics = (*self._sensor_topics(), topics.EPISODES, topics.TRUTH)
-        self.episodes: list[Episode] = []
+        labels = [topics.MARK_REQUESTS] if requests else [topics.MARKS, topics.EPISODES]
+        self.topics = (*self._sensor_topics(), *labels, topics.TRUTH)
+        self.marks: list[Mark] = []
         self._events: list[Event] = []
-        self._began_ns = 0
+        self._requests, self._instruction = requests, ""
+
+    @property
+    def episodes(self) -> list[Episode]:
+        """Those that the latest run has ended so far."""
+        episodes = episodes_of(self.marks, 0, 0) if self.marks else []
+        return [episode for episode in episodes if episode.complete]
 
     @property
     def truth(self) -> list[Event]:
@@ -61,13 +74,14 @@ class Simulation:
     def messages(self, start_ns: int | None = None) -> Iterator[Message]:
         """Run from the beginning, lazily. Yield every message in the order it is sent."""
         settings = self.settings if start_ns is None else replace(self.settings, start_ns=start_ns)
-        self.episodes, self._events = [], []
+        self.marks, self._events = [], []
         drivers = [make_driver(name, settings, faults) for name, faults in self.faults.items()]
         truth = Truth(settings.start_ns)
         pending: list[Message] = []
         for part in Director(settings).run():
             if isinstance(part, Mark):
-                pending.append(self._mark(part, settings.start_ns + part.step * STEP_NS))
+                self.marks.append(part)
+                pending += self._announce(part)
                 continue
             now_ns, events = settings.start_ns + part.last * STEP_NS, truth.update(part)
             self._events += events
@@ -86,18 +100,25 @@ class Simulation:
             if channel.info_topic:
                 yield Topic(channel.info_topic, CAMERA_INFO)
 
-    def _mark(self, mark: Mark, time_ns: int) -> Message:
-        if mark.action == "start":
-            self._began_ns = time_ns
-        else:
-            episode = Episode(mark.episode, self._began_ns, time_ns, mark.task, mark.outcome)
-            self.episodes.append(episode)
-        data = encode_mark(mark.action, mark.episode, time_ns, mark.task, mark.outcome)
-        return Message(topics.EPISODES.name, time_ns, data)
+    def _announce(self, mark: Mark) -> Iterator[Message]:
+        if self._requests:
+            request = replace(mark, id=0, episode=NO_EPISODE, target=0)
+            yield Message(topics.MARK_REQUESTS.name, mark.time_ns, request.encode())
+            return
+        yield Message(topics.MARKS.name, mark.time_ns, mark.encode())
+        if mark.kind == "start":
+            self._instruction = mark.text
+            data = encode_mark("start", mark.episode, mark.time_ns, mark.text)
+            yield Message(topics.EPISODES.name, mark.time_ns, data)
+        elif mark.kind == "end":
+            data = encode_mark("end", mark.episode, mark.time_ns, self._instruction, mark.label)
+            yield Message(topics.EPISODES.name, mark.time_ns, data)
 
 
 def write_session(path: Path | str, settings: SimSettings | None = None) -> Simulation:
     """Simulate straight into a new session folder. The result holds the truth and the faults."""
     run = Simulation(settings)
     session.write_session(Path(path), run.rig_text, run.topics, run.messages(), source="simulation")
+    with closing(MarkFile(Path(path))) as labels:
+        labels.append(run.marks)
     return run

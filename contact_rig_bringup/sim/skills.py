@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
+from contact_rig.taxonomy import NONE
 from contact_rig_bringup.sim.arm import FINGER_STIFFNESS, SENSOR_TO_PADS
 from contact_rig_bringup.sim.motion import HOME, OPEN, Hand, Moves
+from contact_rig_bringup.sim.narrator import Narrator
 from contact_rig_bringup.sim.objects import Item
 from contact_rig_bringup.sim.seeds import Random
 from contact_rig_bringup.sim.trace import rotations
@@ -18,7 +20,10 @@ _TICK_S = 0.01
 class Skills:
     """Moves for one episode's object. Lengths are metres; heights are those of its underside."""
 
-    def __init__(self, world: World, hand: Hand, item: Item, random: Random) -> None:
+    def __init__(
+        self, world: World, hand: Hand, item: Item, random: Random, narrator: Narrator
+    ) -> None:
+        self.narrator = narrator
         self.world, self.hand, self.item, self.random = world, hand, item, random
         weight, friction = item.mass_kg * GRAVITY, item.material.friction
         self._slip_force = weight / (2 * friction)
@@ -41,6 +46,7 @@ class Skills:
 
     def grasp(self, reach_s: float = 0.9, turn: float = 0.0) -> Moves:
         """Reach for the object, a little off centre, and close on it."""
+        self.narrator.begin(subtask="reach", phase="approach")
         x, y, z = self.world.item_pose[:3] + self.random.uniform(-1, 1, 3) * [0.002, 0.0004, 0.001]
         z += -0.005 if self.item.shape == "sphere" else self.item.half_height - 0.024
         yaw = self._yaw() if self.item.shape == "box" else self.item.place[2] + turn
@@ -49,14 +55,18 @@ class Skills:
             yield self.hand.move(self.about(0.55 * reach_s), x=x, y=y, z=above, yaw=yaw)
             reach_s *= 0.5
         yield self.hand.move(self.about(reach_s), x=x, y=y, z=z, yaw=yaw, opening=OPEN)
+        self.narrator.begin(subtask="grasp", phase="contact")
         yield self.hand.move(self.about(0.4), opening=self._firm)
         if force := sum(self.world.normals) / 2:  # A soft object gives way, and needs more travel.
             self._stiffness = max(force / (self.item.radius - self._firm), FINGER_STIFFNESS / 3)
         yield self.hand.move(self.about(0.15), opening=self._firm)
+        self.narrator.begin(grasp="pinch")
 
     def lift(self, height: float, duration: float = 0.6) -> Moves:
         """Raise the object."""
+        self.narrator.begin(phase="manipulate", primitive="lift")
         yield self.hand.move(self.about(duration), z=self.hand["z"] + height - self.height)
+        self.narrator.begin(primitive=NONE)
 
     def carry(self, x: float, y: float, yaw: float, duration: float = 0.7) -> Moves:
         """Bring the object above a place."""
@@ -71,10 +81,12 @@ class Skills:
 
     def let_go(self) -> Moves:
         """Open the fingers."""
+        self.narrator.begin(phase="release", grasp=NONE)
         yield self.hand.move(self.about(0.25), opening=OPEN)
 
     def leave(self) -> Moves:
         """Rise clear of the object."""
+        self.narrator.begin(subtask="retreat")
         yield self.hand.move(self.about(0.5), z=HOME["z"], opening=OPEN)
 
     def loosen(self, slide: float) -> Moves:

@@ -1,17 +1,23 @@
 """The physics does what each scenario says, and the truth tells it without flicker."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
 import numpy as np
 import pytest
 
+from contact_rig.marks import Mark
+from contact_rig.taxonomy import load_taxonomy
+from contact_rig_bringup.operator.logbook import Logbook
+from contact_rig_bringup.operator.rules import decide
 from contact_rig_bringup.sim import MATERIALS, SimSettings, calibration
 from contact_rig_bringup.sim.arm import inverse_kinematics
-from contact_rig_bringup.sim.director import Director, Mark
+from contact_rig_bringup.sim.director import Director
 from contact_rig_bringup.sim.trace import rotations
 from contact_rig_bringup.sim.truth import Truth
 from contact_rig_bringup.sim.world import load_mujoco
+from contact_rig_data.labels import episodes_of
 
 STORIES = {
     "pick_place": "onset:grasp onset:environment release:grasp",
@@ -22,12 +28,29 @@ STORIES = {
     "onset:grasp regrasp onset:environment release:grasp",
     "insert": "onset:grasp onset:environment release:environment onset:environment release:grasp",
 }
+SUBTASKS = {
+    "pick_place": "reach grasp transport place retreat",
+    "slip": "reach grasp transport place retreat",
+    "drop": "reach grasp transport retreat",
+    "recover": "reach grasp transport reach grasp transport place retreat",
+    "regrasp": "reach grasp transport place reach grasp transport place retreat",
+    "insert": "reach grasp transport align insert retreat",
+}
+
+
+def labelled(marks):
+    """The episodes, once the session node's rules have made the same marks of the requests."""
+    book = Logbook(load_taxonomy())
+    for mark in marks:
+        book.add(decide(book, replace(mark, id=0, episode=-1, target=0, text="")))
+    assert book.marks == marks
+    return episodes_of(marks, 0, 0)
 
 
 @cache
 def simulate(**settings):
     truth, events, marks, blocks = Truth(0), [], [], []
-    for part in Director(SimSettings(**settings)).run():
+    for part in Director(SimSettings(start_ns=0, **settings)).run():
         if isinstance(part, Mark):
             marks.append(part)
         else:
@@ -46,15 +69,23 @@ def story(events):
 @pytest.mark.parametrize("scenario", STORIES)
 def test_each_scenario_tells_its_story(scenario, shape):
     seed = len(scenario) + len(shape)
-    events, (start, end), _ = simulate(seed=seed, scenario=scenario, shape=shape, episodes=1)
+    events, marks, _ = simulate(seed=seed, scenario=scenario, shape=shape, episodes=1)
     assert story(events) == STORIES[scenario]
-    assert end.outcome == ("failure" if scenario == "drop" else "success")
-    assert events[0].time_ns > (start.step + 600) * 1e6
-    assert 5000 < end.step - start.step < 8000
+    (episode,) = labelled(marks)
+    assert episode.outcome == ("failure" if scenario == "drop" else "success")
+    assert events[0].time_ns > episode.start_ns + 600e6
+    assert 5e9 < episode.end_ns - episode.start_ns < 8e9
+    assert " ".join(span.label for span in episode.subtasks) == SUBTASKS[scenario]
+    assert episode.subtasks[0].start_ns == episode.start_ns
+    closing = next(span for span in episode.phases if span.label == "contact")
+    assert closing.start_ns < events[0].time_ns < closing.end_ns == episode.grasp_types[0].start_ns
+    expected = {"drop": [("drop", True, None)], "recover": [("drop", True, True)]}.get(scenario, [])
+    assert [(f.cause, f.induced, f.recovered) for f in episode.failures] == expected
 
 
 def test_the_demo_shows_every_kind_in_one_unbroken_motion():
-    events, _, signals = simulate()
+    events, marks, signals = simulate()
+    assert [len(episode.failures) for episode in labelled(marks)] == [0, 1, 0]
     assert story(events) == " ".join(STORIES[name] for name in ("slip", "recover", "insert"))
     assert len({event.id for event in events}) == len(events)
     assert np.abs(np.diff(signals["qpos"][:, :6], axis=0)).max() < 0.004
@@ -73,7 +104,8 @@ def test_a_slip_is_the_only_time_that_the_held_object_moves_in_the_hand():
 
 
 def test_a_tap_stops_the_hand_when_the_force_starts():
-    events, _, signals = simulate(scenario="taps", taps=4, episodes=1)
+    events, marks, signals = simulate(scenario="taps", taps=4, episodes=1)
+    assert labelled(marks)[0].subtasks
     onsets = [event.time_ns // 10**6 for event in events if event.kind == "onset"]
     speed = -np.diff(signals["tool_position"][:, 2]) * 1000
     assert len(onsets) == 4
@@ -86,10 +118,11 @@ def test_a_tap_stops_the_hand_when_the_force_starts():
 
 
 def test_free_motion_turns_widely_and_touches_nothing():
-    events, _, signals = simulate(
+    events, marks, signals = simulate(
         scenario="free_motion", free_motion_s=12, tool_mass_kg=2, episodes=1
     )
     assert events == []
+    assert labelled(marks)[0].subtasks
     assert not signals["hand_loads"].any()
     assert np.degrees(np.arccos(-rotations(signals["tool_rotation"])[:, 2, 2].max())) > 20
 

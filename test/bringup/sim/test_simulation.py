@@ -8,9 +8,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from contact_rig import topics
+from contact_rig.episodes import Episode, from_marks
 from contact_rig.errors import ConfigError, SetupError
 from contact_rig.messages.types import decode, nanoseconds
 from contact_rig_bringup.sim import Faults, SimSettings, Simulation, write_session
+from contact_rig_data.labels import read_marks
 from contact_rig_data.recording import Recording
 
 NUMBERS = SimSettings(cameras=False, audio=True, external_torque=True, episodes=1, seed=5)
@@ -37,6 +40,10 @@ def test_a_session_holds_the_truth_the_episodes_and_every_rate(exact):
     run, recording, channels = exact
     assert recording.true_events() == run.truth
     assert recording.episodes() == run.episodes
+    assert read_marks(recording.path) == run.marks
+    assert read_marks(recording.path / "bag", recording.decoded(topics.MARKS)) == run.marks
+    (plain,), (episode,) = from_marks(recording.decoded(topics.EPISODES), 0, 0), run.episodes
+    assert plain == Episode(0, episode.start_ns, episode.end_ns, episode.instruction, "success")
     for name, channel in run.rig.channels.items():
         np.testing.assert_allclose(np.diff(channels[name].time_ns), 1e9 / channel.rate_hz, atol=2)
 
