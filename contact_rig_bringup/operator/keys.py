@@ -54,12 +54,12 @@ def _say(text: str) -> None:
 
 
 class _Console:
-    """Keys are handled one at a time, each once the one before has its answer."""
+    """A key is timed and handled once the one before has its answer, which keeps their order."""
 
     def __init__(self, terminal: int, client: MarkClient, repeat_s: float) -> None:
         self._terminal, self._client, self._repeat_s = terminal, client, repeat_s
         self._keymap, self._shown, self._flags = Keymap(_say), "", 0
-        self._keys: deque[tuple[str, float]] = deque()
+        self._keys: deque[str] = deque()
         self._answer: Any = None
         self._pedal_s = self._sent_s = -math.inf
         self._warned = self._quit = False
@@ -70,7 +70,7 @@ class _Console:
             self._client.spin()
         self._report()
         while self._keys and self._answer is None and not self._quit:
-            self._handle(*self._keys.popleft(), self._client.status)
+            self._handle(self._keys.popleft(), self._client.status)
         return self._quit
 
     def _read(self) -> None:
@@ -82,10 +82,10 @@ class _Console:
         self._quit |= not data
         for key in _KEY.findall(data.decode(errors="replace")):
             if key not in PEDAL or now_s - self._pedal_s >= self._repeat_s:
-                self._keys.append((key, now_s))
+                self._keys.append(key)
             self._pedal_s = now_s if key in PEDAL else self._pedal_s
 
-    def _handle(self, key: str, at_s: float, status: Status | None) -> None:
+    def _handle(self, key: str, status: Status | None) -> None:
         warned, self._warned = self._warned, False
         if key in ("q", "Q") and not self._keymap.asking:
             self._quit = warned or not (status and status.open)
@@ -96,7 +96,7 @@ class _Console:
             _say(HELP)
         elif status is None or not self._client.connected:
             _say(f"{_BELL}NOT MARKED: no session node answers.")
-        elif press := self._keymap.press(key, at_s, status):
+        elif press := self._keymap.press(key, time.monotonic(), status):
             self._sent_s = time.monotonic()
             self._answer = self._client.send(press.request, self._sent_s - press.at_s)
 
