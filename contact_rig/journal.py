@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from contact_rig.units import SECOND
+
 JOURNAL_FILE = "incidents.jsonl"
 
 
@@ -17,6 +19,12 @@ class Incident:
     text: str
     start_ns: int
     end_ns: int | None = None
+
+    def describe(self) -> str:
+        """What happened, and for how long."""
+        if self.end_ns is None:
+            return f"{self.text} It was not restarted."
+        return f"{self.text} It was back after {(self.end_ns - self.start_ns) / SECOND:.1f} s."
 
 
 def append_incident(session: Path, incident: Incident) -> None:

@@ -15,9 +15,8 @@ def _make(runtime: Runtime) -> Source:
     faults = {name: Faults(**values) for name, values in fields.pop("faults", {}).items()}
     requests = SESSION_NODE in runtime.args.wait_for
     simulation = Simulation(SimSettings(**fields, faults=faults), requests)
-    next(
-        simulation.messages()
-    )  # The first run loads and caches what the paced one cannot wait for.
+    # The first run loads and caches what the paced one cannot wait for.
+    next(simulation.messages())
     return Source(runtime, simulation.rig, simulation.topics, simulation.messages)
 
 

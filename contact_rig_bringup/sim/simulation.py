@@ -15,6 +15,7 @@ from contact_rig.messages.message import Message
 from contact_rig.messages.types import standard_types
 from contact_rig.rig import parse_rig
 from contact_rig.rig.kinds import CAMERA_INFO
+from contact_rig.taxonomy import load_taxonomy
 from contact_rig.topics import Topic
 from contact_rig_bringup.sim.channels import CHANNELS
 from contact_rig_bringup.sim.director import Director
@@ -118,7 +119,9 @@ class Simulation:
 def write_session(path: Path | str, settings: SimSettings | None = None) -> Simulation:
     """Simulate straight into a new session folder. The result holds the truth and the faults."""
     run = Simulation(settings)
-    session.write_session(Path(path), run.rig_text, run.topics, run.messages(), source="simulation")
+    session.write_session(
+        Path(path), run.rig_text, run.topics, run.messages(), "simulation", load_taxonomy(None)
+    )
     with closing(MarkFile(Path(path))) as labels:
         labels.append(run.marks)
     return run

@@ -51,5 +51,4 @@ def print_summary(summary: Summary) -> None:
         for note in channel.notes:
             warn(f"{name}: {note}")
     for incident in summary.incidents:
-        gap_s = None if incident.end_ns is None else (incident.end_ns - incident.start_ns) / SECOND
-        warn(f"{incident.text} It was {f'back after {gap_s:.1f} s' if gap_s else 'not restarted'}.")
+        warn(incident.describe())

@@ -57,6 +57,7 @@ def _examine(recording: Recording, tracks: dict[str, Track], context: Context) -
     witnesses = lineup.witnesses(tracks, context)
     findings = [
         *whole.completeness(recording.reader.truncated, context),
+        *whole.troubles(recording.incidents(), context),
         *_silent(tracks, context),
         *clocks.rig_clocks(tracks, shapes, context),
         *clocks.device_clocks(recording, tracks, context),

@@ -1,7 +1,8 @@
 """Findings on the session as a whole: its bag, its episodes, its alignment and its tolerance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from contact_rig.journal import Incident
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding, duration, unverified
 from contact_rig_sync.latency import Alignment
@@ -26,6 +27,17 @@ def completeness(truncated: bool, context: Context) -> Iterator[Finding]:
             text = "The episode was never ended, so it may hold more or less than one attempt."
             span = episode.start_ns, episode.end_ns
             yield Finding("warning", "unfinished", None, text, "episode", episode.index, *span)
+
+
+def troubles(incidents: Iterable[Incident], context: Context) -> Iterator[Finding]:
+    """What went wrong while recording. The data that it cost has findings of its own."""
+    for incident in incidents:
+        yield Finding("warning", "crash", None, incident.describe())
+    for episode in context.episodes:
+        for flag in episode.flags:
+            text = f"The episode was flagged while it was recorded: {flag.label or flag.text}."
+            place = episode.index, flag.time_ns, flag.time_ns
+            yield Finding("warning", "flagged", flag.channel or None, text, "episode", *place)
 
 
 def alignment_findings(alignment: Alignment) -> Iterator[Finding]:
