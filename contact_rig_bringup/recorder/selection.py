@@ -44,6 +44,7 @@ class Selection:
         others = [
             *(topic.name for topic in _OTHERS),
             *(channel.info_topic for channel in channels if channel.info_topic),
+            *(side for c in channels if c.driver for side in c.driver.side_topics(c.topic)),
             *("/tf", "/tf_static", *rig.record.topics, *sorted(self._expected)),
         ]
         self.streams = dict.fromkeys(others, False) | sensors

@@ -28,8 +28,10 @@ from drivers.fakes import (
 from graph import alive, until
 
 from contact_rig import topics
+from contact_rig.journal import read_incidents
 from contact_rig.messages.types import nanoseconds
 from contact_rig.rig import kinds
+from contact_rig_data.recording import Recording
 
 NODE = sys.executable, "-m", "contact_rig_bringup.drivers.node"
 WORKER = "contact_rig_bringup.drivers.worker"
@@ -213,3 +215,39 @@ def test_what_no_retry_can_mend_is_bad_input(start, rig_file):
     run = start("--rig", rig, "--channel", "gel", program=NODE)
     assert run.wait() == 2
     assert "absent.yaml" in run.output and "Traceback" not in run.output
+
+
+def test_record_starts_and_restarts_the_driver_and_keeps_flagged_values(
+    start, rig_file, box, tmp_path
+):
+    rig = rig_file(
+        f"wrist: {{kind: wrench, topic: /wrench, driver: {{{box.keys}, {PATIENT}}}}}",
+        rest="record: {startup_s: 60}",
+    )
+    run, numbers = (
+        start("record", "--rig", rig, "--out", tmp_path / "out", "--override", "a test"),
+        count(1),
+    )
+
+    def feed_until(condition, what, status=0):
+        def fed():
+            if box.streaming():
+                box.send(record(next(numbers), status))
+            return condition()
+
+        until(fed, what)
+
+    def flagged():
+        info = Recording(tmp_path / "out").reader.topics.get("/wrench/flagged")
+        return info and info.count
+
+    feed_until(lambda: "Recording to" in run.output, "the start")
+    feed_until(flagged, "a saturated sample", 0x80020000)
+    os.kill(run.nodes()["contact_rig_bringup.drivers.node"], signal.SIGKILL)
+    until(
+        lambda: any(incident.end_ns for incident in read_incidents(tmp_path / "out")), "the restart"
+    )
+    assert run.interrupt() == 0, run.output
+    assert [incident.node for incident in read_incidents(tmp_path / "out")] == [
+        "contact_rig_driver_wrist"
+    ]
