@@ -1,6 +1,7 @@
 """The rig file that describes the simulated rig."""
 
 from collections.abc import Iterator, Mapping
+from datetime import date
 
 from contact_rig_bringup.sim.arm import JOINTS
 from contact_rig_bringup.sim.channels import CHANNELS
@@ -30,6 +31,7 @@ def _keys(name: str, settings: SimSettings, faults: ChannelFaults) -> Iterator[s
     if settings.declare_latency:
         yield f"latency_ms: {round(faults.latency_ms, 4)}"
         yield f"latency_sigma_ms: {0.1 if spec.rate_hz >= 400 else 0.3}"
+        yield f"latency_measured: {date.today().isoformat()}"
     if faults.device_clock:
         yield "clock: device  # its stamps have an offset and a drift"
     if spec.kind == "joints":

@@ -85,7 +85,7 @@ def _weighed(part: Samples, pose: Samples, payload: Payload | None) -> Baseline:
         return replace(_summary(part), posture=(-frames[:, 2].mean(axis=0)).tolist())
     gravity = (np.array(tool.gravity) @ frames).mean(axis=0)
     weight = ToolModel(payload).weight(np.append(gravity, np.zeros(3))) / SCALE
-    return replace(_summary(replace(part, values=part.values - weight)), payload_removed=True)
+    return replace(_summary(replace(part, values=part.values - weight)), weight=weight.tolist())
 
 
 def _errors(command: Samples, achieved: Samples | None) -> Samples:

@@ -47,7 +47,9 @@ def find_rest(
     recording: Recording, contacts: ContactFinder, names: Collection[str], span: Span, latest: bool
 ) -> tuple[dict[str, Baseline], dict[str, str]]:
     """The baselines nearest one end of a span of receive times, and why others have none."""
-    rig, found, reasons = recording.rig, {}, {}
+    rig = recording.rig
+    found: dict[str, Baseline] = {}
+    reasons: dict[str, str] = {}
     for window in _windows(span, latest):
         if not (wanted := [name for name in names if name not in found]):
             break

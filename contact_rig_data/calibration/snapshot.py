@@ -20,6 +20,7 @@ class Baseline:
         time_ns: The middle of the stretch that was measured, on the rig's clock.
         mean: For each column, its bias.
         noise: For each column, its standard deviation.
+        weight: The payload's wrench that was taken out of the mean; empty if none was.
         posture: What the mean depends on besides the sensor: the direction of gravity or the
             joint positions. Empty if it depends on neither, or if the rig reports neither.
     """
@@ -29,7 +30,7 @@ class Baseline:
     columns: list[str]
     mean: list[float]
     noise: list[float]
-    payload_removed: bool = False
+    weight: list[float] = field(default_factory=list)
     posture: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -49,7 +50,7 @@ class Baseline:
 
     def comparable(self, other: "Baseline") -> bool:
         """Whether a difference between the two means is the sensor's own."""
-        if (self.payload_removed, len(self.posture)) != (other.payload_removed, len(other.posture)):
+        if (len(self.weight), len(self.posture)) != (len(other.weight), len(other.posture)):
             return False
         return bool(np.allclose(self.posture, other.posture, rtol=0, atol=_SAME_POSTURE))
 
@@ -116,7 +117,7 @@ class Snapshot:
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Snapshot":
         """The inverse of ``dataclasses.asdict``."""
-        sections = {
+        sections: dict[str, Any] = {
             key: {name: kind(**entry) for name, entry in content[key].items()}
             for key, kind in _SECTIONS.items()
         }

@@ -76,4 +76,5 @@ class Report:
     def from_json(cls, content: dict[str, Any]) -> "Report":
         """The inverse of ``as_json``."""
         values = {each.name: content[each.name] for each in fields(cls)}
-        return cls(**values | {"findings": [Finding(**each) for each in content["findings"]]})
+        values["findings"] = [Finding(**each) for each in content["findings"]]
+        return cls(**values)

@@ -1,0 +1,62 @@
+"""Whether the saved latencies can still be trusted."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date
+
+from contact_rig.rig import Channel, Rig
+from contact_rig.units import MILLISECOND
+from contact_rig_data.checks import Result
+from contact_rig_data.checks.track import Track
+from contact_rig_data.preflight.report import Finding
+from contact_rig_data.preflight.streams import RECALIBRATE
+
+
+def arrival_ms(track: Track | None) -> float | None:
+    """The least that a stamp was old on arrival; None without stamps on the rig's clock."""
+    if track is None or track.channel.clock == "device" or not len(track.envelope):
+        return None
+    return int(track.envelope[:, 2].min()) / MILLISECOND
+
+
+def age_findings(rig: Rig) -> Iterator[Finding]:
+    """Latencies that were never measured, or too long ago."""
+    limit = rig.preflight.latency_valid_days
+    for name, channel in rig.channels.items():
+        age = _age_days(channel)
+        if channel.latency_measured is None:
+            text = f"Its latency of {channel.latency_ms:g} ms was never measured."
+            yield Finding("warning", "latency_unmeasured", name, text, RECALIBRATE)
+        elif age is None or age < -1:
+            text = f"latency_measured is '{channel.latency_measured}', not a past YYYY-MM-DD."
+            yield Finding("error", "latency_stale", name, text, RECALIBRATE)
+        elif age > limit:
+            text = f"Its latency was measured {age} days ago, and holds for {limit:g}."
+            yield Finding("error", "latency_stale", name, text, RECALIBRATE)
+
+
+def _age_days(channel: Channel) -> int | None:
+    try:
+        return (date.today() - date.fromisoformat((channel.latency_measured or "")[:10])).days
+    except ValueError:
+        return None
+
+
+def latency_findings(result: Result, known: Mapping[str, float]) -> Iterator[Finding]:
+    """Compare each ``arrival_ms`` with the ``known`` one, which needs neither motion nor touch.
+
+    A driver whose stamps move between launches delivers as promptly as before, so the age of its
+    stamps on arrival changes by the same amount as its latency.
+    """
+    for name, before in known.items():
+        now, aligned = arrival_ms(result.tracks.get(name)), result.channel(name)["alignment"]
+        limit = result.context.rig.preflight.max_latency_shift_ms
+        if now is not None and abs(now - before) > limit and aligned != "aligned":
+            text = (
+                f"Its stamps are {now:.1f} ms old on arrival. They were {before:.1f} ms old at the "
+                "first pass with this latency, so it has probably changed."
+            )
+            yield Finding("error", "latency_changed", name, text, RECALIBRATE)
+    if unseen := [name for name, each in result.alignment.items() if each.verdict == "unverified"]:
+        text = f"The trial did not confirm the latency of {', '.join(unseen)}."
+        cure = "In the trial, tap a hard surface several times in view of the cameras."
+        yield Finding("warning", "latency_unverified", None, text, cure)

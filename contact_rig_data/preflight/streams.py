@@ -1,0 +1,56 @@
+"""Rates, clocks and losses: what the session check finds, weighed for a rig that is to record."""
+
+from collections.abc import Iterator
+
+from contact_rig.rig import Channel
+from contact_rig.units import SECOND
+from contact_rig_data import checks
+from contact_rig_data.checks.finding import error_if
+from contact_rig_data.checks.spans import lengths, merged, spans_of
+from contact_rig_data.preflight.report import Finding
+
+RECALIBRATE = "Measure the latencies again with 'contact-rig calibrate latency'."
+_CLOCK = "Synchronise its host with PTP or chrony, or give the channel 'clock: device'."
+_DEVICE = "Check the device, its cable and its driver's log."
+_CURES = {
+    "rate": "Set the driver's rate, lighten the load on its bus or host, or correct rate_hz.",
+    "gap": "Check its cable and the host's load, and publish it with reliable QoS.",
+    "saturated": "Unload the sensor, or choose a wider range or a lower gain.",
+    "missing": "Correct 'joints' in the rig file, or what the driver publishes.",
+    "repeated": "Publish no faster than the device measures.",
+    "undecoded": "Publish another encoding, or name the true one with 'encoding'.",
+    "misaligned": RECALIBRATE,
+    "unmapped": "Check the sync node's log.",
+    "recorder_clock": "Synchronise the recording host's clock, and lighten its load.",
+    **dict.fromkeys(("truncated", "unfinished"), "Check the recorder's log."),
+    **dict.fromkeys(("clock_offset", "clock_drift", "clock_jump"), _CLOCK),
+    **dict.fromkeys(
+        ("unstamped", "backwards", "repeated_stamp"), "Have the driver stamp each sample anew."
+    ),
+}
+_LOSSES = ("gap", "frozen", "zeros", "saturated", "nan", "damaged")
+# These judge the demonstrations, and a trial has none to speak of.
+_UNASKED = ("events_unverified", "events_unseen", "event_unconfirmed", "tolerance_loose")
+
+
+def stream_findings(result: checks.Result, seconds: float) -> Iterator[Finding]:
+    """One finding for each code and channel."""
+    groups: dict[tuple[str, str | None], list[checks.Finding]] = {}
+    for finding in result.findings:
+        if finding.code not in (*_UNASKED, "alignment_unverified"):
+            groups.setdefault((finding.code, finding.channel), []).append(finding)
+    rig = result.context.rig
+    for (code, name), group in groups.items():
+        serious, text = group[0].severity == "error", group[0].message
+        if name and code in _LOSSES and any(finding.spans for finding in group):
+            spans = merged(spans_of(span for finding in group for span in finding.spans))
+            percent = 100 * int(lengths(spans).sum()) / SECOND / seconds
+            serious = serious or percent > rig.preflight.max_loss_percent
+            serious = serious and not _may_pause(rig.channels[name], code)
+            text += f" In all, that is {min(percent, 100):.1f}% of the time."
+        yield Finding(error_if(serious), code, name, text, _CURES.get(code, _DEVICE))
+
+
+def _may_pause(channel: Channel, code: str) -> bool:
+    """Commands that declare no rate come only while the operator works."""
+    return code == "gap" and channel.kind == "joint_command" and channel.rate_hz is None

@@ -1,0 +1,94 @@
+"""The two-episode trial: its required fields are there, and losing any one is an error."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from contact_rig.episodes import Episode
+from contact_rig.samples import Samples
+from contact_rig_data.preflight.report import Finding
+from contact_rig_data.recording import Recording
+from contact_rig_data.required import (
+    LABELS,
+    RequiredFieldError,
+    assert_fields,
+    assert_required,
+    channels_of,
+    columns_of,
+    describe,
+    required_fields,
+)
+
+EPISODES = 2
+_CURE = "Touch and move every sensor in each trial episode, or leave it out of preflight.required."
+_FRAMES_KEPT = 4
+
+
+def judge_trial(recording: Recording, episodes: list[Episode]) -> tuple[list[Finding], list[str]]:
+    """The findings, and the fields whose removal was shown to raise an error."""
+    if len(episodes) < EPISODES:
+        text = f"The trial has {len(episodes)} whole episodes of {EPISODES}."
+        cure = "Run preflight again, and let it finish."
+        return [Finding("error", "trial_incomplete", None, text, cure)], []
+    fields = required_fields(recording)
+    findings: list[Finding] = []
+    try:
+        assert_required(recording, episodes)
+    except RequiredFieldError as error:
+        findings += _faults("field_absent", "absent", error.absent)
+        findings += _faults("field_default", "all default", error.default)
+        fields = [field for field in fields if field not in error.absent | error.default]
+    blocks = list(_trial_data(recording, fields, episodes))
+    proven = [field for field in fields if _is_enforced(field, fields, episodes, blocks)]
+    for field in fields:
+        if field not in proven:
+            text = f"Removing the required field '{field}' raises no error that names it."
+            findings.append(Finding("error", "field_unguarded", None, text, "Report it as a bug."))
+    return findings, proven
+
+
+def _faults(code: str, fault: str, found: dict[str, list[int]]) -> Iterator[Finding]:
+    for field, episodes in found.items():
+        channel = next(iter(channels_of([field])), None)
+        cure = _CURE if channel else "Check that the session node records marks."
+        yield Finding("error", code, channel, describe(field, fault, episodes), cure)
+
+
+def _trial_data(
+    recording: Recording, fields: Sequence[str], episodes: Sequence[Episode]
+) -> Iterator[tuple[str, Samples]]:
+    """The trial's samples, with few enough images to hold in memory."""
+    start_ns, end_ns = episodes[0].start_ns, episodes[-1].end_ns
+    for name, samples in recording.blocks(channels_of(fields)):
+        rows = np.flatnonzero((samples.time_ns >= start_ns) & (samples.time_ns <= end_ns))
+        yield name, samples[rows[:: len(rows) // _FRAMES_KEPT + 1] if samples.payloads else rows]
+
+
+def _is_enforced(
+    field: str, fields: list[str], episodes: list[Episode], blocks: list[tuple[str, Samples]]
+) -> bool:
+    """Take the field out of the last episode alone. The error must name both."""
+    last = episodes[-1]
+    if field in LABELS:
+        unset: dict[str, Any] = {field: getattr(last, field)[:0]}
+        episodes = [*episodes[:-1], replace(last, **unset)]
+    rest = (
+        (name, _without(field, samples, last) if channels_of([field]) == [name] else samples)
+        for name, samples in blocks
+    )
+    try:
+        assert_fields(fields, episodes, rest)
+    except RequiredFieldError as error:
+        return last.index in error.absent.get(field, ())
+    return False
+
+
+def _without(field: str, samples: Samples, episode: Episode) -> Samples:
+    inside = samples.time_ns >= episode.start_ns
+    if "." not in field:
+        return samples[~inside]
+    values = samples.values.copy()
+    values[np.flatnonzero(inside)[:, None], columns_of(field, samples)] = np.nan
+    return replace(samples, values=values)

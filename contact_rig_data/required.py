@@ -1,0 +1,129 @@
+"""Every field that training reads must be present, and not all default, in every episode."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from contact_rig.episodes import Episode
+from contact_rig.errors import ChannelError, ConfigError, ContactRigError, choices
+from contact_rig.messages.picture import Picture
+from contact_rig.messages.sound import Sound
+from contact_rig.samples import Samples
+from contact_rig_data.recording import Recording
+
+Blocks = Iterable[tuple[str, Samples]]
+LABELS = ("subtasks", "phases", "task", "outcome")
+_ABSENT, _DEFAULT, _FILLED = range(3)
+_MOST_LISTED = 20
+
+
+class RequiredFieldError(ContactRigError):
+    """``absent`` and ``default`` give, for each field at fault, the indices of the episodes."""
+
+    exit_status = 1
+
+    def __init__(self, absent: dict[str, list[int]], default: dict[str, list[int]]) -> None:
+        super().__init__(absent, default)
+        self.absent, self.default = absent, default
+
+    def __str__(self) -> str:
+        faults = [(name, "absent", found) for name, found in self.absent.items()]
+        faults += [(name, "all default", found) for name, found in self.default.items()]
+        return " ".join(describe(*fault) for fault in faults)
+
+
+def describe(field: str, fault: str, episodes: Sequence[int]) -> str:
+    """A sentence on one field."""
+    listed = ", ".join(map(str, episodes[:_MOST_LISTED]))
+    more = f" and {len(episodes) - _MOST_LISTED} more" * (len(episodes) > _MOST_LISTED)
+    noun = "episodes" if len(episodes) > 1 else "episode"
+    return f"The required field '{field}' is {fault} in {noun} {listed}{more}."
+
+
+def required_fields(recording: Recording) -> list[str]:
+    """Those that the rig lists, or else every channel; and subtasks if the taxonomy has some.
+
+    A field is a channel, a part of one such as ``arm.effort``, or one of ``LABELS``.
+    """
+    rig, taxonomy = recording.rig, recording.session.taxonomy if recording.session else None
+    fields = list(rig.channels if rig.preflight.required is None else rig.preflight.required)
+    check_fields(fields, rig.channels)
+    return list(dict.fromkeys(fields + ["subtasks"] * bool(taxonomy and taxonomy.subtasks)))
+
+
+def check_fields(fields: Iterable[str], channels: Iterable[str]) -> None:
+    """Raise ``ConfigError`` for a field that is neither a channel's nor a label."""
+    valid = [*channels, *LABELS]
+    for field in fields:
+        if field not in LABELS and field.partition(".")[0] not in set(valid) - set(LABELS):
+            raise ConfigError(f"preflight.required: there is no '{field}'. {choices(field, valid)}")
+
+
+def assert_required(recording: Recording, episodes: Sequence[Episode] | None = None) -> None:
+    """Raise ``RequiredFieldError`` for ``episodes``, by default those that are not discarded."""
+    if episodes is None:
+        episodes = [episode for episode in recording.episodes() if not episode.discarded]
+    fields = required_fields(recording)
+    assert_fields(fields, episodes, recording.blocks(channels_of(fields)))
+
+
+def channels_of(fields: Iterable[str]) -> list[str]:
+    """The channels that the fields come from."""
+    return list(dict.fromkeys(field.partition(".")[0] for field in fields if field not in LABELS))
+
+
+def assert_fields(fields: Sequence[str], episodes: Sequence[Episode], blocks: Blocks) -> None:
+    """The same for any blocks of samples, in one pass."""
+    states = {
+        field: np.array([_FILLED * (field in LABELS and bool(getattr(e, field))) for e in episodes])
+        for field in fields
+    }
+    bounds = np.array([(e.start_ns, e.end_ns) for e in episodes], np.int64).reshape(-1, 2)
+    for name, samples in blocks:
+        times = samples.time_ns
+        own = [field for field in fields if len(times) and channels_of([field]) == [name]]
+        for field in own:
+            near = (bounds[:, 0] <= times.max()) & (bounds[:, 1] >= times.min())
+            for i in np.flatnonzero(near & (states[field] < _FILLED)):
+                part = samples[(times >= bounds[i, 0]) & (times <= bounds[i, 1])]
+                states[field][i] = max(states[field][i], _state(field, part))
+    absent, default = (
+        {
+            field: [episodes[i].index for i in np.flatnonzero(found == state).tolist()]
+            for field, found in states.items()
+            if state in found
+        }
+        for state in (_ABSENT, _DEFAULT)
+    )
+    if absent or default:
+        raise RequiredFieldError(absent, default)
+
+
+def columns_of(field: str, samples: Samples) -> list[int]:
+    """The columns of its channel that a field stands for."""
+    part = field.partition(".")[2]
+    named = enumerate(samples.columns)
+    return [i for i, name in named if not part or f"{name}.".startswith(f"{part}.")]
+
+
+def _state(field: str, samples: Samples) -> int:
+    """A message's defaults are zero, except that a quaternion's ``w`` is 1."""
+    if samples.payloads:
+        states = map(_payload_state, samples.payloads if "." not in field else ())
+        best = _ABSENT
+        while best < _FILLED and (state := next(states, None)) is not None:
+            best = max(best, state)
+        return best
+    columns = columns_of(field, samples)
+    values, names = samples.values[:, columns], [samples.columns[i] for i in columns]
+    known = np.isfinite(values)
+    unset = (values == 0) | (values == [float(name == "orientation.w") for name in names])
+    return _FILLED if (known & ~unset).any() else _DEFAULT if known.any() else _ABSENT
+
+
+def _payload_state(payload: Picture | Sound) -> int:
+    try:
+        values = payload.pixels() if isinstance(payload, Picture) else payload.values
+    except ChannelError:
+        return _ABSENT
+    return _FILLED if np.nan_to_num(values).any() else _DEFAULT if values.size else _ABSENT
