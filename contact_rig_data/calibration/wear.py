@@ -93,8 +93,15 @@ def _follow(
         found.shift.append(quantity.size(moved) if rest.comparable(first) else None)
         found.noise.append(quantity.noise(rest))
         found.within.append(own[0].bound if own else None)
-    found.recalibrate.extend(_reasons(found, quantity, first, rests[max(rests)]))
+    if _in_use(found, sessions):
+        found.recalibrate.extend(_reasons(found, quantity, first, rests[max(rests)]))
     return found
+
+
+def _in_use(found: Wear, sessions: Sequence[SessionDrift]) -> bool:
+    """Whether the latest session of its rig still has this sensor."""
+    rig = next(each.rig for each in reversed(sessions) if each.rig.name == found.rig)
+    return found.channel in rig.channels and rig.channels[found.channel].serial == found.serial
 
 
 def _reasons(found: Wear, quantity: Quantity, first: Baseline, last: Baseline) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contact_rig.rig import Channel
 from contact_rig.units import SECOND
 from contact_rig_data import checks
+from contact_rig_data.checks.clock_shape import clock_shape
 from contact_rig_data.checks.finding import error_if
 from contact_rig_data.checks.spans import lengths, merged, spans_of
 from contact_rig_data.preflight.report import Finding
@@ -29,6 +30,8 @@ _CURES = {
     ),
 }
 _LOSSES = ("gap", "frozen", "zeros", "saturated", "nan", "damaged")
+# A shorter recording does not tell a slow drift from a passing load.
+_EXTRAPOLATE_S = 30
 # These judge the demonstrations, and a trial has none to speak of.
 _UNASKED = ("events_unverified", "events_unseen", "event_unconfirmed", "tolerance_loose")
 
@@ -48,6 +51,11 @@ def stream_findings(result: checks.Result, seconds: float) -> Iterator[Finding]:
             serious = serious or percent > rig.preflight.max_loss_percent
             serious = serious and not _may_pause(rig.channels[name], code)
             text += f" In all, that is {min(percent, 100):.1f}% of the time."
+        elif name and code == "clock_drift" and seconds >= _EXTRAPOLATE_S:
+            minutes = rig.preflight.session_minutes
+            drift_ms = abs(clock_shape(result.tracks[name]).drift) * minutes * 60e3
+            serious = serious or drift_ms > rig.tolerance_ms
+            text += f" In {minutes:g} minutes that makes {drift_ms:.0f} ms."
         yield Finding(error_if(serious), code, name, text, _CURES.get(code, _DEVICE))
 
 
