@@ -78,7 +78,7 @@ def frame_delays_ms(recording: Recording) -> Floats:
             needed.append(samples.receive_ns[found.argmax()])
         if needed:
             delays.append(recording.receive_clock.now(message.time_ns) - max(needed))
-    return np.array(delays) / MILLISECOND
+    return np.array([delay / MILLISECOND for delay in delays])
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -22,6 +23,8 @@ class Incident:
 
     def describe(self) -> str:
         """What happened, and for how long."""
+        if not self.node:
+            return self.text
         if self.end_ns is None:
             return f"{self.text} It was not restarted."
         return f"{self.text} It was back after {(self.end_ns - self.start_ns) / SECOND:.1f} s."
@@ -33,6 +36,11 @@ def append_incident(session: Path, incident: Incident) -> None:
         file.write(json.dumps(asdict(incident)) + "\n")
         file.flush()
         os.fsync(file.fileno())
+
+
+def add_note(session: Path, text: str) -> None:
+    """Log a loss that is no node's, and that the bag itself no longer shows."""
+    append_incident(session, Incident("", text, time.time_ns()))
 
 
 def read_incidents(session: Path) -> list[Incident]:

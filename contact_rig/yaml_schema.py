@@ -158,8 +158,12 @@ class _Place:
                 first = own[name][0].node.start_mark.line + 1
                 key.fail(f"the key '{name}' is repeated; it is first given on line {first}.")
             own[name] = key, self.child(value_node, name)
-        merged = own.pop("<<")[1].entries(depth + 1) if "<<" in own else {}
-        return merged | own
+        if "<<" not in own:
+            return own
+        _, base = own.pop("<<")
+        for node in base.node.value if isinstance(base.node, SequenceNode) else [base.node]:
+            own = base.child(node).entries(depth + 1) | own
+        return own
 
     def record(self, schema: Any) -> Any:
         hints, entries = type_hints(schema, include_extras=True), self.entries()

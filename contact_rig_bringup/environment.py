@@ -9,7 +9,7 @@ from pathlib import Path
 
 from contact_rig.errors import RunError
 
-DISCOVERY = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+THIS_MACHINE = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
 # Fast DDS 3 renamed both the variable and some of the file's tags.
 _PROFILE_VARIABLES = {2: "FASTRTPS_DEFAULT_PROFILES_FILE", 3: "FASTDDS_DEFAULT_PROFILES_FILE"}
 # Higher domains use ports that Linux also hands out to other programs.
@@ -48,7 +48,7 @@ def private_domain(unless_chosen: bool = False) -> Iterator[dict[str, str]]:
                 _check_unused(domain)
             except OSError:
                 continue
-            yield {"ROS_DOMAIN_ID": str(domain), DISCOVERY: "LOCALHOST", "ROS_STATIC_PEERS": ""}
+            yield {"ROS_DOMAIN_ID": str(domain), **THIS_MACHINE}
             return
     raise RunError("Every ROS domain from 20 to 95 is in use on this machine.")
 

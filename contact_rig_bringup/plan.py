@@ -15,7 +15,7 @@ from contact_rig.ros.availability import require_ros
 from contact_rig.session_plan import load_plan
 from contact_rig.taxonomy import DEFAULT_FILE, load_taxonomy
 from contact_rig.topics import Topic
-from contact_rig_bringup.environment import DISCOVERY, node_environment
+from contact_rig_bringup.environment import THIS_MACHINE, node_environment
 from contact_rig_bringup.options import RunOptions
 from contact_rig_bringup.playlist import Playlist
 from contact_rig_bringup.recorder.choice import choose_recorder
@@ -184,7 +184,7 @@ def _with_source(
         restarts=False,
     )
     # A source publishes joint commands, which must not reach a robot elsewhere on the network.
-    return Plan((source, *nodes), out, {DISCOVERY: "LOCALHOST", **node_environment()})
+    return Plan((source, *nodes), out, THIS_MACHINE | node_environment())
 
 
 def _each(flag: str, values: Sequence[str]) -> tuple[str, ...]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from contact_rig import topics
-from contact_rig.errors import BagError, ChannelError, ConfigError
+from contact_rig.errors import BagError, ChannelError, ConfigError, choices
 from contact_rig.messages.decoder import Decoder
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import MalformedError
@@ -39,7 +40,7 @@ class Playlist:
                 continue
             try:
                 self._check_publishable(name)
-            except (ChannelError, ConfigError) as error:
+            except (ChannelError, ConfigError, choices) as error:
                 if name in needed:
                     raise ChannelError(f"Cannot replay {name}. {error}") from error
                 self.skipped[name] = str(error)
@@ -47,15 +48,24 @@ class Playlist:
                 self.topics.append(
                     Topic(name, info.schema.msgtype, info.latched and name not in needed)
                 )
+        stored = {message.id for message in recording.decoded(topics.MARKS)}
+        self._filed = [mark for mark in recording.marks() if mark.id not in stored]
+        if self._filed and topics.MARKS.name not in self._reader.topics:
+            self.topics.append(topics.MARKS)
         self.start_ns = self._start_ns()
 
     def messages(self) -> Iterator[Message]:
         """The messages unchanged (from ROS 1, as CDR), timed on the bag's own timeline."""
-        schemas = {topic.name: self._reader.topics[topic.name].schema for topic in self.topics}
-        offset_ns = self._recording.receive_clock.offset_ns
+        played = {topic.name for topic in self.topics}
+        schemas = {
+            name: info.schema for name, info in self._reader.topics.items() if name in played
+        }
+        offset_ns, time_ns = self._recording.receive_clock.offset_ns, 0
         for topic, time_ns, data in self._reader.messages(schemas):
             with suppress(MalformedError):  # A damaged ROS 1 message has no form in CDR.
                 yield Message(topic, time_ns - offset_ns, schemas[topic].to_cdr(data))
+        for mark in self._filed if time_ns else ():  # Only the label file has them, after a crash.
+            yield Message(topics.MARKS.name, time_ns - offset_ns, mark.encode())
 
     def _start_ns(self) -> int:
         first = next(self.messages(), None)
@@ -65,11 +75,22 @@ class Playlist:
         return first.time_ns
 
     def _check_channels(self, rig: Rig | None) -> None:
-        """Decode each channel's first message, so that a misfit is refused before the run."""
+        """Decode each channel's first messages, so that a misfit is refused before the run."""
         for name, channel in rig.channels.items() if rig else ():
-            decoder = Decoder(name, channel, self._reader.topics[channel.topic].schema)
-            if first := next(self._reader.messages([channel.topic]), None):
-                decoder.decode([first.data], [first.time_ns])
+            schema, topic = self._reader.topics[channel.topic].schema, channel.topic
+            decoder, seen = Decoder(name, replace(channel, joints=None), schema), set[str]()
+            for batch in self._reader.batches([topic]):
+                if topic in batch:
+                    samples = decoder.decode(batch[topic][1], batch[topic][0])
+                    seen = {column.partition(".")[2] for column in samples.columns}
+                    if seen >= set(channel.joints or ()):
+                        break
+            absent = [joint for joint in channel.joints or () if joint not in seen]
+            if absent and not all(map(str.isdigit, seen)):  # Digits stand in for absent names.
+                raise ChannelError(
+                    f"Channel '{name}': {topic} has no joint '{absent[0]}'. "
+                    f"{choices(absent[0], sorted(seen))}"
+                )
 
     def _check_publishable(self, name: str) -> None:
         info = self._reader.topics[name]

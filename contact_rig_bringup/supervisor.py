@@ -67,19 +67,22 @@ def supervise(
     plan: Plan,
     environment: Mapping[str, str] | None = None,
     done: Callable[[], bool] = lambda: False,
-) -> None:
+) -> bool:
     """Run until a vital process ends, a stop signal comes or ``done()`` is true.
+
+    Returns whether the run ended by itself.
 
     A node that crashes is restarted. Several may meet the same bad input, so of the failures
     that remain only the first is raised.
     """
     variables, restarts = {**plan.environment, **(environment or {})}, Restarts(plan)
+    ended = False
     running: list[_Child] = []
     failures: list[ContactRigError] = []
     with _stop_requests() as stop:
         try:
             running.extend(_Child(process, variables) for process in plan.processes)
-            while running and not stop.is_set() and not done():
+            while running and not (ended or stop.is_set() or done()):
                 time.sleep(_POLL_S)
                 for child in [child for child in running if child.popen.poll() is not None]:
                     running.remove(child)
@@ -90,13 +93,14 @@ def supervise(
                     elif child.popen.returncode or not verdict.ends_run:
                         failures.append(child.failure())
                     if verdict.ends_run:
-                        stop.set()
+                        ended = True
                     elif not verdict.restart:
                         _warn(f"{verdict.text} {child.error} The other nodes go on without it.")
         finally:
             _stop(running, failures)
     if failures:
         raise failures[0]
+    return ended
 
 
 def _warn(text: str) -> None:

@@ -25,5 +25,5 @@ def open_recording(args: argparse.Namespace) -> Recording:
     """The recording that the arguments of ``add_bag`` name."""
     recording = Recording(args.bag, load_rig(args.rig) if args.rig else None)
     if recording.reader.truncated:
-        warn(f"{args.bag} is cut short. Every whole message in it is read.")
+        warn(recording.reader.shortfall)
     return recording

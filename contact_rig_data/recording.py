@@ -80,8 +80,10 @@ class Recording:
             for name, decoder in decoders.items():
                 if channels[name].topic in batch:
                     times, data = batch[channels[name].topic]
-                    yield name, timeline.place(name, decoder.decode(data, times), final=True)
+                    samples = timeline.place(name, decoder.decode(data, times), final=True)
                     self.malformed[name] = decoder.malformed
+                    if len(samples):
+                        yield name, samples
 
     def decoded(self, topic: Topic) -> list[Any]:
         """All messages on one topic, as objects; none if the bag lacks it."""

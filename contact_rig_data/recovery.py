@@ -6,12 +6,13 @@ from collections import Counter
 from pathlib import Path
 
 from contact_rig.errors import BagError
+from contact_rig.journal import add_note
 from contact_rig_data.bags import Reader, Writer
 from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, bag_folders, check_new
 
 
-def recover(source: Path, out: Path) -> tuple[Counter[str], int]:
-    """Copy every whole message. Returns the count per topic, and the damaged chunks left out.
+def recover(source: Path, out: Path) -> tuple[Counter[str], Reader]:
+    """Copy every whole message. Returns the count per topic, and the original's reader.
 
     The copy appears only once it is complete, and the original is not touched.
     """
@@ -32,10 +33,12 @@ def recover(source: Path, out: Path) -> tuple[Counter[str], int]:
                 )
                 copy.chmod(copy.stat().st_mode | 0o700)
             counts = _copy(reader, copy / BAG_FOLDER if is_session else copy)
+            if is_session and reader.truncated:
+                add_note(copy, "This session was recovered from one that was cut short or damaged.")
             copy.rename(out)
     except OSError as error:
         raise BagError(f"Cannot write {out}: {error.strerror or error}.") from error
-    return counts, reader.damaged
+    return counts, reader
 
 
 def _copy(reader: Reader, bag: Path) -> Counter[str]:

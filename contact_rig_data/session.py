@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -136,8 +137,13 @@ def write_session(
     rest = iter(messages)
     first = list(islice(rest, 1))
     description = Message(topics.SESSION.name, first[0].time_ns if first else 0, session.encode())
-    with Writer(session.create(Path(path))) as writer:
-        for topic in (topics.SESSION, *declared):
-            writer.add_topic(topic.name, Schema.standard(topic.msgtype), topic.latched)
-        for message in chain([description], first, rest):
-            writer.write(message)
+    bag = session.create(Path(path))
+    try:
+        with Writer(bag) as writer:
+            for topic in (topics.SESSION, *declared):
+                writer.add_topic(topic.name, Schema.standard(topic.msgtype), topic.latched)
+            for message in chain([description], first, rest):
+                writer.write(message)
+    except BaseException:  # A part would look like a whole session.
+        shutil.rmtree(bag.parent, ignore_errors=True)
+        raise

@@ -1,6 +1,9 @@
 """What a recording holds, channel by channel."""
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,6 +12,7 @@ from contact_rig.episodes import Episode
 from contact_rig.errors import ChannelError
 from contact_rig.journal import Incident
 from contact_rig.samples import Times
+from contact_rig.units import SECOND
 from contact_rig_data.recording import Recording
 from contact_rig_sync.rates import Gap, measure_rate
 
@@ -65,9 +69,35 @@ def summarise(recording: Recording, strict: bool = True) -> Summary:
 
 def _measure(recording: Recording, names: list[str]) -> dict[str, ChannelSummary]:
     times: dict[str, list[Times]] = {name: [np.empty(0, np.int64)] for name in names}
+    spans: dict[str, tuple[int, int]] = {}
+    unseen = {name: set(recording.rig.channels[name].joints or ()) for name in names}
     for name, samples in recording.blocks(names):
         times[name].append(samples.time_ns)
-    return {name: _channel(recording, name, np.concatenate(times[name])) for name in names}
+        first_ns = spans[name][0] if name in spans else int(samples.receive_ns[0])
+        spans[name] = first_ns, int(samples.receive_ns[-1])
+        if unseen[name]:
+            known = compress(samples.columns, np.isfinite(samples.values).any(axis=0))
+            unseen[name] -= {column.partition(".")[2] for column in known}
+    channels = {name: _channel(recording, name, np.concatenate(times[name])) for name in names}
+    for name, channel in channels.items():
+        notes = [f"the joint '{joint}' never has a value." for joint in sorted(unseen[name])]
+        notes += _absences(channel, spans[name], spans.values()) if name in spans else ()
+        channels[name] = replace(channel, notes=(*channel.notes, *notes))
+    return channels
+
+
+def _absences(
+    channel: ChannelSummary, own: tuple[int, int], spans: Collection[tuple[int, int]]
+) -> list[str]:
+    """A late start or an early end, which no interval between its own samples shows."""
+    late_s = (own[0] - min(start for start, _ in spans)) / SECOND
+    early_s = (max(end for _, end in spans) - own[1]) / SECOND
+    limit_s = max(1.0, 3 / (channel.rate_hz or math.inf))
+    texts = (
+        f"it starts {late_s:.1f} s after the others.",
+        f"it ends {early_s:.1f} s before the others.",
+    )
+    return list(compress(texts, (late_s > limit_s, early_s > limit_s)))
 
 
 def _measure_or_note(recording: Recording, name: str) -> ChannelSummary:
@@ -87,6 +117,7 @@ def _channel(recording: Recording, name: str, time_ns: Times) -> ChannelSummary:
         "are not covered by the recorded clock mapping": recording.timeline.unmapped[name],
         "are damaged": malformed,
         "are stamped earlier than the one before": rate.backwards,
+        "repeat the stamp before": rate.repeated,
     }
     notes = [f"{count} messages {fault}." for fault, count in counts.items() if count]
     return ChannelSummary(

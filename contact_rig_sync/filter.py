@@ -117,7 +117,7 @@ class LatencySynchronizer:
 
     def _start(self, reference: int) -> None:
         settings = SyncSettings(reference=str(reference), **self._settings)  # type: ignore[arg-type]
-        self._aligner = Aligner(Rig("filter", self._channels, sync=settings))
+        self._aligner = Aligner(Rig("filter", self._channels, sync=settings), stand_in=False)
 
     def _advance(self, aligner: Aligner, now_ns: int) -> None:
         for (name, channel), rows in zip(self._channels.items(), self._waiting, strict=True):

@@ -20,7 +20,12 @@ from contact_rig_sync.watchdog import Watchdog
 _IDLE_NS = 40 * MILLISECOND
 _REPORT_NS = SECOND
 _WATCH_NS = 100 * MILLISECOND
-_NEWS = {"stopped": "has stopped", "slow": "has slowed down", "ok": "is back"}
+_NEWS = {
+    "stopped": "has stopped",
+    "slow": "has slowed down",
+    "ok": "is back",
+    "unusable": "sends messages that no frame can use. Check its stamps, values and joint names",
+}
 
 
 class Synchroniser:
@@ -31,7 +36,7 @@ class Synchroniser:
         self._timeline = Timeline(rig, fit=rig.channels)
         self._aligner = Aligner(rig) if rig.sync.method == "native" else StockAligner(rig)
         self._monitors = {name: Monitor(name, channel) for name, channel in rig.channels.items()}
-        self._late: Counter[str] = Counter()
+        self._statuses = {name: Counter[Status]() for name in rig.channels}
         self._watchdogs = {
             name: Watchdog(channel.rate_hz) for name, channel in rig.channels.items()
         }
@@ -79,7 +84,9 @@ class Synchroniser:
     def _publish(self, frames: list[Frame]) -> None:
         for frame in frames:
             self._frames.publish(frame.encode(self._rig, self._timeline.sigma_ns))
-            self._late.update(n for n in frame.missing if frame.channels[n].status == Status.LATE)
+            for name, part in frame.channels.items():
+                self._statuses[name][part.status] += 1
+                self._watchdogs[name].see_frame(frame.due_ns, part.status == Status.OK)
 
     def _report(self, now_ns: int) -> None:
         reports = [self._channel_report(name) for name in self._rig.channels]
@@ -101,7 +108,8 @@ class Synchroniser:
     def _channel_report(self, name: str) -> Report:
         piece = self._timeline.piece(name)
         counts = {
-            "late_frames": self._late[name],
+            "late_frames": self._statuses[name][Status.LATE],
+            "invalid_frames": self._statuses[name][Status.GAP],
             "dropped": self._aligner.dropped(name),
             "unstamped": self._timeline.unstamped[name],
             **self._feed.faults(name),

@@ -9,6 +9,7 @@ from contact_rig.units import SECOND
 
 _OUTAGE_NS = SECOND
 _NEIGHBOURS = 8
+_FROZEN = 100
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Rate:
         period_ns: The usual time between samples.
         jitter_ns: The standard deviation of the intervals that are not gaps.
         backwards: How many samples are earlier than the one before.
+        repeated: How many have the same time as the one before.
     """
 
     rate_hz: float | None = None
@@ -36,13 +38,16 @@ class Rate:
     jitter_ns: float | None = None
     gaps: tuple[Gap, ...] = ()
     backwards: int = 0
+    repeated: int = 0
 
 
 def measure_rate(time_ns: Times) -> Rate:
     """Measure times given in the order they arrived."""
-    times = np.sort(time_ns)
+    times, repeated = np.sort(time_ns), int((np.diff(time_ns) == 0).sum())
+    if (times[_FROZEN:] == times[:-_FROZEN]).any():  # Stamps that froze say nothing of the rate.
+        times = np.unique(times)
     if len(times) < 2 or times[0] == times[-1]:
-        return Rate()
+        return Rate(repeated=repeated)
     intervals, period = np.diff(times), _period(times)
     holes = _holes(times, period)
     running = intervals[intervals <= max(_OUTAGE_NS, 5 * period)]
@@ -55,6 +60,7 @@ def measure_rate(time_ns: Times) -> Rate:
             for i in holes
         ),
         backwards=int((np.diff(time_ns) < 0).sum()),
+        repeated=repeated,
     )
 
 

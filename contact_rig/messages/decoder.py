@@ -34,6 +34,7 @@ class _Gather:
         stamp = layout.tree.get("header", {}).get("stamp")
         self._stamp = (stamp["sec"], stamp["nanosec"]) if stamp else None
         present = [(number, index[name]) for name, number in columns.items() if number is not None]
+        self.has_values = bool(present)
         self._groups = []
         for dtype, group in groupby(present, key=lambda pair: pair[0].dtype):
             numbers, targets = zip(*group, strict=True)
@@ -73,8 +74,9 @@ class Decoder:
         self.malformed = 0
 
     def decode(self, messages: Sequence[bytes], receive_ns: Sequence[int]) -> Samples:
-        """One row for each message."""
+        """One row for each message, except those that hold none of the joints it lists."""
         payloads: tuple[Any, ...] = ()
+        self._foreign: list[int] = []
         try:
             if self._channel.kind in (*IMAGE_KINDS, "audio"):
                 payloads = tuple(map(self._payload, messages))
@@ -87,7 +89,12 @@ class Decoder:
                 f"Channel '{self._name}' ({self._channel.topic}): {error}"
             ) from error
         received = np.array(receive_ns, np.int64)
-        return Samples(stamps, stamps, received, values, tuple(self._index), self._grid, payloads)
+        samples = Samples(
+            stamps, stamps, received, values, tuple(self._index), self._grid, payloads
+        )
+        return (
+            samples[np.delete(np.arange(len(samples)), self._foreign)] if self._foreign else samples
+        )
 
     def _payload(self, data: bytes) -> Picture | Sound:
         if self._channel.kind != "audio":
@@ -109,7 +116,7 @@ class Decoder:
     def _table(self, messages: Sequence[bytes]) -> tuple[Times, Floats]:
         if self._gathers and set(map(len, messages)) == {self._gathers[0].length}:
             rows = _rows(messages)
-            if self._gathers[0].matches(rows).all():
+            if self._gathers[0].has_values and self._gathers[0].matches(rows).all():
                 return self._gathers[0].read(rows, len(self._index))
         return self._mixed_table(messages)
 
@@ -133,6 +140,8 @@ class Decoder:
             values = widen(values, len(self._index))
             stamps[alike[same]], values[alike[same]] = gather.read(rows[same], len(self._index))
             waiting[alike[same]] = False
+            if self._channel.joints and not gather.has_values:
+                self._foreign += alike[same].tolist()
         return stamps, values
 
     def _gather_for(self, data: bytes) -> _Gather:

@@ -6,7 +6,7 @@ from contact_rig.messages.types import decode
 
 WATCHDOG = "watchdog"
 _PREFIX = "contact_rig: "
-_TROUBLES = ("stopped", "slow")
+_TROUBLES = ("stopped", "slow", "unusable")
 
 
 class Incidents:

@@ -12,12 +12,16 @@ import argparse
 import sys
 from pathlib import Path
 
+from contact_rig.errors import RunError
+from contact_rig.journal import add_note
 from contact_rig_bringup.environment import private_domain
 from contact_rig_bringup.operator.keys import terminal_keys
 from contact_rig_bringup.plan import live_plan, replay_plan
 from contact_rig_bringup.supervisor import supervise
 from contact_rig_cli.options import BAG_HELP
+from contact_rig_cli.output import warn
 from contact_rig_cli.running import add_run_options, report_session, run_options
+from contact_rig_data.recording import Recording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,9 +35,7 @@ def run(args: argparse.Namespace) -> int:
     if args.replay is None:
         _record_live(args)
     else:
-        plan = replay_plan(args.rig, args.out, args.replay, run_options(args))
-        with private_domain(unless_chosen=True) as domain:
-            supervise(plan, domain)
+        _record_replay(args)
     recording = report_session(args.out, has_source=args.replay is not None)
     print(f"{len(recording.proposed_events())} events were proposed. The session is {args.out}")
     return 0
@@ -46,3 +48,17 @@ def _record_live(args: argparse.Namespace) -> None:
         return
     with terminal_keys(plan.environment) as quit_pressed:
         supervise(plan, done=quit_pressed)
+
+
+def _record_replay(args: argparse.Namespace) -> None:
+    plan = replay_plan(args.rig, args.out, args.replay, run_options(args))
+    original = Recording(args.replay).reader
+    if original.truncated:
+        warn(original.shortfall)
+    with private_domain(unless_chosen=True) as domain:
+        whole = supervise(plan, domain)
+    if original.truncated:
+        add_note(args.out, "This session was replayed from a bag that was cut short or damaged.")
+    if not whole:
+        add_note(args.out, "This replay was stopped before the end of its bag.")
+        raise RunError(f"The replay was stopped before its end. {args.out} holds only a part.")

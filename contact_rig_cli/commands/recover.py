@@ -26,11 +26,11 @@ def run(args: argparse.Namespace) -> int:
     out = args.out or source.with_name(
         f"{source.name if source.is_dir() else source.stem}_recovered"
     )
-    counts, damaged = recover(args.bag, out)
-    if damaged:
-        warn(f"{damaged} damaged chunk(s) are left out. 'contact-rig inspect' shows the gaps.")
+    counts, original = recover(args.bag, out)
+    if original.truncated:
+        warn(original.shortfall)
     if args.json:
-        print_json({"out": str(out), "messages": counts.total(), "damaged_chunks": damaged})
+        print_json({"out": str(out), "messages": counts.total(), "damaged": original.damaged})
     else:
         print_table(["topic", "messages"], sorted(counts.items()))
         print(f"\n{counts.total()} messages are in {out}")

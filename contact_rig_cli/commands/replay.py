@@ -1,7 +1,7 @@
 """Play a bag into the live graph at its own pace, once a subscriber is connected.
 
 Joint commands in the bag are published too. Discovery is therefore kept to this machine, unless
-ROS_AUTOMATIC_DISCOVERY_RANGE says otherwise.
+--network is given.
 
 example:
   contact-rig replay sessions/monday --wait-for my_node
@@ -13,13 +13,14 @@ import sys
 from pathlib import Path
 
 from contact_rig.ros.availability import require_ros
-from contact_rig_bringup.environment import DISCOVERY, node_environment
+from contact_rig_bringup.environment import THIS_MACHINE, node_environment
 from contact_rig_cli.options import BAG_HELP
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("bag", metavar="BAG", type=Path, help=BAG_HELP)
     parser.add_argument("--rig", type=Path, help="a rig file whose topics must all be playable")
+    parser.add_argument("--network", action="store_true", help="let other machines subscribe")
     parser.add_argument(
         "--wait-for", action="append", default=[], metavar="NODE", help="wait for this node too"
     )
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     require_ros()
     from contact_rig_bringup.replay import play
 
-    os.environ.update({DISCOVERY: "LOCALHOST", **node_environment(), **os.environ})
+    os.environ.update(node_environment() | ({} if args.network else THIS_MACHINE))
     print("Waiting for a subscriber.", file=sys.stderr)
     play(args)
     return 0

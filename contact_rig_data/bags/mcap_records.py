@@ -5,6 +5,8 @@ exactly that, so the framing is read here.
 """
 
 import io
+import mmap
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -21,6 +23,7 @@ FOOTER, SCHEMA, CHANNEL, MESSAGE, CHUNK, MESSAGE_INDEX, STATISTICS = 2, 3, 4, 5,
 PREFIX = struct.Struct("<BQ")
 MESSAGE_HEAD = struct.Struct("<HIQQ")
 _MESSAGE_START = struct.Struct("<BQH4xQ8x")
+_CHUNK_START = re.compile(rb"\x06.{4}\0{4}", re.DOTALL)
 MAX_CHUNK_BYTES = 2 << 30
 
 
@@ -123,3 +126,36 @@ class Run:
         if self.compression == "lz4":
             return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data, self.size))
         raise BagError(f"a chunk uses the unknown compression '{self.compression}'.")
+
+
+def chunk_at(start: int, length: int, head: bytes, file_size: int) -> Run | None:
+    """The run of the chunk whose body begins with ``head``, if its lengths agree."""
+    fields = Fields(head)
+    try:
+        start_ns, end_ns, size, crc = fields.numbers("QQQI")
+        compression, (stored,) = fields.text(), fields.numbers("Q")
+    except struct.error:
+        return None
+    if fields.position + stored != length:
+        return None
+    offset = start + fields.position
+    cut = offset + stored > file_size
+    return Run(
+        offset, min(stored, file_size - offset), start_ns, end_ns, compression, size, crc, cut
+    )
+
+
+def next_chunk(file: BinaryIO, start: int, file_size: int) -> int:
+    """The offset of the first chunk record from ``start`` on, or else the file's size."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        offset = start - 1
+        while (offset := _find_chunk_start(data, offset + 1)) >= 0:
+            body, (_, length) = offset + PREFIX.size, PREFIX.unpack_from(data, offset)
+            if chunk_at(body, length, data[body : body + 64], file_size):
+                return offset
+    return file_size
+
+
+def _find_chunk_start(data: mmap.mmap, start: int) -> int:
+    found = _CHUNK_START.search(data, start)
+    return found.start() if found else -1

@@ -34,8 +34,10 @@ class McapStorage:
         with path.open("rb") as file:
             self._index(file, path.stat().st_size)
             uncounted = not self._counts or self._counts.keys() - self._channels.keys()
-            if salvage or self.truncated or uncounted:
-                self._count(file, salvage or self.truncated)
+            if salvage or self.truncated or self.damaged or uncounted:
+                self._count(file, salvage or self.truncated or self.damaged > 0)
+        # Messages whose channel was declared only in a damaged chunk cannot be read either.
+        self.damaged += bool(self._counts.keys() - self._channels.keys())
         self.topics: dict[str, TopicInfo] = {}
         for key, (topic, info) in self._channels.items():
             add_topic(self.topics, topic, replace(info, count=self._counts[key]))
@@ -66,10 +68,12 @@ class McapStorage:
             file.seek(position)
             opcode, length = PREFIX.unpack(file.read(PREFIX.size))
             start, position = position + PREFIX.size, position + PREFIX.size + length
-            if opcode == mcap.CHUNK:
-                self._add_chunk(Fields(file.read(_HEAD_BYTES)), start, size, position > size)
-            elif not opcode or position > size:
-                return
+            head = file.read(_HEAD_BYTES) if opcode == mcap.CHUNK else b""
+            if run := mcap.chunk_at(start, length, head, size):
+                self._runs.append(run)
+            elif opcode in (0, mcap.CHUNK) or position > size:
+                position = mcap.next_chunk(file, start, size)
+                self.damaged += position < size
             elif opcode == mcap.MESSAGE:
                 time_ns = MESSAGE_HEAD.unpack(file.read(MESSAGE_HEAD.size))[2]
                 self._add_loose(start - PREFIX.size, position, time_ns)
@@ -78,18 +82,6 @@ class McapStorage:
             elif opcode in (mcap.SCHEMA, mcap.CHANNEL, mcap.STATISTICS):
                 self._declare(opcode, Fields(file.read(length)))
             self.truncated = opcode != mcap.FOOTER
-
-    def _add_chunk(self, head: Fields, start: int, file_size: int, cut: bool) -> None:
-        try:
-            start_ns, end_ns, size, crc = head.numbers("QQQI")
-            compression, (length,) = head.text(), head.numbers("Q")
-        except struct.error:
-            if cut:
-                return
-            raise
-        offset = start + head.position
-        length = min(length, file_size - offset)
-        self._runs.append(Run(offset, length, start_ns, end_ns, compression, size, crc, cut))
 
     def _add_loose(self, start: int, end: int, time_ns: int) -> None:
         last = self._runs[-1] if self._runs else None

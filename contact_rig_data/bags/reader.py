@@ -45,8 +45,8 @@ class Reader:
     Attributes:
         topics: Every topic, with its schema and message count.
         span: The first and last receive time, or None for an empty bag.
-        truncated: Whether a file was not closed, or the metadata promises more messages.
-        damaged: How many chunks were skipped.
+        truncated: Whether a file is unclosed or damaged, or the metadata promises more messages.
+        damaged: How many damaged stretches were skipped.
     """
 
     def __init__(self, path: Path | str, *more: Path, salvage: bool = False) -> None:
@@ -65,9 +65,16 @@ class Reader:
         times = [time for storage in self._storages.values() for time in storage.span or ()]
         self.span = (min(times), max(times)) if times else None
         promised = self._metadata.get("message_count")
-        self.truncated = any(storage.truncated for storage in self._storages.values()) or (
-            isinstance(promised, int) and promised > self.count
-        )
+        self.truncated = any(
+            storage.truncated or storage.damaged for storage in self._storages.values()
+        ) or (isinstance(promised, int) and promised > self.count)
+
+    @property
+    def shortfall(self) -> str:
+        """A sentence on what the bag lacks; empty if it is whole."""
+        if self.damaged:
+            return f"{self.path} is damaged in {self.damaged} place(s), and messages are missing."
+        return f"{self.path} is cut short. Every whole message in it is read." * self.truncated
 
     @property
     def count(self) -> int:
@@ -102,11 +109,12 @@ class Reader:
         return to_batches(heapq.merge(*map(to_messages, streams), key=attrgetter("time_ns")))
 
     def _stream(self, file: Path, topics: set[str], from_ns: int) -> Iterator[Batch]:
-        compressed = str(self._metadata.get("compression_mode")).lower() == "message"
         with _translated(file):
             for batch in self._storages[file].batches(topics, from_ns):
-                for _, bodies in batch.values() if compressed else ():
-                    bodies[:] = map(zstandard.decompress, bodies)
+                for _, bodies in batch.values():
+                    # rosbag2's per-message compression. ROS 1 messages may begin with any bytes.
+                    if bodies[0][:4] == zstandard.FRAME_HEADER and _suffix(file) != ".bag":
+                        bodies[:] = map(zstandard.decompress, bodies)
                 yield batch
 
     def _readable(self, file: Path) -> Path:

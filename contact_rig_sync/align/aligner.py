@@ -3,9 +3,9 @@
 from contact_rig.messages.sound import expand
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
-from contact_rig.units import from_ms, from_s
+from contact_rig.units import from_ms
 from contact_rig_sync.align.buffer import JUMP_NS
-from contact_rig_sync.align.frame import Frame
+from contact_rig_sync.align.frame import Frame, Status
 from contact_rig_sync.align.pace import Pace, Slot
 from contact_rig_sync.align.track import Track
 
@@ -17,20 +17,20 @@ class Aligner:
 
     Frames depend only on the samples and their receive times: not on block size, nor on how
     often ``advance`` is called. A channel has its declared latency, one sample period and
-    ``sync.max_wait_ms`` to deliver. A dead channel is not waited for.
+    ``sync.max_wait_ms`` to deliver. A dead channel is not waited for, nor a slower one than that.
+    With ``stand_in``, frames go on at the usual rate while the reference is silent.
     """
 
-    def __init__(self, rig: Rig) -> None:
-        self._rig, self._reference = rig, rig.reference
+    def __init__(self, rig: Rig, stand_in: bool = True) -> None:
+        self._rig, self._reference, self._stand_in = rig, rig.reference, stand_in
         self._wait_ns = from_ms(rig.sync.max_wait_ms)
         self._index = 0
         self._dropped = dict.fromkeys(rig.channels, 0)
         self._reset(segment=0)
 
     def _reset(self, segment: int) -> None:
-        buffer_ns = from_s(self._rig.sync.buffer_s)
-        self._tracks = {name: Track(c, buffer_ns) for name, c in self._rig.channels.items()}
-        self._pace = Pace(self._rig, self._tracks, segment)
+        self._tracks = {name: Track(c, self._rig) for name, c in self._rig.channels.items()}
+        self._pace = Pace(self._rig, self._tracks, segment, self._stand_in)
         self._now_ns = self._due_ns = 0
 
     def dropped(self, name: str) -> int:
@@ -78,7 +78,9 @@ class Aligner:
         lacking = [
             (slot.anchor_ns + track.latency_ns, name)
             for name, track in self._tracks.items()
-            if name not in dead and track.arrival(slot.time_ns, _FOREVER_NS) is None
+            if name not in dead
+            and not track.is_held
+            and track.arrival(slot.time_ns, _FOREVER_NS) is None
         ]
         expected_ns, name = max(lacking, default=(slot.open_ns, None))
         return name, expected_ns
@@ -91,7 +93,7 @@ class Aligner:
         """For each live channel, when it delivered, or else its deadline."""
         ready = []
         for name, track in self._tracks.items():
-            if name not in dead:
+            if name not in dead and not track.is_held:
                 allowed_ns = max(0, track.latency_ns) + track.period_ns + self._wait_ns
                 deadline_ns = max(slot.open_ns, slot.anchor_ns + allowed_ns)
                 arrival_ns = track.arrival(slot.time_ns, deadline_ns)
@@ -108,6 +110,9 @@ class Aligner:
         frame = Frame(self._index, slot.segment, slot.time_ns, due_ns, parts)
         empty = (part.status and not len(part.sample_times_ns) for part in parts.values())
         if slot.run is None and all(empty):
+            if all(part.status >= Status.LATE for part in parts.values()):
+                self._pace.rest(due_ns)
             return None
         self._index += 1
+        self._pace.framed_ns = slot.time_ns
         return frame

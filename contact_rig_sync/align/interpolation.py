@@ -1,5 +1,7 @@
 """A channel's value between two samples."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from contact_rig.samples import Floats
@@ -42,7 +44,7 @@ class JointTimelines:
             points = dict(self._recent.get(column, ()))
             for row in np.flatnonzero(known[:, column]).tolist():
                 points[times[row]] = table[row, column]
-            past = sorted(point for point in points.items() if point[0] <= time_ns)[-3:]
+            past = sorted(point for point in points.items() if point[0] <= time_ns)[-4:]
             future = min((point for point in points.items() if point[0] > time_ns), default=None)
             self._recent[column] = past
             value[column] = _from_points(past, future, time_ns)
@@ -54,7 +56,8 @@ def _from_points(
     if not past:
         return np.nan
     last_ns, last = past[-1]
-    limit_ns = GAP_FACTOR * (last_ns - past[0][0]) / max(1, len(past) - 1)
+    intervals = sorted(later[0] - earlier[0] for earlier, later in pairwise(past)) or [0]
+    limit_ns = GAP_FACTOR * intervals[(len(intervals) - 1) // 2]
     if future and (len(past) == 1 or future[0] - last_ns <= limit_ns):
         return last + (future[1] - last) * (time_ns - last_ns) / (future[0] - last_ns)
     return last if time_ns - last_ns <= (0 if future else limit_ns) else np.nan

@@ -36,10 +36,14 @@ class Slot(NamedTuple):
 
 
 class Pace:
-    """Chooses the next slot. The grid also stands in for a reference that has gone silent."""
+    """Chooses the next slot. The grid also stands in for a reference that has gone silent.
 
-    def __init__(self, rig: Rig, tracks: dict[str, Track], segment: int) -> None:
-        self._tracks = tracks
+    Attributes:
+        framed_ns: The time of the last frame that went out; empty grid slots give none.
+    """
+
+    def __init__(self, rig: Rig, tracks: dict[str, Track], segment: int, stand_in: bool) -> None:
+        self._tracks, self._has_grid = tracks, stand_in or not rig.reference
         self._reference = tracks[rig.reference] if rig.reference else None
         self._grid_ns = round(SECOND / (rig.sync.rate_hz or DEFAULT_RATE_HZ))
         self._wait_ns, self._buffer_ns = from_ms(rig.sync.max_wait_ms), from_s(rig.sync.buffer_s)
@@ -48,18 +52,19 @@ class Pace:
         self._tick: Slot | None = None
         self._idle_ns, self._run, self._runs = -1, 0, 0
         self.segment = segment
-        self.start_ns = 0
+        self.start_ns = self.framed_ns = 0
 
     def add_references(self, count: int) -> None:
         """Note the ``count`` samples just added to the reference's buffer."""
         assert self._reference is not None
         buffer = self._reference.buffer
         columns = buffer.time[-count:], buffer.receive[-count:], buffer.run[-count:]
+        self.start_ns = self.start_ns or (0 if self._has_grid else buffer.receive[-count])
         self._references.extend(zip(*columns, strict=True))
 
     def next(self) -> Slot | None:
         """The next slot, as far as is known; None while every channel is silent."""
-        self._tick = self._tick or self._first_tick()
+        self._tick = (self._tick or self._first_tick()) if self._has_grid else None
         while self._references and self._reference:
             time_ns, receive_ns, run = self._references[0]
             if self._tick and receive_ns > self._tick.open_ns:
@@ -75,7 +80,7 @@ class Pace:
                 return slot._replace(segment=self.segment + 1)
             if self._tick and self._is_owed(self._tick, time_ns):
                 return self._tick._replace(open_ns=receive_ns)
-            if not self._last or time_ns > self._last.time_ns:
+            if not self._last or time_ns > self.framed_ns:
                 return slot
             self._references.popleft()  # Its instant has already had a frame.
         return self._tick
@@ -101,7 +106,11 @@ class Pace:
         if delays:
             self._tick = self._after(slot, slot.anchor_ns + self._period_ns, median_low(delays))
         else:
-            self._tick, self._idle_ns = None, due_ns
+            self.rest(due_ns)
+
+    def rest(self, now_ns: int) -> None:
+        """Stop the grid while no channel delivers, so that it cannot run ahead of a pause."""
+        self._tick, self._idle_ns = None, now_ns
 
     @property
     def _period_ns(self) -> int:
@@ -118,20 +127,25 @@ class Pace:
     def _first_tick(self) -> Slot | None:
         """A slot at the first sample to arrive, at the start or after a silence."""
         firsts = [
-            (track.buffer.receive[row], track.buffer.time[row], track.latency_ns)
+            (
+                track.buffer.receive[row],
+                track.buffer.time[row],
+                track.latency_ns,
+                track.buffer.run[row] != track.run,
+            )
             for track in self._tracks.values()
             if (row := track.buffer.received_by(self._idle_ns)) < len(track.buffer)
         ]
         if not firsts:
             return None
-        receive_ns, time_ns, latency_ns = min(firsts)
+        receive_ns, time_ns, latency_ns, jumped = min(firsts)
         delay_ns, segment = receive_ns - latency_ns - time_ns, self.segment
         if self._last is None:
             self.start_ns = receive_ns
-        elif abs(delay_ns - self._last.delay_ns) > JUMP_NS:
+        elif jumped or time_ns < self.framed_ns - self._buffer_ns:
             segment += 1
         else:
-            time_ns = max(time_ns, self._last.time_ns + 1)
+            time_ns = max(time_ns, self.framed_ns + 1)
         return self._grid(self._round_up(time_ns), delay_ns, segment)
 
     def _round_up(self, time_ns: int) -> int:

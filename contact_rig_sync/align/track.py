@@ -6,15 +6,16 @@ from operator import sub
 
 import numpy as np
 
-from contact_rig.rig import IMAGE_KINDS, Channel
+from contact_rig.rig import IMAGE_KINDS, Channel, Rig
 from contact_rig.samples import Floats, Times
-from contact_rig.units import SECOND
+from contact_rig.units import SECOND, from_ms, from_s
 from contact_rig_sync.align.buffer import JUMP_NS, Buffer
 from contact_rig_sync.align.frame import ChannelFrame, Nearest, Status
 from contact_rig_sync.align.interpolation import GAP_FACTOR, JointTimelines, between
 
 SILENCE_NS = SECOND
 _HISTORY = 32
+_MEMORY = 128
 _JOINT_KINDS = ("joints", "joint_command", "external_torque", "gripper")
 # Joint messages may leave these out, and are valid without them.
 _OPTIONAL_FIELDS = ("velocity.", "effort.")
@@ -31,13 +32,15 @@ class Track:
         dropped: Samples that no frame carried, being too old or on another clock.
     """
 
-    def __init__(self, channel: Channel, buffer_ns: int) -> None:
+    def __init__(self, channel: Channel, rig: Rig) -> None:
         self.buffer = Buffer()
         self.latency_ns = channel.latency_ns
         self.period_ns = self._long_ns = round(SECOND / channel.rate_hz) if channel.rate_hz else 0
         self.delay_ns: int | None = None
         self.run = self.dropped = self._carried = self._seen = self._forgotten_ns = 0
-        self._buffer_ns = buffer_ns
+        self._buffer_ns, self._wait_ns = from_s(rig.sync.buffer_s), from_ms(rig.sync.max_wait_ms)
+        self._tolerance_ns = from_ms(rig.tolerance_ms)
+        self._medians: deque[int] = deque(maxlen=_MEMORY)
         self._is_image = channel.kind in IMAGE_KINDS
         self._joints = JointTimelines() if channel.kind in _JOINT_KINDS else None
         self._intervals: deque[int] = deque(maxlen=_HISTORY)
@@ -46,6 +49,11 @@ class Track:
     def uncarried(self) -> int:
         """How many buffered samples no frame has carried."""
         return len(self.buffer) - self._carried
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it is too slow to wait for, so that its last sample stands until the next."""
+        return self.period_ns > self._wait_ns
 
     def is_dead(self, now_ns: int, start_ns: int) -> bool:
         """Whether it has long been silent, counting from ``start_ns`` if it never spoke."""
@@ -78,6 +86,10 @@ class Track:
         if after < end:
             assert nearest is not None
             status, value = self._value(time_ns, range(start, end), after, nearest)
+        elif self.is_held and nearest and 0 <= -nearest.offset_ns <= GAP_FACTOR * self._long_ns:
+            value = buffer.values[end - 1].copy()
+            usable = np.isfinite(value).all() or self._mend(time_ns, range(start, end), value)
+            status = Status.OK if usable else Status.GAP
         if value is None:
             value = np.full(len(buffer.columns), np.nan)
         part = ChannelFrame(status, buffer.columns, value, nearest, *self._carry(time_ns, past))
@@ -91,11 +103,19 @@ class Track:
         times = buffer.time[max(0, self._seen - 1, count - _HISTORY - 1) : count]
         self._intervals.extend(map(sub, times[1:], times))
         if len(self._intervals) >= (4 if self.period_ns else 1):
-            ordered = sorted(self._intervals)
-            self._long_ns = ordered[(len(ordered) - 1) * 7 // 8]
-            self.period_ns = max(ordered[(len(ordered) - 1) // 2], self._long_ns // 4, 0)
+            self._measure_intervals()
         self._seen, self.run = count, buffer.run[count - 1]
         self.delay_ns = buffer.receive[count - 1] - buffer.time[count - 1]
+
+    def _measure_intervals(self) -> None:
+        """Jitter widens what counts as no gap, but recurring gaps and a slump must not."""
+        ordered = sorted(self._intervals)
+        median_ns = max(0, ordered[(len(ordered) - 1) // 2])
+        self._medians.append(median_ns)
+        usual_ns = sorted(self._medians)[len(self._medians) // 4]
+        ceiling_ns = max(2 * usual_ns, round(2 * self._tolerance_ns / GAP_FACTOR))
+        self._long_ns = min(ordered[(len(ordered) - 1) * 7 // 8], ceiling_ns)
+        self.period_ns = max(median_ns, self._long_ns // 4)
 
     def _nearest(self, time_ns: int, rows: range) -> Nearest | None:
         if not rows:

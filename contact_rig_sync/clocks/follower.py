@@ -12,6 +12,8 @@ STEP_NS = 20 * MILLISECOND
 MAX_DELAY_NS = 5 * SECOND
 # A stamp that leaps this far, to a time that has yet to come, is a jump whoever receives it.
 _LEAP_NS = 500 * MILLISECOND
+# With nothing else to go by, a sample must be this close: under half the shortest usual wrap.
+_LOCK_NS = 2 * SECOND
 _SLICE = 4096
 
 
@@ -83,14 +85,31 @@ class ClockFollower:
         before = np.array([self._previous_ns or step[1]])
         if self.current and self._stays(self.current, before, stamp, received)[0]:
             return self.current
-        went_back = self.current is not None and step[1] < step[0] - STEP_NS
-        for position, piece in enumerate(self._ahead):
-            if went_back and not piece.after_stamp_ns and stamp[0] < piece.from_stamp_ns:
-                continue  # Published ahead for the clock as it was before it went back.
-            fits = plausible(piece, stamp, received) & ~_leaps(piece, before, stamp, received)
-            if stamp[0] < piece.until_stamp_ns and fits[0]:
-                return self._advance(position)
-        return None
+        went_back = step[1] < step[0] - STEP_NS
+        if self.current and self._ahead and not went_back:
+            piece = self._ahead[0]
+            if not piece.after_stamp_ns and self._stays(piece, before, stamp, received)[0]:
+                return self._advance(0)
+        lost = self.current is None or went_back
+        return self._search(step[1], int(received[0]), _LOCK_NS if lost else MAX_DELAY_NS)
+
+    def _search(self, stamp_ns: int, receive_ns: int, limit_ns: int) -> ClockPiece | None:
+        """Find the place again. After a wrap or a step back, several pieces hold one stamp."""
+        stamp = np.array([stamp_ns])
+        delays = {
+            position: receive_ns - int(piece.apply(stamp)[0])
+            for position, piece in enumerate(self._ahead)
+            if piece.from_stamp_ns <= stamp_ns < piece.until_stamp_ns
+            or (stamp_ns < piece.from_stamp_ns and (piece.after_stamp_ns or not piece.index))
+        }
+        fitting = [p for p, delay_ns in delays.items() if -_LOCK_NS <= delay_ns <= limit_ns]
+
+        def distance(position: int) -> int:
+            """Arriving early is less likely than late, and a piece seldom reaches back."""
+            outside_ns = max(0, self._ahead[position].from_stamp_ns - stamp_ns)
+            return max(delays[position], -4 * delays[position]) + outside_ns
+
+        return self._advance(min(fitting, key=distance)) if fitting else None
 
     def _advance(self, position: int) -> ClockPiece:
         self.current = self._ahead[position]

@@ -18,6 +18,19 @@ def test_counts_rates_and_gaps(cli, tmp_path):
     assert channel["gap_spans"][0]["missing"] == 2000
 
 
+def test_a_sensor_that_dies_or_freezes_is_not_shown_as_healthy(cli, tmp_path):
+    def stream(count, frozen=3000):
+        return WRENCH, [(T0 + i * MS, wrench(T0 + min(i, frozen) * MS)) for i in range(count)]
+
+    bag = write_bag(
+        tmp_path / "b", {"/a": stream(3000), "/b": stream(300), "/c": stream(3000, 999)}
+    )
+    a, b, c = cli("inspect", bag, "--json").json["channels"].values()
+    assert (a["notes"], b["notes"]) == ([], ["it ends 2.7 s before the others."])
+    assert (c["notes"], c["gaps"]) == (["2000 messages repeat the stamp before."], 0)
+    assert c["rate_hz"] == pytest.approx(1000)
+
+
 def test_an_empty_bag_succeeds(cli, tmp_path):
     result = cli("inspect", write_bag(tmp_path / "b", {"/w": (WRENCH, [])}), "--json")
     assert (result.status, result.json["messages"], result.json["start_ns"]) == (0, 0, None)

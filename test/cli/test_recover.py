@@ -54,6 +54,7 @@ def test_a_cut_session_keeps_its_description_and_its_files(cli, tmp_path):
     assert cli("recover", session, "--out", tmp_path / "whole").status == 0
     copy = Recording(tmp_path / "whole")
     assert (copy.session, copy.reader.count) == (Recording(session).session, Reader(file).count)
+    assert "cut short" in copy.incidents()[0].describe()
     assert (tmp_path / "whole" / "notes.txt").read_text() == "kept"
 
 
@@ -61,8 +62,19 @@ def test_a_damaged_chunk_is_left_out_and_reported(cli, tmp_path):
     file = write_bag(tmp_path / "bag", {"/w": (WRENCH, ROWS)}) / "bag_0.mcap"
     file.write_bytes(file.read_bytes().replace(ROWS[420][1], ROWS[0][1]))
     result = cli("recover", file, "--out", tmp_path / "out", "--json")
-    assert (result.json["messages"], result.json["damaged_chunks"]) == (800, 1)
+    assert (result.json["messages"], result.json["damaged"]) == (800, 1)
     assert "damaged" in result.err
+
+
+def test_reading_goes_on_after_a_zeroed_chunk_header(cli, tmp_path):
+    file = write_bag(tmp_path / "bag", {"/w": (WRENCH, ROWS)}) / "bag_0.mcap"
+    whole = file.read_bytes()
+    start = whole.index(ROWS[200][1]) - 31 - 49  # Its message record, and the chunk's own head.
+    file.write_bytes(whole[:start] + bytes(512) + whole[start + 512 :])
+    result = cli("inspect", file, "--json")
+    assert (result.json["messages"], result.json["truncated"]) == (800, True)
+    assert "damaged in 1 place" in result.err
+    assert cli("recover", file, "--out", tmp_path / "out", "--json").json["messages"] == 800
 
 
 @pytest.mark.parametrize("out", ["bag", "bag/inside"])

@@ -1,12 +1,18 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
-from builders import MS, T0, press_bag
+from builders import MS, T0, WRENCH, joints, press_bag, write_bag
 
 from contact_rig import topics
+from contact_rig.marks import Mark
 from contact_rig.messages.types import nanoseconds
+from contact_rig.rig import kinds
 from contact_rig.topics import Topic
 from contact_rig_data.bags import Reader
+from contact_rig_data.labels import MarkFile
 from contact_rig_data.recording import Recording
+from contact_rig_data.session import write_session
 from contact_rig_events import Proposer, propose
 
 
@@ -78,6 +84,31 @@ def test_a_ros1_bag_is_replayed_as_ros2(start, data, rig_file, tmp_path):
     np.testing.assert_array_equal(new.pixels(), old.pixels())
 
 
+def test_a_cut_session_keeps_its_marks_and_its_history(start, rig_file, tmp_path):
+    rig, cut = rig_file("wrist: {kind: wrench, topic: /wrench}"), tmp_path / "cut"
+    messages = Reader(press_bag(tmp_path / "bag", seconds=1)).messages()
+    write_session(cut, rig.read_text(), [Topic("/wrench", WRENCH)], messages, "test")
+    marks = [Mark("start", "insert", T0, 1, 0), Mark("discard", "", T0 + MS, 2, 0)]
+    with closing(MarkFile(cut)) as labels:
+        labels.append(marks)
+    file = cut / "bag" / "bag_0.mcap"
+    file.write_bytes(file.read_bytes()[:30_000])
+    run = start("record", "--rig", rig, "--replay", cut, "--out", tmp_path / "out")
+    assert run.wait() == 0, run.output
+    recording = Recording(tmp_path / "out")
+    assert recording.marks() == marks
+    assert "cut short" in recording.incidents()[0].describe()
+
+
+def test_a_misspelt_joint_is_refused_before_the_replay(cli, rig_file, tmp_path):
+    bag = write_bag(
+        tmp_path / "b", {"/j": (kinds.JOINT_STATE, [(T0, joints(T0, ["a", "b"], [1, 2]))])}
+    )
+    rig = rig_file("arm: {kind: joints, topic: /j, joints: [a, B]}")
+    result = cli("record", "--rig", rig, "--replay", bag, "--out", tmp_path / "out")
+    assert (result.status, "no joint 'B'. The nearest is 'b'" in result.err) == (2, True)
+
+
 def test_a_replay_refuses_to_mix_with_a_live_driver(start, graph, rig_file, tmp_path):
     graph.publisher("/wrench", "geometry_msgs/msg/WrenchStamped")
     rig = rig_file("wrist: {kind: wrench, topic: /wrench}")
@@ -99,5 +130,9 @@ def test_the_demo_records_every_sample_and_scores_its_events(start, tmp_path):
     assert sent == {topic: recording.reader.topics[topic].count for topic in sent}
     assert sent.keys() >= {channel.topic for channel in recording.rig.channels.values()}
     assert recording.proposed_events() == offline_events(recording) != []
+    assert all(episode.subtasks for episode in recording.episodes())
+    assert [f.recovered for f in recording.episodes()[1].failures] == [True]
+    assert len(list(out.glob("calibration_*.json"))) == 2
+    assert "Preflight" in run.output
     assert all(word in run.output for word in ("rate Hz", "precision"))
     assert (out / "overview.png").read_bytes().startswith(b"\x89PNG")

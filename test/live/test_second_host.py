@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 from builders import MS
 
-from contact_rig_bringup.environment import DISCOVERY
 
 SETTLING_NS = 4000 * MS
 
@@ -62,7 +61,7 @@ def hosts(monkeypatch):
 
 def test_a_skewed_sensor_on_a_second_host_is_aligned_within_1_ms(hosts, start, rig_file):
     def python(host, *words, variables=()):
-        environment = "env", f"{DISCOVERY}=SUBNET", *variables
+        environment = "env", "ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET", *variables
         return start(*words, program=on(host, *environment, sys.executable, "-m"))
 
     rig, remote = hosts

@@ -78,6 +78,13 @@ def test_listed_joints_fix_the_order_and_an_absent_one_is_not_zero():
     assert samples.field("velocity").shape == (1, 0)
 
 
+def test_another_publishers_joints_are_no_samples():
+    messages = [joints(T0, ["arm"], [1]), joints(T0 + 1, ["finger"], [2]), joints(T0, ["arm"], [3])]
+    reader = decoder("gripper", kinds.JOINT_STATE, joints=("finger",))
+    assert reader.decode(messages, range(3)).values.tolist() == [[2]]
+    assert len(reader.decode(messages[:1], [0])) == reader.malformed == 0
+
+
 def test_controller_state_gives_feedback_and_reference():
     point = "trajectory_msgs/msg/JointTrajectoryPoint"
     text = f"std_msgs/Header header\nstring[] joint_names\n{point} reference\n{point} feedback\n"

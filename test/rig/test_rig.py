@@ -62,7 +62,9 @@ def test_spaces_pasted_from_a_web_page():
 
 
 def test_merges_share_keys_between_channels():
-    rig = parse_rig(HEAD + "  a: &pad {kind: tactile, topic: /a}\n  b: {<<: *pad, topic: /b}")
+    rig = parse_rig(
+        HEAD + "  a: &pad {kind: tactile, topic: /a}\n  b: {<<: [*pad, {kind: wrench}], topic: /b}"
+    )
     assert (rig.channels["b"].kind, rig.channels["b"].topic) == ("tactile", "/b")
 
 

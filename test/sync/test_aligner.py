@@ -139,6 +139,35 @@ def test_nothing_is_interpolated_across_a_gap_or_nan():
     assert np.isnan(frames[30].channels["wrist"].value).all()
 
 
+@pytest.mark.parametrize(("kept", "cycle"), [(6, 46), (1, 100)])
+def test_recurring_gaps_never_become_normal(kept, cycle):
+    channels, rows = streams(), np.arange(4000)
+    frames = fuse(channels | {"wrist": channels["wrist"][(rows < 1000) | (rows % cycle < kept)]})
+    valid = [f.channels["wrist"] for f in frames if "wrist" not in f.missing]
+    assert len(valid) >= 30
+    assert max(abs(part.nearest.offset_ns) for part in valid) <= 5 * MS
+
+
+def test_a_channel_slower_than_the_wait_is_held_and_delays_nothing():
+    frames = fuse(streams(6) | {"pad": stream(1, 9, 6)})[65:175]
+    assert {tuple(frame.missing) for frame in frames} == {()}
+    assert max(frame.due_ns - frame.time_ns for frame in frames) < 61 * MS
+    for frame in frames:
+        part = frame.channels["pad"]
+        assert part.value[0] == pytest.approx(
+            (frame.time_ns - T0 + part.nearest.offset_ns) / S, abs=0.06
+        )
+
+
+def test_the_grid_does_not_run_ahead_of_a_pause():
+    """It frames only the two instants whose force had come, 60 ms ahead of their images."""
+    channels = {
+        name: replace(s, receive_ns=s.receive_ns + 700 * MS * (s.receive_ns > T0 + 2 * S))
+        for name, s in streams().items()
+    }
+    assert sum(not frame.missing for frame in fuse(channels)) == 118
+
+
 @pytest.mark.parametrize("rig", [RIG, RIG + "sync: {rate_hz: 30}"], ids=["reference", "grid"])
 def test_time_going_back_starts_a_new_segment(rig):
     before, after = streams(2, origin=100 * S), streams(2, start_s=2, origin=-2 * S)

@@ -128,6 +128,18 @@ def test_block_size_changes_nothing_and_followers_agree_with_the_fitter(size, ro
     np.testing.assert_array_equal(follower.place("c", elsewhere, final=True).time_ns, times)
 
 
+@pytest.mark.parametrize("first", [0, 5, 450, 1010, 1500])
+@pytest.mark.parametrize("fault", ["wrap", "step"])
+def test_a_follower_may_join_anywhere(first, fault):
+    _, samples = device(20, 100, origin=2**32 - 25 * MS)
+    wrapped = replace(samples, stamp_ns=samples.stamp_ns % 2**32)
+    samples = wrapped if fault == "wrap" else stepped(samples, 1000, -S)
+    times, pieces = fit(samples)
+    follower = Timeline(rig())
+    follower.follow(pieces)
+    np.testing.assert_array_equal(follower.place("c", samples[first:], True).time_ns, times[first:])
+
+
 def test_a_follower_holds_samples_until_their_mapping_arrives():
     _, samples = device(1, 100)
     times, pieces = fit(samples)

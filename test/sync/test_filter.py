@@ -15,11 +15,11 @@ class Input:
         self.send = lambda message: callback(message, *args)
 
 
-def play(stop_wrench_ms=2000, **options):
+def play(stop_wrench_ms=2000, slowed=1, **options):
     """A 1 kHz wrench that is 2 ms late, and 25 fps images that are 60 ms late."""
     now, inputs, sets, frames = [T0], [Input(), Input()], [], []
     sync = LatencySynchronizer(
-        inputs, 10, 0.02, latencies_ms=[2, 60], clock=lambda: now[0], **options
+        inputs, 10, 0.02, latencies_ms=[2, 60], clock=lambda: T0 + slowed * (now[0] - T0), **options
     )
     sync.registerCallback(lambda wrench, image, tag: sets.append((wrench.ms, image.ms, tag)), "x")
     sync.registerFrameCallback(frames.append)
@@ -38,6 +38,10 @@ def test_every_image_gets_the_wrench_of_its_instant(reference):
     assert sets == [(ms, ms, "x") for ms in range(0, 1940, 40)]
     wrenches = [message.ms for frame in frames for message in frame.channels["0"].sample_payloads]
     assert wrenches == list(range(1921))
+
+
+def test_slow_playback_loses_no_set():
+    assert play(slowed=10)[1] == play()[1]
 
 
 def test_a_starving_input_is_named():

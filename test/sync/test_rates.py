@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from builders import MS, T0
 
-from contact_rig_sync.rates import Rate, measure_rate
+from contact_rig_sync.rates import measure_rate
 
 FRAME = 33_333_333
 
@@ -42,4 +42,4 @@ def test_dropped_frames_lower_the_rate_and_a_stale_first_sample_does_not():
 
 @pytest.mark.parametrize("times", [[], [T0], [T0, T0]])
 def test_too_few_samples_have_no_rate(times):
-    assert measure_rate(np.array(times, np.int64)) == Rate()
+    assert measure_rate(np.array(times, np.int64)).rate_hz is None

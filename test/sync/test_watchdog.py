@@ -38,3 +38,17 @@ def test_a_steady_channel_is_left_alone_even_below_its_declared_rate():
     jitter = np.random.default_rng(0).uniform(0, 0.02, 180)
     assert changes(np.delete(np.arange(180) / 18 + jitter, 90), declared_hz=25) == []
     assert changes(np.arange(10), declared_hz=1) == changes(np.arange(10)) == changes([]) == []
+
+
+def test_messages_that_no_frame_can_use_are_trouble():
+    dog, states = Watchdog(100), []
+    for ms in range(0, 5000, 10):
+        dog.push(Samples.at([T0 + ms * MS], []))
+        dog.see_frame(T0 + ms * MS, valid=not 2000 <= ms < 4000 and ms != 1000)
+        if dog.check(T0 + ms * MS):
+            states.append((dog.state, ms))
+    assert states == [("unusable", 2660), ("ok", 4000)]
+
+
+def test_an_undeclared_slow_channel_is_learnt():
+    assert len(changes(np.arange(0, 30, 3), until_s=30)) <= 2

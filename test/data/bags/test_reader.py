@@ -1,6 +1,7 @@
 import re
 
 import pytest
+import zstandard
 from builders import MS, T0, WRENCH, wrench, write_bag
 from mcap.reader import make_reader
 from mcap.writer import CompressionType
@@ -35,6 +36,11 @@ def test_a_span_and_files_that_overlap(tmp_path):
     bags = [write_bag(tmp_path / f"bag_{i}", {"/w": (WRENCH, ROWS[i::2])}) for i in range(2)]
     messages = Reader(*bags).messages(span=(ROWS[101][0], ROWS[300][0]))
     assert [message[1:] for message in messages] == ROWS[101:301]
+
+
+def test_compressed_messages_need_no_metadata(tmp_path):
+    packed = [(time_ns, zstandard.compress(data)) for time_ns, data in ROWS]
+    assert rows(write_bag(tmp_path / "b", {"/w": (WRENCH, packed)}) / "b_0.mcap") == ROWS
 
 
 def test_a_writer_refuses_an_existing_folder(bag):

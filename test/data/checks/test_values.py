@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from contact_rig.errors import ConfigError
-from contact_rig_data import recording
+from contact_rig_data.bags import Reader, batch
+from contact_rig_data.bags.batch import to_batches, to_messages
 
 
 @pytest.mark.parametrize("name", ["wrist", "pad", "arm", "scene"])
@@ -102,6 +103,12 @@ def test_block_size_changes_no_finding(bench, monkeypatch):
     bench["arm"].values[300:340, 1] = np.nan
     bench["arm"].stamps[800:] += 10**8
     whole = bench.check().findings
-    monkeypatch.setattr(recording, "_BATCH_MESSAGES", 37)
+    batches = Reader.batches
+
+    def in_small_batches(reader, *arguments):
+        return to_batches(to_messages(batches(reader, *arguments)))
+
+    monkeypatch.setattr(batch, "BATCH_BYTES", 4000)
+    monkeypatch.setattr(Reader, "batches", in_small_batches)
     assert len(whole) >= 5
     assert bench.check().findings == whole
