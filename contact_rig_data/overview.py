@@ -76,6 +76,12 @@ def _draw_events(axes: Any, rows: dict[str, Sequence[Event]], origin_ns: int) ->
                     color=colour,
                 )
                 for axis in axes[:-1] if row else ():
-                    axis.axvspan(start, end, color=colour, alpha=0.25, linewidth=0.8)
+                    axis.axvspan(
+                        start,
+                        end,
+                        color=colour,
+                        alpha=0.08 if kind == "onset" else 0.35,
+                        linewidth=0.8,
+                    )
     lane.set(yticks=range(len(rows)), yticklabels=list(rows), ylim=(-0.5, 1.6), xlabel="time (s)")
     lane.legend(loc="upper left", bbox_to_anchor=(1, 1.15), frameon=False)

@@ -1,8 +1,8 @@
 """Run the whole rig on the simulator, in real time and on real ROS 2, and record a session.
 
 It follows the protocol of a real session: a short preflight, then episodes marked by a scripted
-operator. It ends with the measured rates, the proposed events scored against the physics, and a plot.
-It takes a ROS domain of its own, on this machine alone, so it cannot disturb a robot.
+operator. It ends with the measured rates, the proposed events scored against the physics, and a
+plot. It takes a ROS domain of its own, on this machine alone, so it cannot disturb a robot.
 
 example:
   contact-rig demo --out sessions/demo
