@@ -8,32 +8,36 @@ import csv
 import os
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from latency_sessions import session, tap_settings
 from latency_synthetic import Taps
 
-from contact_rig.rig import load_rig
+from contact_rig.rig import Rig, load_rig
+from contact_rig.samples import Samples
 from contact_rig.units import from_ms
 from contact_rig_cli.output import print_table
 from contact_rig_data.recording import Recording
-from contact_rig_sync.latency import calibrate_latency
-from contact_rig_sync.latency.calibration import conclude
+from contact_rig_sync.latency import Calibration, calibrate_latency
+from contact_rig_sync.latency.calibration import Latency, conclude
 from contact_rig_sync.latency.survey import survey_excerpt
 
 DELAYS_MS = (3.0, 7.5, 41.3, 120.0, 250.0, -60.0)
+Run = tuple[Calibration, Mapping[str, float]]
 
 
-def report(runs) -> None:
+def report(runs: Iterable[Run]) -> None:
     """Print the errors of (calibration, true latencies) pairs, relative to the reference."""
-    found, total = defaultdict(list), 0
+    found: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    total = 0
     for result, truth in runs:
         total += 1
         for name, latency in result.latency_ms.items():
             if name != result.against:
                 rows = found[name]
-                if latency.value is not None:
+                if latency.value is not None and latency.sigma is not None:
                     error = latency.value - (truth[name] - truth[result.against])
                     rows.append((error, latency.sigma))
     every = [row for rows in found.values() for row in rows]
@@ -50,7 +54,7 @@ def report(runs) -> None:
     print_table(head, [*lines, ["all", len(every), *_figures(every)]])
 
 
-def _figures(rows):
+def _figures(rows: Sequence[tuple[float, float]]) -> list[str]:
     if not rows:
         return ["-"] * 5
     errors, sigmas = np.array(rows).T
@@ -58,7 +62,7 @@ def _figures(rows):
     return [*(f"{size:.2f}" for size in sizes), f"{np.mean(np.abs(errors) <= 2 * sigmas):.0%}"]
 
 
-def tap_test(_) -> None:
+def tap_test(_: argparse.Namespace) -> None:
     folder = Path(os.environ["CONTACT_RIG_DATA"]) / "tap_test"
     recording = Recording(folder / "taps", load_rig(folder / "rig.yaml"))
     lines = csv.DictReader((folder / "latency.csv").read_text().splitlines())
@@ -66,36 +70,37 @@ def tap_test(_) -> None:
     report([(calibrate_latency(recording.rig, recording.blocks(), "wrist"), truth)])
 
 
-def franka(_) -> None:
+def franka(_: argparse.Namespace) -> None:
     folder = Path(os.environ["CONTACT_RIG_DATA"]) / "franka_contacts"
     rig, rows = load_rig(folder / "rig.yaml"), []
     for bag in sorted(path for path in folder.iterdir() if path.is_dir()):
         channels = Recording(bag, rig).read_all()
         plain, *late = (_delayed(rig, channels, delay) for delay in (0, *DELAYS_MS))
         base = plain["arm_external"]
-        moves = np.array([result["arm_external"].value for result in late]) - base.value
+        moves = np.array([result["arm_external"].value for result in late], float)
+        moves -= np.array(base.value, float)
         numbers = base.value, base.sigma, np.abs(moves - DELAYS_MS).max()
         rows.append([bag.name, *(f"{n:.2f}" for n in numbers), plain["arm_command"].reason])
     print_table(["bag", "arm_external ms", "sigma", "worst error of a delay", "arm_command"], rows)
 
 
-def _delayed(rig, channels, delay_ms):
+def _delayed(rig: Rig, channels: dict[str, Samples], delay_ms: float) -> dict[str, Latency]:
     external = channels["arm_external"]
     late = external.with_times(external.time_ns + from_ms(delay_ms))
     return calibrate_latency(rig, (channels | {"arm_external": late}).items(), "arm").latency_ms
 
 
-def simulated(args) -> None:
-    def run(seed):
+def simulated(args: argparse.Namespace) -> None:
+    def run(seed: int) -> Run:
         settings = tap_settings(seed)
         rig, excerpt = session(args.cache / f"taps_{seed}", settings)
-        truth = {name: faults.latency_ms for name, faults in settings.faults.items()}
+        truth = {name: faults.latency_ms or 0.0 for name, faults in settings.faults.items()}
         return conclude(rig, survey_excerpt(rig, excerpt), "wrist"), truth
 
     report(map(run, range(args.first, args.first + args.seeds)))
 
 
-def synthetic(args) -> None:
+def synthetic(args: argparse.Namespace) -> None:
     every = map(Taps, range(args.first, args.first + args.seeds))
     report((calibrate_latency(*taps.recording(), "wrist"), taps.latency_ms) for taps in every)
 

@@ -6,6 +6,7 @@ python benchmarks/latency_check.py [--seeds N] [--shifts N] [--cache DIR]
 import argparse
 import tempfile
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
@@ -13,19 +14,23 @@ from pathlib import Path
 import numpy as np
 from latency_sessions import session, work_settings
 
+from contact_rig.rig import Rig
 from contact_rig_bringup.sim.channels import CHANNELS
 from contact_rig_cli.output import print_table
-from contact_rig_sync.latency.alignment import judge
+from contact_rig_sync.latency.alignment import ChannelAlignment, judge
+from contact_rig_sync.latency.excerpt import Excerpt
 from contact_rig_sync.latency.survey import survey_excerpt
 
 
-def verdicts(rig, excerpt, name=None, shift_ms=0.0):
+def verdicts(
+    rig: Rig, excerpt: Excerpt, name: str | None = None, shift_ms: float = 0.0
+) -> dict[str, ChannelAlignment]:
     """The alignment of each channel, with the stamps of ``name`` made late."""
     seconds = {n: s + (n == name) * shift_ms / 1e3 for n, s in excerpt.seconds.items()}
     return judge(rig, survey_excerpt(rig, replace(excerpt, seconds=seconds))).channels
 
 
-def trials(seed, rig, victims):
+def trials(seed: int, rig: Rig, victims: Iterable[str]) -> Iterator[tuple[str, str, float]]:
     """Shifts of 1.5 times the tolerance, early or late, and now and then a large one."""
     random = np.random.default_rng(seed)
     for name in victims:
@@ -37,8 +42,9 @@ def trials(seed, rig, victims):
         yield "scene by 100 to 1000 ms", "scene", random.uniform(100, 1000)
 
 
-def run(args) -> None:
-    clean, counts = defaultdict(list), defaultdict(Counter)
+def run(args: argparse.Namespace) -> None:
+    clean: dict[str, list[ChannelAlignment]] = defaultdict(list)
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
     victims = cycle(name for name in CHANNELS if name not in args.without)
     for seed in range(args.first, args.first + args.seeds):
         rig, excerpt = session(args.cache / f"work_{seed}", work_settings(seed))
@@ -66,7 +72,7 @@ def run(args) -> None:
     print_table(["shifted", "named", "unverified", "called aligned", "others blamed"], rows)
 
 
-def _clean(channels):
+def _clean(channels: Sequence[ChannelAlignment]) -> list[int | str]:
     tally = Counter(channel.verdict for channel in channels)
     row = [tally["aligned"], tally["unverified"], tally["misaligned"]]
     measured = [(abs(c.offset_ms), c.sigma_ms) for c in channels if c.offset_ms is not None]

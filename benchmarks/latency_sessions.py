@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,29 +14,29 @@ from contact_rig_bringup.sim.settings import MIX
 from contact_rig_data.recording import Recording
 from contact_rig_sync.latency.excerpt import Excerpt, take_excerpt
 
-EVERYTHING = {"audio": True, "optical": True, "external_torque": True}
+_settings = partial(SimSettings, audio=True, optical=True, external_torque=True)
 
 
 def tap_settings(seed: int) -> SimSettings:
     """Twelve taps. Every channel has an undeclared latency from 0 to 250 ms."""
     latencies = np.random.default_rng(seed).uniform(0, 250, len(CHANNELS)).tolist()
     faults = {name: Faults(latency_ms=ms) for name, ms in zip(CHANNELS, latencies, strict=True)}
-    return SimSettings(seed, 1, "taps", faults=faults, declare_latency=False, **EVERYTHING)
+    return _settings(seed, 1, "taps", faults=faults, declare_latency=False)
 
 
 def work_settings(seed: int) -> SimSettings:
     """Three episodes of handling objects, with the true latencies declared."""
     scenarios = np.random.default_rng(seed).permutation(MIX)[:3].tolist()
-    return SimSettings(seed, 3, scenarios, **EVERYTHING)
+    return _settings(seed, 3, scenarios)
 
 
 def session(folder: Path, settings: SimSettings) -> tuple[Rig, Excerpt]:
     """Simulate into ``folder`` and reduce its pictures, unless an earlier run has."""
     if not folder.exists():
-        partial = folder.with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        write_session(partial, settings)
-        partial.rename(folder)
+        draft = folder.with_suffix(".partial")
+        shutil.rmtree(draft, ignore_errors=True)
+        write_session(draft, settings)
+        draft.rename(folder)
     recording, reduced = Recording(folder), folder.with_suffix(".pickle")
     if not reduced.exists():
         reduced.write_bytes(pickle.dumps(take_excerpt(recording.rig, recording.blocks())))
