@@ -60,7 +60,9 @@ def judge(rig: Rig, found: Survey) -> Alignment:
     consensus = Consensus.of(found.network, tolerance / 1e3 / 2)
     channels = {name: _sensor(found, consensus, name, tolerance) for name in rig.channels}
     off = [name for name in consensus.voters if channels[name].verdict == "misaligned"]
-    if 2 * len(off) > len(consensus.voters) + 1 or len(off) == 2 == len(consensus.voters):
+    if len(off) == 2 and (backed := consensus.witness()):
+        channels |= _against_backed(found, consensus, *backed, tolerance)
+    elif 2 * len(off) > len(consensus.voters) + 1 or len(off) == 2 == len(consensus.voters):
         channels |= {name: _undecided(channels[name], name, off) for name in off}
     for name, servo in found.servos.items():
         channels[name] = _command(servo, channels[servo.second], tolerance) or channels[name]
@@ -86,6 +88,21 @@ def _sensor(found: Survey, consensus: Consensus, name: str, tolerance: float) ->
         f"{relation[verdict]} the tolerance of {tolerance:g} ms"
     )
     return ChannelAlignment(offset, sigma, verdict, reason)
+
+
+def _against_backed(
+    found: Survey, consensus: Consensus, backed: str, witness: str, tolerance: float
+) -> dict[str, ChannelAlignment]:
+    """Judge the others by the ``backed`` one of two voters, and that one by its ``witness``."""
+    return {
+        name: _sensor(
+            found,
+            replace(consensus, voters=[witness if name == backed else backed]),
+            name,
+            tolerance,
+        )
+        for name in found.network.names
+    }
 
 
 def _undecided(channel: ChannelAlignment, name: str, off: list[str]) -> ChannelAlignment:

@@ -1,9 +1,13 @@
 """Each channel's offset from what most channels agree on."""
 
+import math
 from dataclasses import dataclass
 from statistics import median_low
 
 from contact_rig_sync.latency.network import Network
+
+_FITS = 2.0  # Standard deviations.
+_ODDS = 20
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,23 @@ class Consensus:
         voters = network.largest_group(precise_s)
         voters = voters if len(voters) > 1 else network.largest_group()
         return cls(network, sorted(voters, key=lambda name: network.between(voters[0], name)[0]))
+
+    def witness(self) -> tuple[str, str] | None:
+        """Of two voters, the one that the less precise channels side with, and one of those.
+
+        A channel takes a side if it fits that voter, and the odds are 20 to 1 against the other.
+        """
+        sides = {}
+        for name in self.network.names:
+            pairs = {voter: self.network.between(voter, name) for voter in self.voters}
+            if name in pairs or len(pairs) != 2:
+                continue
+            (near, side), (far, _) = sorted(
+                (abs(lag) / sigma, voter) for voter, (lag, sigma) in pairs.items()
+            )
+            if near < _FITS and (far**2 - near**2) / 2 > math.log(_ODDS):
+                sides[side] = name
+        return next(iter(sides.items())) if len(sides) == 1 else None
 
     def offset(self, name: str) -> tuple[float, float]:
         """Seconds late, and the sigma of that, which is infinite for a channel not linked."""

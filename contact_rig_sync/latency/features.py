@@ -16,6 +16,8 @@ ROWS, COLUMNS = 18, 24
 _CELLS = tuple(f"picture.{i}" for i in range(ROWS * COLUMNS * 3))
 _STEPS = tuple(f"step.{i}" for i in range(2 * POINTS))
 _LOUDNESS_HZ = 4000
+# BLAS spreads a product of more multiplications over threads, which stall on a busy machine.
+_UNTHREADED = 250_000
 
 
 def looks(block: Samples, tracker: Tracker | None) -> Samples:
@@ -41,8 +43,10 @@ def _shrink(pixels: NDArray[Any]) -> Floats:
     flat = pixels.reshape(height, -1).astype(np.float32)
     if pixels.dtype.kind == "f":
         flat[~np.isfinite(flat)] = 0
-    rows = (_kernels(ROWS, height) @ flat).reshape(ROWS, width, -1)
-    cells = _kernels(COLUMNS, width) @ rows
+    strip = max(1, _UNTHREADED // (ROWS * height))
+    down = _kernels(ROWS, height)
+    rows = np.hstack([down @ flat[:, i : i + strip] for i in range(0, flat.shape[1], strip)])
+    cells = _kernels(COLUMNS, width) @ rows.reshape(ROWS, width, -1)
     return np.resize(cells.transpose(2, 0, 1), (3, ROWS, COLUMNS)).astype(np.float64)
 
 

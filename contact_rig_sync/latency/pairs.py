@@ -10,7 +10,7 @@ from contact_rig_sync.latency.estimate import Estimate
 from contact_rig_sync.latency.laws import CAMERAS, Law, laws
 from contact_rig_sync.latency.onsets import find_onsets
 from contact_rig_sync.latency.refine import Lag, refine
-from contact_rig_sync.latency.touchdown import path_length, touchdown_lag
+from contact_rig_sync.latency.touchdown import path_length, touchdown_lag, tracked_length
 from contact_rig_sync.latency.views import View
 
 _MOTOR_S = 0.003  # A motor's torque follows a contact through the arm's inertia, not at once.
@@ -46,9 +46,14 @@ def by_contact(first: View, second: View) -> Iterator[Estimate]:
     if first.kind == "joints":
         for found in _by_click(first, second):
             yield replace(found, sigma=math.hypot(found.sigma, _MOTOR_S))
+    elif first.load and second.sound:
+        swell = clicks.match_swells(find_onsets(first.load), second.sound)
+        yield from [Estimate(first.name, second.name, "swell", *swell)] if swell else ()
     if first.motion and second.load and not second.motion:
-        motion = path_length(first.motion) if first.kind in CAMERAS else first.motion
-        if lag := touchdown_lag(motion, second.load):
+        paths = [path_length(first.motion) if first.kind in CAMERAS else first.motion]
+        paths += [tracked_length(first.steps)] if first.steps else []
+        lags = filter(None, [touchdown_lag(path, second.load) for path in paths])
+        if lag := min(lags, key=lambda lag: lag.sigma, default=None):
             yield Estimate(first.name, second.name, "touchdown", *lag)
 
 

@@ -12,6 +12,7 @@ from contact_rig_sync.latency.series import Series
 
 _SOFTEST_S = 0.01  # The most that a fingertip is taken to give without that showing.
 _MAX_GAP_S = 0.06  # Corners that disagree by more are not the two ends of one contact.
+_TRACKED_PIXELS = 0.02  # The noise of a tracked step.
 
 
 def touchdown_lag(motion: Series, load: Series) -> Lag | None:
@@ -40,6 +41,14 @@ def path_length(picture: Series) -> Series:
     """How far a picture has changed in all, which grows as the distance that things moved."""
     steps = np.linalg.norm(np.diff(picture.values, axis=0, prepend=picture.values[:1]), axis=1)
     return Series(picture.times, np.cumsum(steps)[:, None])
+
+
+def tracked_length(steps: Series) -> Series:
+    """How far the fastest tracked points have moved in all, which the lighting does not change."""
+    times, rows = np.unique(steps.times, return_index=True)
+    sizes = np.hypot(steps.values[rows, 0::2], steps.values[rows, 1::2])
+    sizes[np.isnan(sizes).all(axis=1)] = 0
+    return Series(times, np.cumsum(np.nanquantile(sizes, 0.9, axis=1))[:, None] / _TRACKED_PIXELS)
 
 
 def _corner(motion: Series, load: Series) -> tuple[Lag, float] | None:

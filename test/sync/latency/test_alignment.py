@@ -2,12 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from contact_rig.rig import Rig
+from contact_rig.rig import Channel, Rig
 from contact_rig_data.recording import Recording
 from contact_rig_sync.latency import measure_alignment
 from contact_rig_sync.latency.alignment import judge
+from contact_rig_sync.latency.estimate import Estimate
 from contact_rig_sync.latency.excerpt import take_excerpt
-from contact_rig_sync.latency.survey import survey_excerpt
+from contact_rig_sync.latency.network import solve
+from contact_rig_sync.latency.survey import Survey, survey_excerpt
 
 
 def named(alignment):
@@ -73,6 +75,25 @@ def test_of_two_channels_either_may_be_off(pair, shifted):
     assert named(alignment) == ["wrist", "tip"]
     assert "one of the two" in alignment.channels["tip"].reason
     assert set(alignment.traces) == {"wrist", "tip"}
+
+
+@pytest.mark.parametrize(
+    ("tip_ms", "scene_ms", "expected"),
+    [
+        (50, 1, ["tip"]),
+        (-50, -48, ["wrist"]),
+        (7.5, 3, ["wrist", "tip"]),
+        (50, 25, ["wrist", "tip", "scene"]),
+    ],
+)
+def test_a_rough_third_channel_tells_which_of_two_is_off_if_it_can(tip_ms, scene_ms, expected):
+    kinds = {"wrist": "wrench", "tip": "tactile", "scene": "camera"}
+    rig = Rig("three", {name: Channel(kind, f"/{name}") for name, kind in kinds.items()})
+    pairs = [
+        Estimate("wrist", "tip", "", tip_ms / 1e3, 1e-4),
+        Estimate("wrist", "scene", "", scene_ms / 1e3, 3.3e-3),
+    ]
+    assert named(judge(rig, Survey(solve(list(kinds), pairs), pairs, {}, {}, {}))) == expected
 
 
 @pytest.mark.parametrize("late_ms", [3000, 1e9])

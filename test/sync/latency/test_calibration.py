@@ -144,3 +144,11 @@ def test_other_taps_are_not_taken_for_these(make_taps, seed):
 def test_an_unknown_reference_is_named(make_taps):
     with pytest.raises(ChannelError, match=r"'wirst'.*'wrist'"):
         calibrate_latency(*make_taps(0).recording(["wrist"]), "wirst")
+
+
+@pytest.mark.parametrize("seed", [0, 4])
+def test_a_camera_is_timed_by_its_tracked_points_when_there_are_no_joints(make_taps, seed):
+    taps = make_taps(seed)
+    scene = calibrate_latency(*taps.recording(("wrist", "scene")), "wrist").latency_ms["scene"]
+    assert scene.value == pytest.approx(taps.latency_ms["scene"] - taps.latency_ms["wrist"], abs=1)
+    assert scene.sigma < 2

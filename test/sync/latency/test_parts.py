@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter, shift
 
+from contact_rig_sync.latency import clicks, features
 from contact_rig_sync.latency.estimate import Estimate
 from contact_rig_sync.latency.network import solve
-from contact_rig_sync.latency.onsets import find_onsets
+from contact_rig_sync.latency.onsets import Onsets, find_onsets
 from contact_rig_sync.latency.series import Series
 from contact_rig_sync.latency.tracker import Tracker
 
@@ -44,3 +45,24 @@ def test_the_tracker_measures_a_known_shift():
     steps = [tracker.push(shift(pattern, i * step, mode="grid-wrap")) for i in range(9)]
     assert np.nanmedian(steps[-1], axis=0) == pytest.approx(step, abs=0.05)
     assert np.isnan(tracker.push(np.zeros((4, 4)))).all()
+
+
+def test_contacts_are_heard_over_scraping_but_not_in_noise():
+    random, times = np.random.default_rng(0), np.arange(0, 12, 0.00025)
+    contacts = np.array([1.1, 3.4, 4.9, 7.7, 10.2])
+    load = Onsets(contacts, np.full(5, 0.001), np.ones(5))
+    age = times[:, None] - contacts - 0.0075
+    scraping = 20 * (np.abs(age) < np.array([0.015, 0.045, 0.025, 0.06, 0.035]))
+    knocks = 100 * (age > 0) * np.exp(-np.abs(age) / 0.003)
+    noise = np.sqrt(random.chisquare(4, (len(times), 1)) / 4)
+    sound = Series(times, noise * (1 + scraping.sum(1)[:, None]) + knocks.sum(1)[:, None])
+    assert clicks.match(load, clicks.find_clicks(sound)) is None
+    assert clicks.match_swells(load, sound)[0] == pytest.approx(0.0075, abs=5e-4)
+    assert clicks.match_swells(load, Series(times, noise)) is None
+
+
+def test_a_picture_shrinks_the_same_in_strips(monkeypatch):
+    pixels = np.random.default_rng(0).integers(0, 255, (120, 161, 3), np.uint8)
+    strips = features._shrink(pixels)
+    monkeypatch.setattr(features, "_UNTHREADED", 10**9)
+    assert strips == pytest.approx(features._shrink(pixels), rel=1e-5)
