@@ -1,6 +1,6 @@
 """Event proposals on the simulated rig: accuracy, free motion and cost.
 
-python benchmarks/events_simulated.py episodes [--cache DIR] [--tuned]
+python benchmarks/events_simulated.py episodes [--cache DIR] [--tuned] [--shape capsule]
 python benchmarks/events_simulated.py free [--minutes 60]
 python benchmarks/events_simulated.py cost
 """
@@ -54,18 +54,18 @@ def stream(run):
                 )
 
 
-def simulate(index, materials, cache):
+def simulate(index, materials, shape, cache):
     """Rig, blocks and truth of one run of five episodes."""
     settings = SimSettings(
         seed=5000 + index,
         episodes=PER_RUN,
         scenario=[MIX[(index * PER_RUN + i) % len(MIX)] for i in range(PER_RUN)],
         material=materials[(index + index // 6) % 3],
-        shape=SHAPES[(index // 3 + index // 9) % 3],
+        shape=shape or SHAPES[(index // 3 + index // 9) % 3],
         noise_scale=NOISES[(index + index // 12) % 4],
         cameras=False,
     )
-    path = cache and cache / f"{settings.material}_{settings.seed}.pickle"
+    path = cache and cache / f"{settings.material}_{settings.shape}_{settings.seed}.pickle"
     if path and path.exists():
         return pickle.loads(path.read_bytes())
     run = Simulation(settings)
@@ -90,7 +90,7 @@ def episodes(args):
     scores, loads, ratios = defaultdict(list), [], []
     for index in range(args.episodes // PER_RUN):
         settings, rig, blocks, truth = simulate(
-            index, TUNED if args.tuned else HELD_OUT, args.cache
+            index, TUNED if args.tuned else HELD_OUT, args.shape, args.cache
         )
         result = score(propose(rig, blocks), truth)
         for group in ("all", settings.material, f"noise x {settings.noise_scale}"):
@@ -165,6 +165,7 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=("episodes", "free", "cost"))
     parser.add_argument("--episodes", type=int, default=200)
     parser.add_argument("--tuned", action="store_true", help=f"use {', '.join(TUNED)}")
+    parser.add_argument("--shape", help="one shape only; capsule had no part in development")
     parser.add_argument(
         "--cache", type=Path, help="a folder of your own, to keep the simulations in"
     )

@@ -7,7 +7,7 @@ from contact_rig_bringup.sim import calibration
 from contact_rig_bringup.sim.handling import HANDLING, Goal, hole
 from contact_rig_bringup.sim.motion import Hand, Moves, servo_targets
 from contact_rig_bringup.sim.narrator import Narrator
-from contact_rig_bringup.sim.objects import MATERIALS, SHAPES, draw_item
+from contact_rig_bringup.sim.objects import MATERIALS, ROUND, SHAPES, draw_item
 from contact_rig_bringup.sim.seeds import Random, stream
 from contact_rig_bringup.sim.settings import SimSettings
 from contact_rig_bringup.sim.skills import Skills
@@ -78,7 +78,7 @@ class Director:
         rounds, turn = divmod(index, len(order))
         material = self._settings.material or str(order[(turn + rounds) % len(order)])
         shape = self._settings.shape or str(random.choice(SHAPES))
-        return "cylinder" if (scenario, shape) == ("insert", "sphere") else shape, material
+        return "cylinder" if scenario == "insert" and shape in ROUND else shape, material
 
     def _start(self, task: str, thing: str, **first: str) -> Moves:
         yield self._hand.wait(_BETWEEN_S)

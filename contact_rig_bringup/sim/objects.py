@@ -40,6 +40,8 @@ MATERIALS = {
     "foam": Material(0.85, 0.97, (0.06, 0.09), 0.014, 0.12, 0.0018, 300, ".95 .80 .20"),
 }
 SHAPES = ("box", "cylinder", "sphere")
+EXTRA_SHAPES = ("capsule",)  # Only when asked for by name. It lies on its side, along x.
+ROUND = ("sphere", "capsule")
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,14 @@ class Item:
     @property
     def flat(self) -> tuple[float, float]:
         """Half the width and half the height of the part that lies flat on a pad."""
-        width = self.radius if self.shape == "box" else 0.0
-        return width, 0.0 if self.shape == "sphere" else self.half_height
+        width = {"box": self.radius, "capsule": self.radius / 2}.get(self.shape, 0.0)
+        return width, 0.0 if self.shape in ROUND else self.half_height
 
     def distance(self, points: Floats) -> Floats:
         """(...) signed distance from the surface to (..., 3) points in the object's frame."""
         x, y, z = np.abs(np.moveaxis(points, -1, 0))
-        if self.shape == "sphere":
+        if self.shape in ROUND:
+            x = np.maximum(x - self.flat[0], 0)
             return np.asarray(np.sqrt(x * x + y * y + z * z) - self.radius)
         across = np.maximum(x, y) if self.shape == "box" else np.hypot(x, y)
         return np.asarray(np.maximum(across - self.radius, z - self.half_height))
@@ -72,7 +75,7 @@ def draw_item(random: Random, shape: str, material_name: str) -> Item:
     """An object of random size and mass, somewhere on the arm's right."""
     material = MATERIALS[material_name]
     radius, half_height = random.uniform(0.017, 0.021), random.uniform(0.028, 0.034)
-    if shape == "sphere":
+    if shape in ROUND:
         radius = half_height = radius + 0.006
     x, y, yaw = random.uniform([0.37, -0.08, -0.3], [0.43, -0.04, 0.3]).tolist()
     return Item(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from contact_rig_bringup.sim import arm
-from contact_rig_bringup.sim.objects import Item
+from contact_rig_bringup.sim.objects import ROUND, Item
 
 Vector = tuple[float, float, float]
 
@@ -108,9 +108,11 @@ def _item(item: Item | None) -> str:
                   <geom name="item" size=".01" group="3"/></body>"""
     (x, y, yaw), radius, height = item.place, item.radius, item.half_height
     size = {"box": (radius, radius, height), "cylinder": (radius, height), "sphere": (radius,)}
+    size["capsule"] = radius, item.flat[0]
+    lying = 'zaxis="1 0 0" ' if item.shape == "capsule" else ""
     return f"""<body name="item" pos="{x} {y} {height}" euler="0 0 {np.degrees(yaw)}"><freejoint/>
       <geom name="item" type="{item.shape}" size="{_text(size[item.shape])}" mass="{item.mass_kg}"
-            rgba="{item.material.colour} 1"/></body>"""
+            {lying}rgba="{item.material.colour} 1"/></body>"""
 
 
 def _pairs(item: Item | None, surfaces: list[str]) -> str:
@@ -118,7 +120,7 @@ def _pairs(item: Item | None, surfaces: list[str]) -> str:
     pairs = [(pad, s, 'friction=".5 .5" solref=".004 1"') for pad in pads for s in surfaces]
     if item:
         soft = f'solref="{item.material.softness_s} 1"'
-        rolling = f'condim="{6 if item.shape == "sphere" else 3}" friction=".4 .4 .002 .001 .001"'
+        rolling = f'condim="{6 if item.shape in ROUND else 3}" friction=".4 .4 .002 .001 .001"'
         pairs += [(pad, "item", f'condim="1" solimp=".9 .9 .001" {soft}') for pad in pads]
         pairs += [("item", surface, f"{rolling} {soft}") for surface in surfaces]
     return "".join(f'<pair geom1="{a}" geom2="{b}" {rest}/>' for a, b, rest in pairs)

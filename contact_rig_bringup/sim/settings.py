@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from contact_rig.errors import ConfigError, choices
 from contact_rig_bringup.sim.channels import CHANNELS
 from contact_rig_bringup.sim.faults import Faults, check_range
-from contact_rig_bringup.sim.objects import MATERIALS, SHAPES
+from contact_rig_bringup.sim.objects import EXTRA_SHAPES, MATERIALS, SHAPES
 
 MIX = ("slip", "recover", "insert", "pick_place", "regrasp", "drop")
 SCENARIOS = (*MIX, "taps", "free_motion")
@@ -48,7 +48,7 @@ class SimSettings:
             raise ConfigError(f"Simulation: no scenario is given. Valid: {', '.join(SCENARIOS)}.")
         _check_names("scenario", self.scenarios, SCENARIOS)
         _check_names("material", [self.material], MATERIALS)
-        _check_names("shape", [self.shape], SHAPES)
+        _check_names("shape", [self.shape], SHAPES + EXTRA_SHAPES)
         _check_names("channel of this run", self.faults, self.channels)
 
     @property

@@ -8,7 +8,7 @@ from contact_rig.taxonomy import NONE
 from contact_rig_bringup.sim.arm import FINGER_STIFFNESS, SENSOR_TO_PADS
 from contact_rig_bringup.sim.motion import HOME, OPEN, Hand, Moves
 from contact_rig_bringup.sim.narrator import Narrator
-from contact_rig_bringup.sim.objects import Item
+from contact_rig_bringup.sim.objects import ROUND, Item
 from contact_rig_bringup.sim.seeds import Random
 from contact_rig_bringup.sim.trace import rotations
 from contact_rig_bringup.sim.world import World
@@ -48,8 +48,8 @@ class Skills:
         """Reach for the object, a little off centre, and close on it."""
         self.narrator.begin(subtask="reach", phase="approach")
         x, y, z = self.world.item_pose[:3] + self.random.uniform(-1, 1, 3) * [0.002, 0.0004, 0.001]
-        z += -0.005 if self.item.shape == "sphere" else self.item.half_height - 0.024
-        yaw = self._yaw() if self.item.shape == "box" else self.item.place[2] + turn
+        z += -0.005 if self.item.shape in ROUND else self.item.half_height - 0.024
+        yaw = self._yaw() if self.item.flat[0] else self.item.place[2] + turn
         if math.hypot(x - self.hand["x"], y - self.hand["y"]) > 0.01:
             above = max(z + 0.05, 2 * self.item.half_height + 0.02)
             yield self.hand.move(self.about(0.55 * reach_s), x=x, y=y, z=above, yaw=yaw)
