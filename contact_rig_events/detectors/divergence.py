@@ -15,7 +15,7 @@ from contact_rig_events.signals.intake import Intake
 from contact_rig_events.signals.level import Level
 from contact_rig_events.signals.paired import Paired
 
-_FLOOR = 1e-4  # rad
+_FLOOR = 5e-5  # rad
 _MOVING = 0.01  # rad: how much further a brisk arm may stray
 _BRISK = 0.2  # rad/s
 _LAG_S = 0.2

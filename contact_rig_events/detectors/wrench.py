@@ -16,8 +16,8 @@ from contact_rig_events.payload.motion import WIDTH, Motion
 from contact_rig_events.payload.pose import pose_channel
 from contact_rig_events.signals.activity import Activity, motion_channel
 from contact_rig_events.signals.clipping import Clipping
-from contact_rig_events.signals.intake import WrenchIntake
 from contact_rig_events.signals.paired import Paired
+from contact_rig_events.signals.wrench_intake import WrenchIntake
 
 _POSE_WAIT_S = 0.07
 _FORESIGHT_S = 0.045  # Inertia is felt before the joints have gathered speed.
@@ -74,6 +74,8 @@ class WrenchDetector(Detector):
     def waiting_since(self) -> int | None:
         waiting = [int(self._forces[0][0][0])] if self._forces else []
         waiting += [cue.detected_ns for cue in self._pending[:1]]
+        if self._intake.waiting_ns is not None:
+            waiting.append(self._intake.waiting_ns)
         if self._paired.waiting_ns is not None:
             waiting.append(self._paired.waiting_ns + self._delay_ns)
         return min(waiting, default=None)

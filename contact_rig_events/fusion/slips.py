@@ -33,7 +33,7 @@ class Slips:
     def begin(self, name: str, cue: Cue) -> None:
         """A finger has begun to slide."""
         draft = self.latest
-        if draft and (self.is_recent(cue.time_ns) or self.is_recent(cue.detected_ns)):
+        if draft and (self._overlaps(cue) or self.is_recent(cue.detected_ns)):
             dates = abs(cue.time_ns - draft.time_ns) <= _PAUSE_NS
             self._ledger.join(draft, name, cue, dates, finger=True)
         else:
@@ -52,6 +52,13 @@ class Slips:
         if self._sliding:
             self._sliding.clear()
             self._set_end(time_ns)
+
+    def _overlaps(self, cue: Cue) -> bool:
+        """Whether ``cue``, which may come late, began before the last slip was over."""
+        end_ns = self.latest.end_ns if self.latest else None
+        return self.is_recent(cue.time_ns) or (
+            end_ns is not None and cue.time_ns <= end_ns <= cue.detected_ns
+        )
 
     def _set_end(self, time_ns: int) -> None:
         if self.latest:

@@ -16,6 +16,7 @@ _RECOVERY_TICKS = 3
 _AFTERMATH = 0.04
 _LASTING = 0.01
 _FADE = 0.75
+_STRAY = 6.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,6 @@ class Traits:
         is_unloading: For a sensor with no natural zero: whether a change from a reading under
             load, given in that order, looks like the load going.
         warm_up: The fewest samples from which to take the first baseline.
-        grain: The least noise to assume, as a quantised signal may show none.
     """
 
     floor: float = 0.0
@@ -52,7 +52,6 @@ class Traits:
     drift: float = 0.2
     taxels: int = 0
     warm_up: int = 8
-    grain: float = 0.0
     rest: float = 0.6
     gap_s: float = 0.0
     is_unloading: Callable[[Floats, Floats], bool] | None = None
@@ -72,8 +71,9 @@ class Baseline:
 
     def __init__(self, rows: Floats, traits: Traits, sensitivity: float) -> None:
         self._traits, self._sensitivity = traits, sensitivity
+        rows = _steady(rows, traits.floor)
         self.value = self.former = mean(rows)
-        self._least = max(traits.grain, 1e-9 * (1 + length(self.value)))
+        self._least = 1e-9 * (1 + length(self.value))
         self.noise = max(scatter(rows), self._least)
         self._ticks, self._recovering = 1, 0
         self._aftermath = self._lasting = 0.0
@@ -90,6 +90,11 @@ class Baseline:
     def rest(self) -> float:
         """The distance within which the mean of several samples is at rest again."""
         return max(self._traits.rest * self._traits.floor, 1.5 * self.noise) / self._sensitivity
+
+    def assume_grain(self, grain: float) -> None:
+        """Take the noise to be at least ``grain``, as a quantised signal may show none."""
+        self._least = max(self._least, grain)
+        self.noise = max(self.noise, grain)
 
     def hear(self, rows: Floats) -> None:
         """Update the noise from (N, D) rows without contact."""
@@ -114,3 +119,10 @@ class Baseline:
         self.former, self.value = self.value, np.array(value)
         self._recovering, self._aftermath = _RECOVERY_TICKS, _AFTERMATH * peak
         self._lasting = 0.0 if self._traits.floor else _LASTING * peak
+
+
+def _steady(rows: Floats, floor: float) -> Floats:
+    """The first rows, less a minority far from the rest: stale ones, or an early contact's."""
+    distances = lengths(rows - np.median(rows, axis=0))
+    limit = max(_STRAY * float(np.median(distances)), floor)
+    return rows[distances <= limit] if limit else rows

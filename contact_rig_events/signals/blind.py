@@ -7,6 +7,7 @@ from contact_rig_events.signals.track import Track
 
 _NOISES = 10.0
 _LEVEL = 0.02
+_NOISY_LEVEL = 0.04  # Noise that was heard under load includes the shaking of what is held.
 _STILL_S = 0.2
 
 
@@ -43,7 +44,8 @@ class Blind(Loaded):
         if not (is_unloading and is_unloading(change, baseline.value)):
             return None
         creep = length(mean(rows[count // 2 :]) - mean(rows[: count // 2]))
-        if max(creep, scatter(rows)) > max(_LEVEL * fall, baseline.rest):
+        noisy = min(baseline.rest, max(_NOISY_LEVEL * fall, self.track.traits.floor))
+        if max(creep, scatter(rows)) > max(_LEVEL * fall, noisy):
             return None
         self._peak = fall
         cue = self._release(end, count, baseline.threshold)

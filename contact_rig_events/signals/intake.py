@@ -5,7 +5,6 @@ import numpy as np
 from contact_rig.samples import Floats, Samples, Times
 
 _ABSURD = 1e12
-_LEADING = 1000
 
 
 class Intake:
@@ -73,36 +72,3 @@ class Intake:
         values = np.vstack([self._last, values])[latest, columns]
         self._whole = bool(np.isfinite(values[-1]).all())
         return times, values
-
-
-class WrenchIntake(Intake):
-    """Also drops rows of six exact zeros, which some robots send when they have no estimate.
-
-    A noisy sensor never reads so. One without noise does, and is known by the zeros in its other
-    rows. Zeros at the very start are kept back until the first other row tells which it is.
-    """
-
-    def __init__(self) -> None:
-        super().__init__(names=tuple(f"{f}.{a}" for f in ("force", "torque") for a in "xyz"))
-        self._noisy: bool | None = None
-        self._leading: Times = np.empty(0, np.int64)
-
-    def __call__(self, samples: Samples) -> tuple[Times, Floats]:
-        times, rows = super().__call__(samples)
-        if self._noisy and rows.all():
-            return times, rows
-        counts = np.count_nonzero(rows, axis=1)
-        if self._noisy is None:
-            first = int(counts.astype(bool).argmax()) if counts.any() else len(times)
-            self._leading = np.concatenate([self._leading, times[:first]])[-_LEADING:]
-            if first == len(times):
-                return times[:0], rows[:0]
-            self._noisy = bool(counts[first] >= 5)
-            times = np.concatenate([self._leading, times[first:]])
-            rows = np.vstack([np.zeros((len(self._leading), 6)), rows[first:]])
-            counts = np.count_nonzero(rows, axis=1)
-        latest = np.maximum.accumulate(np.where(counts, np.arange(len(counts)) + 1, 0))
-        noisy = np.concatenate([[self._noisy], counts >= 5])[latest]
-        self._noisy = bool(noisy[-1]) if len(noisy) else self._noisy
-        kept = (counts > 0) | ~noisy
-        return times[kept], rows[kept]

@@ -41,6 +41,7 @@ class Level:
         self._history, self._aside = (History(setup.count(1.5, 40)) for _ in range(2))
         self._done, self._next_tick = 0, setup.count(TICK_S, traits.warm_up)
         self._origin: Floats | None = None
+        self._grain = 0.0
         self._phase: Resting | Loaded | None = None
         self._watchers: list[Watcher] = []
         self.track: Track | None = None
@@ -58,6 +59,12 @@ class Level:
     def assume_origin(self, origin: Floats) -> None:
         """Take (D,) ``origin`` for the baseline of a recording that starts in contact."""
         self._origin = origin
+
+    def assume_grain(self, grain: float) -> None:
+        """From now on, take the noise to be at least ``grain``."""
+        self._grain = grain
+        if self.track:
+            self.track.baseline.assume_grain(grain)
 
     def push(self, times: Times, rows: Floats, aside: Floats | None = None) -> list[Cue]:
         """Take (N, D) rows. ``aside`` is (N, 3), in the columns that ``Track`` describes."""
@@ -79,7 +86,7 @@ class Level:
     def finish(self) -> list[Cue]:
         """A release that the data ends too soon after for the usual wait."""
         cue = self._phase.finish(self._done) if isinstance(self._phase, Loaded) else None
-        return [cue] if cue else []
+        return self._close(cue) if cue else []
 
     def _scan(self, phase: Resting | Loaded, stop: int) -> list[Cue]:
         start, baseline = self._done, phase.track.baseline
@@ -89,9 +96,13 @@ class Level:
         cues = [found for watcher in self._watchers for found in watcher.scan(start, self._done)]
         baseline.value = after
         if cue:
+            cues += self._close(cue)
             self._enter((Loaded if cue.kind == "onset" else Resting)(phase.track, self._done))
-            cues.append(cue)
         return cues
+
+    def _close(self, cue: Cue) -> list[Cue]:
+        """``cue``, after whatever the watchers make of it."""
+        return [*(c for watcher in self._watchers for c in watcher.close(self._done, cue)), cue]
 
     def _enter(self, phase: Resting | Loaded) -> None:
         self._phase, blind = phase, isinstance(phase, Blind)
@@ -110,6 +121,7 @@ class Level:
     def _begin(self, now: int) -> list[Cue]:
         rows, origin = self._history.rows(0, self._done), self._origin
         baseline = Baseline(rows, self._traits, self._setup.settings.sensitivity)
+        baseline.assume_grain(self._grain)
         track = self.track = Track(self._setup, self._traits, self._history, self._aside, baseline)
         if self._setup.starts_in_contact and self._traits.is_unloading:
             self._enter(Blind(track, self._done))

@@ -8,6 +8,7 @@ from contact_rig.samples import Floats
 from contact_rig_events.cue import Cue
 from contact_rig_events.signals.baseline import TICK_S
 from contact_rig_events.signals.numerics import foot, length, lengths, mean, scatter
+from contact_rig_events.signals.ramp import RAMP_S, ramp_foot
 from contact_rig_events.signals.track import SIZE, SLACK, Track
 
 _HOP_S = 0.01
@@ -41,7 +42,10 @@ class Loaded:
     def scan(self, start: int, stop: int) -> tuple[int, Cue | None]:
         """Look at rows up to ``stop`` or to a release. Return the next row, and any cue."""
         if self._zeroed:
-            return start + 1, self._release(start + 1, self._tick, self.track.baseline.threshold)
+            baseline = self.track.baseline
+            tared = self._release(start + 1, self._tick, baseline.threshold)
+            baseline.former = baseline.value  # Nothing creeps back to an offset that was tared.
+            return start + 1, tared
         excess = self.track.excess(start, stop)
         limit = max(self._remainder, self.track.baseline.threshold)
         if excess.min() >= limit:
@@ -72,9 +76,11 @@ class Loaded:
         return self._returned(end, 3) if self._low >= 3 else None
 
     def _test(self, end: int) -> Cue | None:
-        return self._returned(end, self._gap) or self._settled(end)
+        if cue := self._returned(end, self._gap, patient=True):
+            return cue
+        return self._settled(end)
 
-    def _returned(self, end: int, count: int) -> Cue | None:
+    def _returned(self, end: int, count: int, patient: bool = False) -> Cue | None:
         track, start = self.track, end - count
         rest = track.baseline.rest + 0.5 * track.most(SLACK, start, end)
         departures = track.departures(start, end)
@@ -83,8 +89,24 @@ class Loaded:
             or length(mean(departures[: count // 4 + 1])) > 1.5 * rest
         ):
             return None
-        quiet = track.excess(start, end).max() < track.baseline.threshold
-        return self._release(end, count, rest) if quiet else None
+        if track.excess(start, end).max() >= track.baseline.threshold:
+            return None
+        if patient and (self._ramp_end(end) or 0) > end - count // 2:
+            return None
+        return self._release(end, count, rest)
+
+    def _ramp_end(self, end: int) -> int | None:
+        """The row at which a slow, steady fall ended; the last one if it goes on."""
+        track = self.track
+        start = max(self._since, end - track.setup.count(1.2, 30))
+        rows = track.departures(start, end)
+        distances = lengths(rows)
+        first = _last_above(distances, min(2 * track.baseline.threshold, 0.7 * distances.max()))
+        fall = rows[first:] @ (rows[first] / (distances[first] or 1.0))
+        if fall[-1] > 0.5 * fall[min(1, len(fall) - 1)]:  # That is creep, after a quicker fall.
+            return None
+        index = ramp_foot(fall[::-1], track.setup.count(RAMP_S, 5))
+        return None if index is None else end - 1 - index
 
     def _settled(self, end: int) -> Cue | None:
         if self._low < self._settle:
@@ -104,6 +126,8 @@ class Loaded:
         track = self.track
         rest = mean(track.history.rows(end - max(quiet // 2, 2), end))
         time, spread = self._date(end, rest, least)
+        if (row := self._ramp_end(end)) is not None:
+            time = max(time, track.history.time(row))
         strength = max(self._peak / track.baseline.threshold, 1.0)
         track.baseline.resume(rest, self._peak)
         return Cue(

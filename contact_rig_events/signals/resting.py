@@ -8,6 +8,7 @@ from contact_rig.samples import Floats
 from contact_rig_events.cue import Cue
 from contact_rig_events.signals.baseline import TICK_S
 from contact_rig_events.signals.numerics import foot, length, lengths, mean
+from contact_rig_events.signals.ramp import RAMP_S, ramp_foot
 from contact_rig_events.signals.track import HASTE, SIZE, Track
 
 _SHORTEST_S = 0.004
@@ -99,5 +100,13 @@ class Resting:
         rise = rise - np.median(before)
         noise = min(track.baseline.noise, 1.5 * float(np.median(np.abs(rise[: len(before)]))))
         time, spread = foot(track.history.times(start, stop), rise, noise, track.traits.toe)
+        time = min(time, self._ramp_start(end, stop, direction))
         strength = size / track.baseline.threshold
         return Cue("onset", time, track.history.time(end - 1), strength, spread, {"load": size})
+
+    def _ramp_start(self, end: int, stop: int, direction: Floats) -> int:
+        """When a steady push began, or else the present time."""
+        track = self.track
+        start = max(self._since, end - track.setup.count(1.4, 30))
+        index = ramp_foot(track.departures(start, stop) @ direction, track.setup.count(RAMP_S, 5))
+        return track.history.time(end - 1 if index is None else start + index)

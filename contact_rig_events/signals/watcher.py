@@ -20,3 +20,7 @@ class Watcher(ABC):
     @abstractmethod
     def scan(self, start: int, stop: int) -> list[Cue]:
         """The cues that rows ``start`` to ``stop`` decide."""
+
+    def close(self, end: int, release: Cue) -> list[Cue]:
+        """The cues that the release, found before row ``end``, decides. The baseline is new."""
+        return []

@@ -1,5 +1,7 @@
 """Accuracy on public recordings, with the default settings."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -75,3 +77,14 @@ def test_gelsight_slip(data, bench):
         assert kinds.count("onset") == 1, trial
         right[slipped].append(("slip" in kinds) == slipped)
     assert (np.mean(right[True]) + np.mean(right[False])) / 2 >= 0.8
+
+
+@pytest.mark.parametrize("skipped", [0, 40, 60])
+@pytest.mark.parametrize("pads", [["left_tip"], ["right_tip"], ["left_tip", "right_tip"]])
+def test_the_uskin_drop_with_a_later_start_or_one_pad(data, pads, skipped):
+    folder = data("uskin_slip")
+    rig = load_rig(folder / "rig.yaml")
+    rig = replace(rig, channels={name: rig.channels[name] for name in pads})
+    channels = Recording(folder / "02-22-08-10-01", rig).read_all(pads)
+    events = propose(rig, [(name, samples[skipped:]) for name, samples in channels.items()])
+    assert [event.kind for event in events] == ["slip", "release"]
