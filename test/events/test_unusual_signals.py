@@ -113,6 +113,6 @@ def test_an_object_that_slides_off_a_pad_that_starts_in_contact(bench, slides):
 
 def test_a_creeping_remainder_is_no_slow_release(bench):
     t = bench.clock(5)
-    load = 30 * bench.press(t, 1, 2, 0.1) + 0.95 * (t > 1.9) * np.exp(-(t - 2) / 0.7)
-    events = bench.events(w=("wrench", bench.wrench(t, load, 0.02)))
+    load = 10 * bench.press(t, 1, 2, 0.1) + 1.05 * (t > 1.9) * np.exp(-(t - 2) / 0.5)
+    events = bench.events(w=("wrench", bench.wrench(t, load, 0.005)))
     bench.expect(events, "onset", 1, "release", 2)
