@@ -99,7 +99,7 @@ def trial(folder: Path, rate_hz: int, camera: bool, recorder: str) -> tuple[floa
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=20, help="for each rig")
+    parser.add_argument("--kills", type=int, default=10, help="for each rig")
     parser.add_argument("--recorder", choices=RECORDERS, default="auto")
     args, rows = parser.parse_args(), []
     recorder = choose_recorder(args.recorder)

@@ -8,6 +8,7 @@ from contact_rig.units import MILLISECOND
 from contact_rig_bringup.options import RunOptions
 from contact_rig_bringup.recorder.choice import RECORDERS
 from contact_rig_bringup.sim import MATERIALS, SCENARIOS, SHAPES, SimSettings
+from contact_rig_bringup.sim.objects import EXTRA_SHAPES
 from contact_rig_cli.commands.inspect import print_summary
 from contact_rig_data.delivery import check_delivery
 from contact_rig_data.recording import Recording
@@ -47,7 +48,7 @@ def add_simulation(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--seed", type=int, default=SimSettings.seed, metavar="N")
     group.add_argument("--scenario", action="append", choices=SCENARIOS, help="may be repeated")
     group.add_argument("--material", choices=list(MATERIALS))
-    group.add_argument("--shape", choices=list(SHAPES))
+    group.add_argument("--shape", choices=[*SHAPES, *EXTRA_SHAPES])
     group.add_argument("--audio", action="store_true", help="add a contact microphone")
     group.add_argument("--optical", action="store_true", help="add an optical tactile pad")
     group.add_argument(
