@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,8 @@ class Samples:
 
     def with_times(self, time_ns: Times) -> Samples:
         """The same samples at other times."""
-        return replace(self, time_ns=time_ns)
+        rest = self.stamp_ns, self.receive_ns, self.values, self.columns, self.grid, self.payloads
+        return Samples(time_ns, *rest)
 
     def _indices(self, field: str) -> list[int]:
         return [i for i, name in enumerate(self.columns) if name.partition(".")[0] == field]

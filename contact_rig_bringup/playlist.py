@@ -40,7 +40,7 @@ class Playlist:
                 continue
             try:
                 self._check_publishable(name)
-            except (ChannelError, ConfigError, choices) as error:
+            except (ChannelError, ConfigError) as error:
                 if name in needed:
                     raise ChannelError(f"Cannot replay {name}. {error}") from error
                 self.skipped[name] = str(error)

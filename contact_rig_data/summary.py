@@ -76,7 +76,7 @@ def _measure(recording: Recording, names: list[str]) -> dict[str, ChannelSummary
         first_ns = spans[name][0] if name in spans else int(samples.receive_ns[0])
         spans[name] = first_ns, int(samples.receive_ns[-1])
         if unseen[name]:
-            known = compress(samples.columns, np.isfinite(samples.values).any(axis=0))
+            known = compress(samples.columns, np.isfinite(samples.values).sum(axis=0))
             unseen[name] -= {column.partition(".")[2] for column in known}
     channels = {name: _channel(recording, name, np.concatenate(times[name])) for name in names}
     for name, channel in channels.items():

@@ -67,7 +67,9 @@ class Timeline:
 
         Samples whose clock mapping has not arrived are held for a later call, unless ``final``.
         """
-        samples = replace(decoded, receive_ns=self.receive.to_rig(decoded.receive_ns))
+        samples = decoded
+        if self.receive.offset_ns or self.receive.has_ticks:
+            samples = replace(decoded, receive_ns=self.receive.to_rig(decoded.receive_ns))
         times = samples.stamp_ns
         if name in self._followers:
             samples, times = self._map(name, samples, final)

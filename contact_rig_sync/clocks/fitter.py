@@ -54,8 +54,9 @@ class ClockFitter:
         """
         line = self._line
         delay = received - stamps - line.lag_ns - line.drift * (stamps - line.stamp_ns)
-        steps = np.diff(stamps, prepend=self._previous_ns)
-        leaps = (np.diff(steps, prepend=self._step_ns) > STEP_NS) & (delay < -STEP_NS)
+        chain = np.concatenate(([self._previous_ns - self._step_ns, self._previous_ns], stamps))
+        steps, steps_before = chain[2:] - chain[1:-1], chain[1:-1] - chain[:-2]
+        leaps = (steps - np.maximum(steps_before, 0) > STEP_NS) & (delay < -STEP_NS)
         near = (delay >= -MAX_DELAY_NS / 2) & (delay <= MAX_DELAY_NS)
         return np.asarray((steps >= -STEP_NS) & ~leaps & near & bool(self._last))
 
@@ -64,7 +65,7 @@ class ClockFitter:
             self._envelope.add(stamps, received)
             before_ns = int(stamps[-2]) if len(stamps) > 1 else self._previous_ns
             self._previous_ns = int(stamps[-1])
-            self._step_ns = max(0, self._previous_ns - before_ns)
+            self._step_ns = self._previous_ns - before_ns
 
     def _refit(self, stamp: Times, received: Times) -> ClockPiece:
         assert self._last is not None

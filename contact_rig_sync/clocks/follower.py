@@ -49,6 +49,9 @@ class ClockFollower:
 
     def map(self, stamp_ns: Times, receive_ns: Times) -> Times:
         """Rig times for the leading samples that the known pieces cover; maybe none."""
+        if self.current and self._is_plain(self.current, stamp_ns, receive_ns):
+            self._previous_ns = int(stamp_ns[-1])
+            return self.current.apply(stamp_ns)
         done, parts = 0, [stamp_ns[:0]]
         while done < len(stamp_ns):
             stamps, received = stamp_ns[done : done + _SLICE], receive_ns[done : done + _SLICE]
@@ -67,6 +70,20 @@ class ClockFollower:
             return receive_ns
         usable = plausible(self.current, stamp_ns, receive_ns)
         return np.where(usable, self.current.apply(stamp_ns), receive_ns)
+
+    def _is_plain(self, piece: ClockPiece, stamp_ns: Times, receive_ns: Times) -> bool:
+        """A quick, strict test that a short block all stays in ``piece``, as nearly all do live."""
+        if not 0 < len(stamp_ns) <= 256 or any(later.after_stamp_ns for later in self._ahead[:3]):
+            return False
+        stamps, received = [self._previous_ns, *stamp_ns.tolist()], receive_ns.tolist()
+        delays = (
+            time_ns - stamps[-1] - piece.offset_ns for time_ns in (min(received), max(received))
+        )
+        return (
+            stamps == sorted(stamps)
+            and stamps[-1] < min(piece.until_stamp_ns, stamps[0] + _LEAP_NS)
+            and max(map(abs, delays)) < _LOCK_NS
+        )
 
     def _stays(self, piece: ClockPiece, before: Times, stamps: Times, received: Times) -> Mask:
         """Which samples go on using ``piece``, given the stamp before each."""

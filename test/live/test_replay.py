@@ -2,14 +2,16 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from builders import MS, T0, WRENCH, joints, press_bag, write_bag
+from builders import MS, T0, WRENCH, joints, press_bag, wrench, write_bag
 
 from contact_rig import topics
 from contact_rig.marks import Mark
+from contact_rig.messages.message import Message
+from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import nanoseconds
 from contact_rig.rig import kinds
 from contact_rig.topics import Topic
-from contact_rig_data.bags import Reader
+from contact_rig_data.bags import Reader, Writer
 from contact_rig_data.labels import MarkFile
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import write_session
@@ -107,6 +109,19 @@ def test_a_misspelt_joint_is_refused_before_the_replay(cli, rig_file, tmp_path):
     rig = rig_file("arm: {kind: joints, topic: /j, joints: [a, B]}")
     result = cli("record", "--rig", rig, "--replay", bag, "--out", tmp_path / "out")
     assert (result.status, "no joint 'B'. The nearest is 'b'" in result.err) == (2, True)
+
+
+def test_a_type_that_is_not_installed_is_skipped_with_a_warning(start, rig_file, tmp_path):
+    with Writer(tmp_path / "bag") as writer:
+        writer.add_topic("/wrench", Schema.standard(WRENCH))
+        writer.add_topic("/odd", Schema("vendor_msgs/msg/Odd", "uint8 value"))
+        writer.write(Message("/wrench", T0, wrench(T0)))
+        writer.write(Message("/odd", T0, b"\0\1\0\0\7"))
+    rig = rig_file("wrist: {kind: wrench, topic: /wrench}")
+    run = start("record", "--rig", rig, "--replay", tmp_path / "bag", "--out", tmp_path / "out")
+    assert run.wait() == 0, run.output
+    assert "/odd is not replayed. The message type vendor_msgs/msg/Odd is not" in run.output
+    assert len(Recording(tmp_path / "out").read("wrist")) == 1
 
 
 def test_a_replay_refuses_to_mix_with_a_live_driver(start, graph, rig_file, tmp_path):

@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 from builders import MS
 
-
 SETTLING_NS = 4000 * MS
 
 
