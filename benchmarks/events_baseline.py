@@ -1,20 +1,30 @@
 """The best fixed threshold: chosen with hindsight, on the very data that it is scored on."""
 
+from collections.abc import Sequence
+from typing import cast
+
 import numpy as np
 
-from contact_rig.events import Event
-from contact_rig_events import pool, score
+from contact_rig.events import Event, EventKind
+from contact_rig.samples import Floats, Samples, Times
+from contact_rig_events import Score, pool, score
 
 OFF_SHARES = (0.5, 1.0)
 
+Kinds = tuple[EventKind, EventKind | None]
+Scores = dict[EventKind, Score]
+Trial = tuple[Times, Floats, list[Event]]
 
-def departure(samples, field):
+
+def departure(samples: Samples, field: str) -> tuple[Times, Floats]:
     """Times, and the length of one field's change since the first samples."""
     values = samples.field(field)
     return samples.time_ns, np.linalg.norm(values - values[:20].mean(axis=0), axis=1)
 
 
-def crossings(times, signal, on, off, kinds=("onset", "release")):
+def crossings(
+    times: Times, signal: Floats, on: float, off: float, kinds: Kinds = ("onset", "release")
+) -> list[Event]:
     """Events where ``signal`` rises above ``on``, and then falls below ``off``."""
     sides = np.where(signal > on, 1, np.where(signal < off, -1, 0))
     rows = np.flatnonzero(sides)
@@ -23,10 +33,12 @@ def crossings(times, signal, on, off, kinds=("onset", "release")):
     return [Event(kind, time, detected_ns=time) for kind, time in found if kind]
 
 
-def best_threshold(trials, kinds=("onset", "release"), steps=25):
+def best_threshold(
+    trials: Sequence[Trial], kinds: Kinds = ("onset", "release"), steps: int = 25
+) -> Scores:
     """The scores of the best threshold and hysteresis. Each trial is (times, signal, truth)."""
     top = max(np.percentile(signal, 99.9) for _, signal, _ in trials)
-    best = None
+    best: tuple[float, Scores] | None = None
     for on in np.geomspace(top / 300, top, steps):
         for share in OFF_SHARES:
             found = [crossings(times, signal, on, share * on, kinds) for times, signal, _ in trials]
@@ -37,4 +49,4 @@ def best_threshold(trials, kinds=("onset", "release"), steps=25):
             merit = sum(result.f1 or 0 for result in scores.values())
             if best is None or merit > best[0]:
                 best = merit, scores
-    return best[1]
+    return cast(tuple[float, Scores], best)[1]

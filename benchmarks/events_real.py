@@ -8,43 +8,47 @@ import io
 import os
 import sys
 import tempfile
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 from events_baseline import best_threshold, crossings, departure
 
+from contact_rig.events import Event
 from contact_rig.rig import load_rig
+from contact_rig.samples import Mask, Samples
 from contact_rig_cli.commands.score import print_scores
 from contact_rig_cli.main import main
 from contact_rig_data.recording import Recording
 from contact_rig_events import Proposer, pool, propose, read_truth, score
 
 
-def events_of(recording, **settings):
+def events_of(recording: Recording, **settings: Any) -> list[Event]:
     rig = replace(recording.rig, events=replace(recording.rig.events, **settings))
     return propose(rig, recording.blocks(Proposer(rig).channels))
 
 
-def labelled(folder):
+def labelled(folder: Path) -> list[tuple[Recording, list[Event]]]:
     rig, truth = load_rig(folder / "rig.yaml"), read_truth(folder / "truth.csv")
     bags = sorted(path for path in folder.iterdir() if path.is_dir())
     return [(Recording(bag, rig), truth.get(bag.name, [])) for bag in bags]
 
 
-def timeline(events, recording):
-    start = recording.reader.span[0]
+def timeline(events: Iterable[Event], recording: Recording) -> str:
+    start = cast(tuple[int, int], recording.reader.span)[0]
     return ", ".join(f"{e.hand} {e.kind} {(e.time_ns - start) / 1e9:.2f}".strip() for e in events)
 
 
-def imported(folder, *words):
+def imported(folder: Path, *words: str | Path) -> Recording:
     with contextlib.redirect_stdout(io.StringIO()):
         if main(["import", "--out", str(folder / "session"), *map(str, words)]):
             sys.exit(2)
     return Recording(folder / "session")
 
 
-def franka(folder):
+def franka(folder: Path) -> None:
     trials = labelled(folder)
     for title, ignore in (("external torque", ()), ("tracking error alone", ("arm_external",))):
         print(title)
@@ -56,7 +60,7 @@ def franka(folder):
     )
 
 
-def uskin(folder):
+def uskin(folder: Path) -> None:
     for recording, truth in labelled(folder):
         found, labels = (
             timeline(events, recording) or "none" for events in (events_of(recording), truth)
@@ -67,9 +71,9 @@ def uskin(folder):
         print(f"{recording.path.name}: {found}; labels: {labels}; largest change {peak:.0f} counts")
 
 
-def handovers(folder):
+def handovers(folder: Path) -> None:
     for trial in sorted(folder.glob("sample_*")):
-        words = ["--initial-state", "contact"]
+        words: list[str | Path] = ["--initial-state", "contact"]
         for hand in ("giver", "taker"):
             words += ["--channel", hand, "wrench", trial / f"Wrench_{hand}_saved.csv"]
             words += ["rate=120", f"hand={hand}"]
@@ -82,20 +86,20 @@ def handovers(folder):
             )
 
 
-def largest_step(samples):
+def largest_step(samples: Samples) -> float:
     """The largest mean change of brightness between frames, after the first second and a half."""
     frames = np.stack([picture.pixels()[::8, ::8] for picture in samples.payloads[37:]])
-    return np.abs(np.diff(frames.astype(float), axis=0)).mean(axis=(1, 2, 3)).max()
+    return cast(float, np.abs(np.diff(frames.astype(float), axis=0)).mean(axis=(1, 2, 3)).max())
 
 
-def balanced(said, slipped):
-    return (said[slipped].mean() + (~said[~slipped]).mean()) / 2
+def balanced(said: Mask, slipped: Mask) -> float:
+    return cast(float, (said[slipped].mean() + (~said[~slipped]).mean()) / 2)
 
 
-def gelsight(folder):
+def gelsight(folder: Path) -> None:
     rows = []
     for trial in sorted(folder.glob("*/exp_*")):
-        words = [
+        words: list[str | Path] = [
             w
             for k in "02"
             for w in ("--channel", f"gel_{k}", "tactile_image", trial / f"camera_{k}.avi")

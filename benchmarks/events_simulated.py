@@ -10,20 +10,24 @@ import pickle
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice, pairwise
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from events_baseline import best_threshold
 
+from contact_rig.events import Event
 from contact_rig.messages.decoder import Decoder
 from contact_rig.messages.schema import Schema
-from contact_rig.samples import concatenate
+from contact_rig.rig import Rig
+from contact_rig.samples import Floats, Samples, Times, concatenate
 from contact_rig_bringup.sim import SHAPES, SimSettings, Simulation, write_session
 from contact_rig_bringup.sim.settings import MIX
 from contact_rig_cli.commands.score import print_scores
 from contact_rig_data.recording import Recording
-from contact_rig_events import Proposer, pool, propose, score
+from contact_rig_events import ContactState, Proposer, pool, propose, score
 from contact_rig_sync.timeline import Timeline
 
 # The detectors were developed on seeds under 100, on TUNED, at 0.5, 1 and 2 times the noise.
@@ -32,8 +36,11 @@ HELD_OUT = ("plastic", "glass", "rubber")
 NOISES = (0.7, 1.4, 2.5, 0.35)
 PER_RUN = 5
 
+Block = tuple[str, Samples]
+Simulated = tuple[SimSettings, Rig, list[Block], list[Event]]
 
-def stream(run):
+
+def stream(run: Simulation) -> Iterator[Block]:
     """The blocks of a simulation, decoded and placed in time as a bag's would be."""
     types, timeline = (
         {t.name: t.msgtype for t in run.topics},
@@ -54,7 +61,9 @@ def stream(run):
                 )
 
 
-def simulate(index, materials, shape, cache):
+def simulate(
+    index: int, materials: tuple[str, ...], shape: str | None, cache: Path | None
+) -> Simulated:
     """Rig, blocks and truth of one run of five episodes."""
     settings = SimSettings(
         seed=5000 + index,
@@ -67,17 +76,17 @@ def simulate(index, materials, shape, cache):
     )
     path = cache and cache / f"{settings.material}_{settings.shape}_{settings.seed}.pickle"
     if path and path.exists():
-        return pickle.loads(path.read_bytes())
+        return cast(Simulated, pickle.loads(path.read_bytes()))
     run = Simulation(settings)
     blocks = list(stream(run))
     result = settings, run.rig, blocks, run.truth
     if path:
-        cache.mkdir(parents=True, exist_ok=True)
+        cast(Path, cache).mkdir(parents=True, exist_ok=True)
         path.write_bytes(pickle.dumps(result))
     return result
 
 
-def pad_signals(blocks):
+def pad_signals(blocks: Iterable[Block]) -> tuple[Times, Floats, Floats]:
     """Times, normal force and ratio of shear to normal force, of the left pad."""
     pad = concatenate([samples for name, samples in blocks if name == "left_tip"])
     net = pad.values.reshape(len(pad), 3, -1).sum(axis=2)
@@ -86,14 +95,14 @@ def pad_signals(blocks):
     return pad.time_ns, net[:, 0], np.convolve(ratio, np.ones(8) / 8)[: len(ratio)]
 
 
-def episodes(args):
+def episodes(args: argparse.Namespace) -> None:
     scores, loads, ratios = defaultdict(list), [], []
     for index in range(args.episodes // PER_RUN):
         settings, rig, blocks, truth = simulate(
             index, TUNED if args.tuned else HELD_OUT, args.shape, args.cache
         )
         result = score(propose(rig, blocks), truth)
-        for group in ("all", settings.material, f"noise x {settings.noise_scale}"):
+        for group in ("all", cast(str, settings.material), f"noise x {settings.noise_scale}"):
             scores[group].append(result)
         times, normal, ratio = pad_signals(blocks)
         loads.append((times, normal, truth))
@@ -105,7 +114,7 @@ def episodes(args):
     print_scores(best_threshold(loads) | best_threshold(ratios, ("slip", None), 80))
 
 
-def free(args):
+def free(args: argparse.Namespace) -> None:
     settings = SimSettings(
         seed=2000, episodes=args.minutes, scenario="free_motion", free_motion_s=60, cameras=False,
         tool_mass_kg=2.0, wrench_drift_n_per_min=0.8, noise_scale=1.4,
@@ -115,7 +124,7 @@ def free(args):
     print(f"{len(events)} false event(s) in {args.minutes} minutes", *events, sep="\n")
 
 
-def cpu_s(work):
+def cpu_s(work: Callable[..., object]) -> float:
     """The least CPU time of three runs."""
     times = []
     for _ in range(3):
@@ -125,7 +134,7 @@ def cpu_s(work):
     return min(times)
 
 
-def sliced(channels, step_ns):
+def sliced(channels: Mapping[str, Samples], step_ns: int) -> list[Block]:
     """Blocks as a node that wakes every ``step_ns`` would push them."""
     first = min(samples.receive_ns[0] for samples in channels.values())
     blocks = []
@@ -136,19 +145,19 @@ def sliced(channels, step_ns):
     return [block[1:] for block in sorted(blocks, key=lambda block: block[0])]
 
 
-def live(rig, blocks):
+def live(rig: Rig, blocks: Iterable[Block]) -> None:
     proposer = Proposer(rig)
     for name, samples in blocks:
         for item in (*proposer.push(name, samples), *proposer.take_states()):
-            item.encode()
+            cast("Event | ContactState", item).encode()
 
 
-def cost(_):
+def cost(_: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_session(Path(folder) / "s", SimSettings(seed=3000, episodes=6, cameras=False))
         recording = Recording(Path(folder) / "s")
         rig, names = recording.rig, Proposer(recording.rig).channels
-        seconds = np.diff(recording.reader.span)[0] / 1e9
+        seconds = np.diff(cast(tuple[int, int], recording.reader.span))[0] / 1e9
         reading = cpu_s(lambda: list(recording.blocks(names)))
         blocks, channels = list(recording.blocks(names)), recording.read_all(names)
     proposing = cpu_s(lambda: propose(rig, blocks))
