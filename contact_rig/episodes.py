@@ -72,6 +72,11 @@ class Episode:
     discarded: bool = False
     discard_reason: str = ""
 
+    @property
+    def fate(self) -> str:
+        """The outcome as a table shows it, with any discard."""
+        return ", ".join(filter(None, (self.outcome, "discarded" * self.discarded)))
+
 
 def encode_mark(
     action: Literal["start", "end"], episode: int, time_ns: int, task: str = "", outcome: str = ""

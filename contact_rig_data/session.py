@@ -85,6 +85,21 @@ class Session:
             )
         return parse(cls, text, source)
 
+    def omissions(self) -> list[str]:
+        """The provenance that a dataset's users will ask for, and that nobody has given."""
+        capture, channels = self.rig.capture, self.rig.channels
+        unnamed = ", ".join(name for name, channel in channels.items() if not channel.model)
+        given = {
+            "--operator": self.provenance.operator,
+            "--consent": self.provenance.consent,
+            "capture.licence": capture.licence,
+            "capture.method": capture.method,
+            "capture.force_feedback": capture.method != "teleoperation"
+            or capture.force_feedback is not None,
+            f"the model of {unnamed}": not unnamed,
+        }
+        return [name for name, value in given.items() if not value]
+
     def text(self) -> str:
         """The session as YAML, with the rig's defaults written out."""
         return yaml_text({"format_version": 0} | asdict(self, dict_factory=_without_unset))

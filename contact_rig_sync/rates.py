@@ -8,7 +8,7 @@ from contact_rig.samples import Times
 from contact_rig.units import SECOND
 
 _OUTAGE_NS = SECOND
-_NEIGHBOURS = 8
+_NEIGHBOURS, _REACH = 8, 64
 _FROZEN = 100
 
 
@@ -64,6 +64,11 @@ def measure_rate(time_ns: Times) -> Rate:
     )
 
 
+def _catches_up(times: Times, period: float) -> bool:
+    """Whether samples often come in a rush, as from a busy driver that stamps them late."""
+    return bool((np.diff(times) < 0.5 * period).mean() > 0.02)
+
+
 def _period(times: Times) -> float:
     """The median interval; for samples that come in bursts, the usual mean over longer strides."""
     stride = max(1, min(64, len(times) // 4))
@@ -71,7 +76,9 @@ def _period(times: Times) -> float:
     typical = np.quantile(strides, 0.5, method="lower")
     slow = float(strides[np.abs(strides - typical) <= typical / 2].mean())
     fast = float(np.median(np.diff(times)))
-    return (fast if fast > 0.6 * slow else slow) or float(times[-1] - times[0]) / (len(times) - 1)
+    return (slow if _catches_up(times, slow) else fast) or float(times[-1] - times[0]) / (
+        len(times) - 1
+    )
 
 
 def _holes(times: Times, period: float) -> list[int]:
@@ -81,9 +88,9 @@ def _holes(times: Times, period: float) -> list[int]:
     one schedule. After a true loss, all later samples are at least a period behind it.
     """
     intervals = np.diff(times)
-    holes = []
+    holes, least = [], _REACH if _catches_up(times, period) else _NEIGHBOURS
     for i in np.flatnonzero(intervals > 1.5 * period).tolist():
-        reach = min(64, max(_NEIGHBOURS, 2 * round(intervals[i] / period)))
+        reach = min(_REACH, max(least, 2 * round(intervals[i] / period)))
         first, last = max(0, i + 1 - reach), min(len(times), i + 1 + reach)
         behind = (times[first:last] - times[i]) - period * np.arange(first - i, last - i)
         before, after = behind[: i + 1 - first], behind[i + 1 - first :].min()

@@ -38,7 +38,7 @@ space, Enter, b  the pedal: start, next subtask, end      t  choose the task and
 y n  success, failure      f i  mark a failure, an induced one      r x  recovered, not recovered
 o s l g  onset, slip, release, regrasp      w p m h c  subtask, phase, primitive, grasp, contact
 u  undo      d  discard the episode      k  skip the plan's item      ?  help      q  quit"""
-_CHOICE_KEYS = string.digits[1:] + string.ascii_letters
+_CHOICE_KEYS = [key for key in string.digits[1:] + string.ascii_letters if key not in PEDAL]
 
 
 class Press(NamedTuple):
@@ -53,6 +53,7 @@ class Keymap:
 
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say, self._chosen = say, Mark(ADVANCE)
+        self._used_after: int | None = None
         self._options: dict[str, str] = {}
         self._then: Callable[[str], Press | None] = lambda _: None
 
@@ -84,7 +85,10 @@ class Keymap:
         if request.kind == "end" and not status.open:
             return replace(request, kind="outcome")
         if request.kind == ADVANCE and not status.open:
-            request, self._chosen = self._chosen, request
+            # The choice lasts until its episode stands, through a refusal or an undone start.
+            if self._used_after not in (None, status.episode):
+                self._chosen = request
+            request, self._used_after = self._chosen, status.episode
         return request
 
     def _ask(self, what: str, labels: tuple[str, ...], then: Callable[[str], Press | None]) -> None:
@@ -97,7 +101,7 @@ class Keymap:
         self._ask(request.describe(), labels, lambda x: Press(replace(request, label=x), at_s))
 
     def _set_task(self, task: str, taxonomy: Taxonomy) -> Press | None:
-        self._chosen = Mark(ADVANCE, task)
+        self._chosen, self._used_after = Mark(ADVANCE, task), None
         if not taxonomy.objects:
             return self._set_object("")
         self._ask("object", taxonomy.labels("objects"), self._set_object)

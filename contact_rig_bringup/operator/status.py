@@ -111,6 +111,8 @@ def omissions(book: Logbook, episode: Episode) -> Iterator[str]:
         yield f"The planned {item.induce} was not marked."
     elif episode.outcome == "failure" and not episode.failures:
         yield "No failure cause was marked."
+    if episode.outcome == "success" and any(f.recovered is None for f in episode.failures):
+        yield "A failure has no recovery mark."
 
 
 def _current(spans: Sequence[Span], episode: Episode) -> str:
@@ -122,7 +124,7 @@ def _advance(book: Logbook) -> str:
     if book.open:
         return book.next_subtask(book.open) or f"end ({implied_outcome(book.open)})"
     known = book.next_item or book.latest or len(book.taxonomy.tasks) == 1
-    return "start" if known else "start, once a task is chosen"
+    return "start" if known else "start, once a task is chosen (key t)"
 
 
 def _filled(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

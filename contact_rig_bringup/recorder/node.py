@@ -92,6 +92,9 @@ class Recorder:
         else:
             session = self._new_session()
             bag = session.create(self._out)
+            production = (self._args.source, self._args.purpose) == ("live", "production")
+            if production and (absent := session.omissions()):
+                self._runtime.warn(f"The session's provenance lacks: {'; '.join(absent)}.")
         self._unannounced = session
         if session.provenance.recorder == "embedded":
             return EmbeddedRecorder(self._runtime, bag, self._selection.streams)

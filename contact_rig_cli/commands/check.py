@@ -65,10 +65,16 @@ def _print_result(result: Result, report: Path | None) -> None:
         _print_channels(result)
     if episodes := result.context.episodes:
         rows = [
-            [e.index, result.episode_verdict(e.index), duration(e.end_ns - e.start_ns), e.task]
+            [
+                e.index,
+                result.episode_verdict(e.index),
+                duration(e.end_ns - e.start_ns),
+                e.task,
+                e.fate,
+            ]
             for e in episodes
         ]
-        print_table(["episode", "verdict", "length", "task"], rows)
+        print_table(["episode", "verdict", "length", "task", "outcome"], rows)
         print()
     for finding in result.findings:
         _print_finding(finding)

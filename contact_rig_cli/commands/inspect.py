@@ -29,9 +29,11 @@ def run(args: argparse.Namespace) -> int:
 def print_summary(summary: Summary) -> None:
     """Print the totals and a table of the channels, and warn of what is wrong with them."""
     seconds = ((summary.end_ns or 0) - (summary.start_ns or 0)) / SECOND
+    discarded = sum(episode.discarded for episode in summary.episodes)
     print(
         f"{summary.messages} messages on {len(summary.topics)} topics over {seconds:.1f} s, "
-        f"{len(summary.episodes)} episode(s){', cut short' if summary.truncated else ''}\n"
+        f"{len(summary.episodes)} episode(s){f', {discarded} discarded' if discarded else ''}"
+        f"{', cut short' if summary.truncated else ''}\n"
     )
     head = ["channel", "kind", "topic", "messages", "rate Hz", "declared", "jitter ms", "gaps"]
     rows = [

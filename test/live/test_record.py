@@ -124,6 +124,7 @@ def test_ctrl_c_closes_the_bag_and_leaves_no_process(recording_wrist, tmp_path):
     assert (recording.reader.truncated, len(recording.read("wrist"))) == (False, 501)
     assert (tmp_path / "out" / "bag" / "metadata.yaml").exists()
     assert "Traceback" not in run.output
+    assert "provenance lacks: --operator; --consent" in run.output
     assert recording.session.provenance.override == "a test"
     assert recording.session.taxonomy == load_taxonomy(None)
 

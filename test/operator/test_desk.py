@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -240,3 +241,16 @@ def test_a_menu_is_timed_by_its_first_key_and_never_swallows_the_pedal():
         (Mark("advance", "push", object="wood_box"), 7),
         (Mark("outcome", "success"), 8),
     ]
+
+
+def test_a_chosen_task_outlives_an_undone_start_and_the_pedal_answers_no_menu():
+    keymap, status = Keymap(lambda _: None), Bench().status
+    presses = [keymap.press(key, 0, status) for key in "t3bu "]
+    assert [press.request for press in filter(None, presses)] == [
+        Mark("advance", "push"),
+        Mark("undo"),
+        Mark("advance", "push"),
+    ]
+    assert keymap.press(" ", 0, replace(status, episode=status.episode + 1)).request == Mark(
+        "advance"
+    )

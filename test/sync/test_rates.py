@@ -34,6 +34,17 @@ def test_a_late_stamp_and_bursts_are_not_gaps():
     assert measure_rate(bursts).rate_hz == pytest.approx(1000, rel=0.01)
 
 
+def test_a_busy_driver_that_catches_up_loses_nothing_until_it_does():
+    random, times, now = np.random.default_rng(0), [], 0
+    for index in range(10_000):
+        now = max(now + 100_000, index * 2 * MS)
+        now += int(random.uniform(2 * MS, 8 * MS)) * (random.random() < 0.15)
+        times.append(T0 + now)
+    assert measure_rate(np.array(times)).gaps == ()
+    gaps = measure_rate(np.delete(times, range(5000, 5050))).gaps
+    assert times[4999] in [gap.start_ns for gap in gaps]
+
+
 def test_dropped_frames_lower_the_rate_and_a_stale_first_sample_does_not():
     times = jittered(400, FRAME, 0)
     assert measure_rate(times[np.arange(400) % 4 > 0]).rate_hz == pytest.approx(22.5, rel=0.01)

@@ -84,7 +84,7 @@ def _episodes(result: Result) -> Html:
             _link(e.index),
             badge(result.episode_verdict(e.index)),
             e.task,
-            e.outcome,
+            e.fate,
             duration(e.end_ns - e.start_ns),
             tally([finding for finding in result.findings if finding.bears_on(e.index)]),
         ]

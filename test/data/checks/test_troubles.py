@@ -13,6 +13,7 @@ def test_crashes_and_flags_are_reported(cli, tmp_path):
         Mark("start", "pick_place", T0, 1, 0),
         Mark("flag", "stopped", T0 + 50 * MS, 2, 0, channel="wrist"),
         Mark("end", "success", T0 + 99 * MS, 3, 0),
+        Mark("discard", "", T0 + 99 * MS, 4, 0),
     ]
     messages = [Message("/w", T0 + i * MS, wrench(T0 + i * MS, [i % 7] * 6)) for i in range(100)]
     messages += [Message(topics.MARKS.name, T0 + 99 * MS, mark.encode()) for mark in marks]
@@ -25,3 +26,6 @@ def test_crashes_and_flags_are_reported(cli, tmp_path):
     }
     assert findings["crash"]["message"] == "The node died. It was back after 1.5 s."
     assert (findings["flagged"]["channel"], findings["flagged"]["episode"]) == ("wrist", 0)
+    assert "success, discarded" in cli("check", session).out
+    assert "success, discarded" in (session / "check.html").read_text()
+    assert "1 discarded" in cli("inspect", session).out
