@@ -2,14 +2,14 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from contact_rig.errors import RunError
 from contact_rig.marks import Mark, MarkError
 from contact_rig.ros.availability import require_ros
 from contact_rig.ros.interfaces import message_class
+from contact_rig_bringup.environment import applied
 from contact_rig_bringup.operator import names
 from contact_rig_bringup.operator.status import Status
 
@@ -47,7 +47,7 @@ class MarkClient:
 
         self.status: Status | None = None
         self.timeout_s, self._context = timeout_s, rclpy.Context()
-        with _applied(environment or {}):
+        with applied(environment or {}):
             rclpy.init(
                 args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO
             )
@@ -117,15 +117,3 @@ class MarkClient:
             if time.monotonic() > deadline:
                 raise RunError(otherwise)
             self.spin(_SPIN_S)
-
-
-@contextmanager
-def _applied(variables: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ[name] for name in variables if name in os.environ}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name in variables:
-            del os.environ[name]
-        os.environ.update(before)

@@ -1,9 +1,8 @@
 """Record a preflight, judge it, and keep the result."""
 
 import argparse
-import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from contact_rig.errors import ContactRigError, RunError
 from contact_rig.rig import Rig, load_rig
 from contact_rig.ros.availability import require_ros
 from contact_rig.taxonomy import load_taxonomy
-from contact_rig_bringup.environment import node_environment, private_domain
+from contact_rig_bringup.environment import applied, node_environment, private_domain
 from contact_rig_bringup.operator.client import MarkClient
 from contact_rig_bringup.options import RunOptions
 from contact_rig_bringup.plan import Plan, live_plan, simulated_plan
@@ -50,7 +49,7 @@ def live_preflight(
         return _conclude(rig, None, observed)
     with _scratch(out) as session:
         plan = live_plan(rig_file, session, replace(options, purpose="preflight"))
-        with _applied(node_environment()), MarkClient(timeout_s=_MARK_TIMEOUT_S) as client:
+        with applied(node_environment()), MarkClient(timeout_s=_MARK_TIMEOUT_S) as client:
             steps = script(client, taxonomy, seconds, rig.preflight.trial_s, say)
             observed = _watch(plan, observed, lambda: next(steps, True) is True)
             if not observed.failure and next(steps, True) is not True:
@@ -69,7 +68,7 @@ def simulated_preflight(
     observed = Observed(disk=measure_disk(out, _BRIEF_DISK_MB), minutes=1.0)
     with _scratch(out) as session, private_domain() as domain:
         plan = simulated_plan(brief, session, RunOptions(options.recorder, purpose="preflight"))
-        with _applied({**plan.environment, **domain}):
+        with applied({**plan.environment, **domain}):
             observed = _watch(replace(plan, environment={}), observed, lambda: False)
         report = _conclude(Simulation(brief).rig, session, observed)
     return report, report.as_pass()
@@ -104,16 +103,3 @@ def _conclude(rig: Rig, session: Path | None, observed: Observed) -> Report:
 def _scratch(out: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=".preflight_", dir=out) as folder:
         yield Path(folder, "session")
-
-
-@contextmanager
-def _applied(variables: Mapping[str, str]) -> Iterator[None]:
-    """This process's own nodes must be in the same domain, on the same transport."""
-    before = dict(os.environ)
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name in variables.keys() - before.keys():
-            del os.environ[name]
-        os.environ.update(before)
