@@ -19,7 +19,7 @@ import numpy as np
 
 from contact_rig.marks import Mark
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig.ros.runtime import started
 from contact_rig.topics import Topic
 from contact_rig.units import SECOND
@@ -29,8 +29,8 @@ from contact_rig_bringup.recorder.choice import RECORDERS, choose_recorder
 from contact_rig_cli.output import print_table
 from contact_rig_data.recording import Recording
 
-WRENCH = Topic("/wrench", kinds.WRENCH)
-IMAGE = Topic("/image", kinds.IMAGE)
+WRENCH = Topic("/wrench", message_types.WRENCH)
+IMAGE = Topic("/image", message_types.IMAGE)
 # The wrench's rate, and whether there is a 30 fps raw QVGA camera too.
 RIGS = {"100 Hz wrench": (100, False), "1 kHz wrench": (1000, False), "and camera": (1000, True)}
 

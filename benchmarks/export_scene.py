@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.bags import Writer
 
@@ -60,9 +60,15 @@ def pixels(camera: str, frame: int) -> NDArray[np.uint8]:
 
 def write_bag(path: Path, seconds: int) -> None:
     """It has no marks, and so is one episode however long it is."""
-    types = {"/wrist": _WRENCH, "/arm": kinds.JOINT_STATE, "/arm_command": kinds.JOINT_STATE}
+    types = {
+        "/wrist": _WRENCH,
+        "/arm": message_types.JOINT_STATE,
+        "/arm_command": message_types.JOINT_STATE,
+    }
     with Writer(path) as writer:
-        for topic, msgtype in (types | {f"/{c}": kinds.COMPRESSED_IMAGE for c in CAMERAS}).items():
+        for topic, msgtype in (
+            types | {f"/{c}": message_types.COMPRESSED_IMAGE for c in CAMERAS}
+        ).items():
             writer.add_topic(topic, Schema.standard(msgtype))
         for second in range(seconds):
             for message in sorted(_second(second), key=lambda message: message.time_ns):
@@ -81,11 +87,13 @@ def _second(second: int) -> Iterator[Message]:
         if i % 2 == 0:
             angles, none = np.sin(second + i / 1000 + np.arange(6)), np.empty(0)
             arrays = {"name": list("abcdef"), "position": angles, "velocity": none, "effort": none}
-            data = encode(kinds.JOINT_STATE, header=header(time_ns), **arrays)
+            data = encode(message_types.JOINT_STATE, header=header(time_ns), **arrays)
             yield from (Message(topic, time_ns, data) for topic in ("/arm", "/arm_command"))
     for i in range(FPS):
         time_ns = start_ns + i * SECOND // FPS
         for camera in CAMERAS:
             coded = np.frombuffer(jpeg(camera, (second * FPS + i) % LOOP), np.uint8)
-            data = encode(kinds.COMPRESSED_IMAGE, header=header(time_ns), format="jpeg", data=coded)
+            data = encode(
+                message_types.COMPRESSED_IMAGE, header=header(time_ns), format="jpeg", data=coded
+            )
             yield Message(f"/{camera}", time_ns, data)

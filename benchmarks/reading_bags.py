@@ -16,7 +16,7 @@ from contact_rig import topics
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import standard_types
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_bringup.sim import cdr
 from contact_rig_sync.clocks import ClockFitter
@@ -25,8 +25,8 @@ START_NS = 1_760_000_000 * SECOND
 CAMERAS = "/left/compressed", "/right/compressed"
 TYPES = {
     WRENCH: "geometry_msgs/msg/WrenchStamped",
-    JOINTS: kinds.JOINT_STATE,
-    **dict.fromkeys(CAMERAS, kinds.COMPRESSED_IMAGE),
+    JOINTS: message_types.JOINT_STATE,
+    **dict.fromkeys(CAMERAS, message_types.COMPRESSED_IMAGE),
     topics.CLOCK_MAPS.name: topics.CLOCK_MAPS.msgtype,
 }
 _CHUNK_BYTES = 768 << 10  # rosbag2's default.

@@ -32,6 +32,13 @@ class Range:
     high: float
 
 
+@dataclass(frozen=True)
+class OneOf:
+    """The words that a text may be, given as ``Annotated[str, OneOf(("a", "b"))]``."""
+
+    words: tuple[str, ...]
+
+
 def read_text(path: Path) -> str:
     """A text file that a person saved as UTF-8 or UTF-16, with or without a byte-order mark."""
     try:
@@ -97,6 +104,8 @@ class _Place:
         origin, args = get_origin(hint), get_args(hint)
         if origin in (Union, UnionType):
             return None if self.is_null else self.read(args[0])
+        if origin is Annotated and isinstance(args[1], OneOf):
+            return self.one_of(args[1].words)
         if origin is Annotated:
             return self.within(self.read(args[0]), args[1])
         if origin is Literal:

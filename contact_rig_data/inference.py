@@ -9,7 +9,7 @@ from typing import Any
 from contact_rig import topics
 from contact_rig.errors import ChannelError, ConfigError
 from contact_rig.messages.hands import KEYPOINTS, SIDES
-from contact_rig.rig import Channel, Kind, Rig, kinds
+from contact_rig.rig import Channel, Kind, Rig, kinds, message_types
 from contact_rig_data.bags import Reader
 
 _MAX_TAXEL_CELLS = 1024
@@ -24,7 +24,13 @@ _HINTS: dict[Kind, str] = {
     "hand": "hand",
 }
 # Types too general to mean anything without a hint in the topic's name.
-_NEED_HINT = (kinds.FLOAT64, kinds.POSE_ARRAY)
+_NEED_HINT = (
+    message_types.FLOAT32,
+    message_types.FLOAT32_ARRAY,
+    message_types.FLOAT64_ARRAY,
+    message_types.FLOAT64,
+    message_types.POSE_ARRAY,
+)
 
 
 def infer_rig(reader: Reader) -> Rig:
@@ -52,13 +58,17 @@ def first_messages(reader: Reader, topic: str, count: int = _FIRST_MESSAGES) -> 
 
 def _kinds(reader: Reader, topic: str) -> Iterator[Kind]:
     msgtype = reader.topics[topic].schema.msgtype
-    accepting = [kind for kind, types in kinds.ACCEPTS.items() if msgtype in types]
+    accepting = [
+        kind for kind, types in kinds.ACCEPTS.items() if msgtype in types and kind != "signal"
+    ]
     hinted = [k for k in accepting if k in _HINTS and re.search(_HINTS[k], topic, re.IGNORECASE)]
-    if msgtype == kinds.CONTROLLER_STATE:
+    if msgtype == message_types.TF:
+        return
+    if msgtype == message_types.CONTROLLER_STATE:
         yield from accepting
-    elif msgtype in (kinds.IMAGE, kinds.COMPRESSED_IMAGE):
+    elif msgtype in (message_types.IMAGE, message_types.COMPRESSED_IMAGE):
         yield _image_kind(reader, topic) or (hinted[0] if hinted else "camera")
-    elif msgtype == kinds.POSE_ARRAY and (size := _pose_count(reader, topic)):
+    elif msgtype == message_types.POSE_ARRAY and (size := _pose_count(reader, topic)):
         yield from accepting if size == KEYPOINTS else ()
     elif msgtype in _NEED_HINT:
         yield from hinted
@@ -72,7 +82,7 @@ def _pose_count(reader: Reader, topic: str) -> int:
 
 def _shared_sides(reader: Reader, topic: str) -> tuple[str, ...]:
     """A topic that carries both hands is two channels."""
-    if reader.topics[topic].schema.msgtype not in (kinds.HAND, kinds.HAND_2D):
+    if reader.topics[topic].schema.msgtype not in (message_types.HAND, message_types.HAND_2D):
         return ("",)
     named = {message.side.lower() for message in first_messages(reader, topic)}
     return SIDES if named.issuperset(SIDES) else ("",)
@@ -81,7 +91,7 @@ def _shared_sides(reader: Reader, topic: str) -> tuple[str, ...]:
 def _image_kind(reader: Reader, topic: str) -> Kind | None:
     """What the first raw image's size and encoding give away."""
     schema = reader.topics[topic].schema
-    first = next(reader.messages([topic]), None) if schema.msgtype == kinds.IMAGE else None
+    first = next(reader.messages([topic]), None) if schema.msgtype == message_types.IMAGE else None
     if first is None:
         return None
     try:

@@ -4,7 +4,7 @@ import numpy as np
 from builders import MS, T0, WRENCH, image, joints, wrench, write_bag
 
 from contact_rig.messages.types import encode, header
-from contact_rig.rig import kinds, parse_rig
+from contact_rig.rig import message_types, parse_rig
 from contact_rig_data.recording import Recording
 
 RIG = """name: bench
@@ -39,7 +39,7 @@ def _sound(ms, time_ns):
     samples = np.zeros(100, np.float32)
     samples[35] = ms == SPIKE_MS - 35
     fields = {"sample_rate": 1000, "channels": 1, "samples": samples}
-    return encode(kinds.AUDIO_BLOCK, header=header(time_ns), **fields)
+    return encode(message_types.AUDIO_BLOCK, header=header(time_ns), **fields)
 
 
 def write(path):
@@ -55,15 +55,18 @@ def write(path):
 
     def arm(lead_ms):
         rows = ((t, np.sin((ms + lead_ms) / 500) + np.arange(2)) for ms, t in _ticks(50))
-        return kinds.JOINT_STATE, [(t, joints(t, ["a", "b"], q)) for t, q in rows]
+        return message_types.JOINT_STATE, [(t, joints(t, ["a", "b"], q)) for t, q in rows]
 
     streams = {
         "/wrench": (WRENCH, force),
-        "/pad": (kinds.IMAGE, [(t + MS, _pad(ms, t)) for ms, t in _ticks(20, PAD_GAP_MS)]),
+        "/pad": (message_types.IMAGE, [(t + MS, _pad(ms, t)) for ms, t in _ticks(20, PAD_GAP_MS)]),
         "/arm": arm(0),
         "/command": arm(100),
-        "/scene": (kinds.IMAGE, frames),
-        "/mic": (kinds.AUDIO_BLOCK, [(t + 100 * MS, _sound(ms, t)) for ms, t in _ticks(100)]),
+        "/scene": (message_types.IMAGE, frames),
+        "/mic": (
+            message_types.AUDIO_BLOCK,
+            [(t + 100 * MS, _sound(ms, t)) for ms, t in _ticks(100)],
+        ),
     }
     return write_bag(path, streams)
 

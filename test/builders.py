@@ -5,7 +5,7 @@ import numpy as np
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig_data.bags import Writer
 
 T0 = 1_760_000_000_000_000_000
@@ -25,14 +25,14 @@ def wrench(stamp_ns, values=(0, 0, 0, 0, 0, 0), frame="sensor"):
 def joints(stamp_ns, names, position=(), velocity=(), effort=()):
     arrays = {"position": position, "velocity": velocity, "effort": effort}
     arrays = {key: np.array(values, float) for key, values in arrays.items()}
-    return encode(kinds.JOINT_STATE, header=header(stamp_ns), name=list(names), **arrays)
+    return encode(message_types.JOINT_STATE, header=header(stamp_ns), name=list(names), **arrays)
 
 
 def image(stamp_ns, encoding, height, width, data, step=None, big_endian=0):
     data = np.frombuffer(bytes(data), np.uint8)
     size = {"height": height, "width": width, "step": step or len(data) // height}
     fields = {"encoding": encoding, "is_bigendian": big_endian, "data": data}
-    return encode(kinds.IMAGE, header=header(stamp_ns), **size, **fields)
+    return encode(message_types.IMAGE, header=header(stamp_ns), **size, **fields)
 
 
 def write_bag(path, streams):

@@ -8,7 +8,7 @@ import numpy as np
 from builders import MS, T0, WRENCH, joints, wrench, write_bag
 
 from contact_rig.marks import Mark
-from contact_rig.rig import kinds, parse_rig
+from contact_rig.rig import message_types, parse_rig
 from contact_rig.taxonomy import load_taxonomy
 from contact_rig_data.campaign.facts import EpisodeFacts
 from contact_rig_data.labels import MarkFile
@@ -49,8 +49,8 @@ def make_session(path, episodes, operator="op_01", capture="", command_hz=25, **
 
     streams = {
         "/wrench": (WRENCH, [(start_ns + t, pressed(t)) for t in ticks]),
-        "/joints": (kinds.JOINT_STATE, posed(ticks)),
-        "/commands": (kinds.JOINT_STATE, posed(orders)),
+        "/joints": (message_types.JOINT_STATE, posed(ticks)),
+        "/commands": (message_types.JOINT_STATE, posed(orders)),
     }
     write_bag(bag, streams)
     ids = count(1)

@@ -15,7 +15,7 @@ from contact_rig.marks import Mark
 from contact_rig.messages.hands import encode_contact_map, encode_hand, encode_hand_2d
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig.taxonomy import load_taxonomy
 from contact_rig.topics import Topic
 from contact_rig_bringup.sim.cdr import camera_info, restamp
@@ -82,7 +82,7 @@ def pose_array(time_ns, points, frame="world"):
     turn = build("geometry_msgs/msg/Quaternion", x=0.0, y=0.0, z=0.0, w=1.0)
     places = [build("geometry_msgs/msg/Point", x=x, y=y, z=z) for x, y, z in points]
     poses = [build("geometry_msgs/msg/Pose", position=p, orientation=turn) for p in places]
-    return encode(kinds.POSE_ARRAY, header=header(time_ns, frame), poses=poses)
+    return encode(message_types.POSE_ARRAY, header=header(time_ns, frame), poses=poses)
 
 
 def camera_turn(name):
@@ -181,21 +181,31 @@ class Grasp:
         """Each as (topic, type, time, data)."""
         for i, t in enumerate(TIMES.tolist()):
             flags = {"confidence": self.confidence[i], "occluded": self.occluded[i]}
-            yield "/hands", kinds.HAND, t, encode_hand(t, self.right[i], "right", "world", **flags)
-            yield "/hands", kinds.HAND, t, encode_hand(t, self.left[i], "left", "world")
+            yield (
+                "/hands",
+                message_types.HAND,
+                t,
+                encode_hand(t, self.right[i], "right", "world", **flags),
+            )
+            yield "/hands", message_types.HAND, t, encode_hand(t, self.left[i], "left", "world")
             yield "/bar/pose", POSE, t, pose_message(t, self.poses[i])
             if self.contact is not None:
                 data = encode_contact_map(t, self.contact[i], "wood_box", "right")
-                yield "/bar/contact", kinds.CONTACT_MAP, t, data
+                yield "/bar/contact", message_types.CONTACT_MAP, t, data
             for name, pixels in self.pixels.items():
-                yield f"/{name}/hand", kinds.HAND_2D, t, encode_hand_2d(t, pixels[i], "right")
+                yield (
+                    f"/{name}/hand",
+                    message_types.HAND_2D,
+                    t,
+                    encode_hand_2d(t, pixels[i], "right"),
+                )
             for name in self.cameras:
                 yield from self._view(name, i, t)
         for i, values in enumerate(() if self.force is None else self.force):
             yield "/glove", WRENCH, T0 + 4 * MS * i, wrench(T0 + 4 * MS * i, values)
         for name in self.cameras:
             yield "/tf_static", "tf2_msgs/msg/TFMessage", T0, _extrinsics(name)
-            yield f"/{name}/camera_info", kinds.CAMERA_INFO, T0, _intrinsics(name)
+            yield f"/{name}/camera_info", message_types.CAMERA_INFO, T0, _intrinsics(name)
         for number, mark in enumerate(self.marks, 1):
             mark = Mark(**vars(mark) | {"id": number, "episode": max(0, mark.episode)})
             yield topics.MARKS.name, topics.MARKS.msgtype, mark.time_ns, mark.encode()
@@ -226,14 +236,14 @@ class Grasp:
         file = io.BytesIO()
         Image.fromarray(colour).convert("RGB").save(file, "JPEG", quality=90)
         head, data = header(time_ns, name), np.frombuffer(file.getvalue(), np.uint8)
-        jpeg = encode(kinds.COMPRESSED_IMAGE, header=head, format="jpeg", data=data)
-        yield f"/{name}/image/compressed", kinds.COMPRESSED_IMAGE, time_ns, jpeg
+        jpeg = encode(message_types.COMPRESSED_IMAGE, header=head, format="jpeg", data=data)
+        yield f"/{name}/image/compressed", message_types.COMPRESSED_IMAGE, time_ns, jpeg
         if self.depth:
             depth += self.random.integers(0, 2, depth.shape, np.uint16)
             size = {"height": HEIGHT, "width": WIDTH, "step": 2 * WIDTH, "is_bigendian": 0}
             data = depth.ravel().view(np.uint8)
-            raw = encode(kinds.IMAGE, header=head, encoding="16UC1", data=data, **size)
-            yield f"/{name}/depth", kinds.IMAGE, time_ns, raw
+            raw = encode(message_types.IMAGE, header=head, encoding="16UC1", data=data, **size)
+            yield f"/{name}/depth", message_types.IMAGE, time_ns, raw
 
 
 def _extrinsics(name):

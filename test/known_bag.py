@@ -6,7 +6,7 @@ from builders import MS, T0, WRENCH, image, joints, wrench, write_bag
 from contact_rig import topics
 from contact_rig.episodes import encode_mark
 from contact_rig.messages.types import encode, header
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 
 FPS, PERIOD_NS, LATENCY_NS = 20, 50 * MS, 3 * MS
 EPISODE_NS, GAP_NS = 500 * MS, (210 * MS, 330 * MS)
@@ -88,29 +88,37 @@ def _image(name, encoding):
         stored = pixels[..., ::-1] if encoding == "bgr8" else pixels
         return image(t, encoding, *pixels.shape[:2], stored.tobytes())
 
-    return kinds.IMAGE, 50, message
+    return message_types.IMAGE, 50, message
 
 
 def _tactile(t):
     shear = dict.fromkeys(("shear_x", "shear_y"), np.empty(0, np.float32))
     pad = {"rows": 2, "columns": 2, "normal": taxels(t), "unit": "N"}
-    return encode(kinds.TACTILE_ARRAY, header=header(t), **pad, **shear)
+    return encode(message_types.TACTILE_ARRAY, header=header(t), **pad, **shear)
 
 
 def _audio(t):
     samples = sound(every(0.125, t, t + 10 * MS - 1)).ravel()
     return encode(
-        kinds.AUDIO_BLOCK, header=header(t), sample_rate=8000, channels=1, samples=samples
+        message_types.AUDIO_BLOCK, header=header(t), sample_rate=8000, channels=1, samples=samples
     )
 
 
 _STREAMS = {
-    "mic": (kinds.AUDIO_BLOCK, 10, _audio),
+    "mic": (message_types.AUDIO_BLOCK, 10, _audio),
     "wrist": (WRENCH, 1, lambda t: wrench(t + LATENCY_NS, forces(t))),
-    "tip": (kinds.TACTILE_ARRAY, 4, _tactile),
-    "arm": (kinds.JOINT_STATE, 8, lambda t: joints(t, ["elbow", "shoulder"], angles(t)[::-1])),
-    "goal": (kinds.JOINT_STATE, 8, lambda t: joints(t, ["elbow", "shoulder"], goals(t)[::-1])),
-    "grip": (kinds.JOINT_STATE, 8, lambda t: joints(t, ["finger"], seconds(t) / 100)),
+    "tip": (message_types.TACTILE_ARRAY, 4, _tactile),
+    "arm": (
+        message_types.JOINT_STATE,
+        8,
+        lambda t: joints(t, ["elbow", "shoulder"], angles(t)[::-1]),
+    ),
+    "goal": (
+        message_types.JOINT_STATE,
+        8,
+        lambda t: joints(t, ["elbow", "shoulder"], goals(t)[::-1]),
+    ),
+    "grip": (message_types.JOINT_STATE, 8, lambda t: joints(t, ["finger"], seconds(t) / 100)),
     "scene": _image("scene", "bgr8"),
     "wide": _image("wide", "rgb8"),
     "gel": _image("gel", "rgb8"),

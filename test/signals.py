@@ -4,7 +4,7 @@ import numpy as np
 from builders import T0, WRENCH, image, joints, wrench
 
 from contact_rig.messages.types import encode, header
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 
 
 def ticks(rate_hz, seconds, start=0.0):
@@ -28,7 +28,7 @@ def arm(times, names=lambda t: ("j1", "j2", "j3"), **arrays):
     def message(t):
         return joints(t, names(t), [angle(name, t) for name in names(t)], **arrays)
 
-    return kinds.JOINT_STATE, times, message
+    return message_types.JOINT_STATE, times, message
 
 
 def shade(time_ns):
@@ -37,9 +37,13 @@ def shade(time_ns):
 
 
 def camera(times, size=(16, 16)):
-    return kinds.IMAGE, times, lambda t: image(t, "mono8", *size, [shade(t)] * (size[0] * size[1]))
+    return (
+        message_types.IMAGE,
+        times,
+        lambda t: image(t, "mono8", *size, [shade(t)] * (size[0] * size[1])),
+    )
 
 
 def compressed(time_ns, form, data):
     data = np.frombuffer(data, np.uint8)
-    return encode(kinds.COMPRESSED_IMAGE, header=header(time_ns), format=form, data=data)
+    return encode(message_types.COMPRESSED_IMAGE, header=header(time_ns), format=form, data=data)

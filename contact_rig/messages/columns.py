@@ -28,6 +28,18 @@ def _pose(layout: Layout, _: Channel) -> Columns:
     return _vector("position", position) | _vector("orientation", orientation)
 
 
+def _twist(layout: Layout, _: Channel) -> Columns:
+    twist = layout.tree.get("twist", layout.tree)
+    return _vector("linear", twist["linear"]) | _vector("angular", twist["angular"])
+
+
+def _imu(layout: Layout, channel: Channel) -> Columns:
+    columns: Columns = {}
+    for group in channel.spec.groups:
+        columns |= _vector(group, layout.tree[group])
+    return columns
+
+
 def _joint_arrays(tree: dict[str, Any], kind: Kind) -> tuple[list[str], dict[str, Numbers]]:
     if "joint_names" not in tree:
         fields = ["effort"] if kind == "external_torque" else _POINT_FIELDS
@@ -39,6 +51,11 @@ def _joint_arrays(tree: dict[str, Any], kind: Kind) -> tuple[list[str], dict[str
 
 
 def _joints(layout: Layout, channel: Channel) -> Columns:
+    if "layout" in layout.tree:
+        numbers = layout.tree["data"]
+        keys = channel.joints or [str(i) for i, _ in enumerate(numbers)]
+        group = channel.interface or "position"
+        return {f"{group}.{key}": number for key, number in zip(keys, numbers, strict=True)}
     if "data" in layout.tree:
         return {"position.gripper": layout.tree["data"]}
     names, arrays = _joint_arrays(layout.tree, channel.kind)
@@ -54,15 +71,15 @@ def _joints(layout: Layout, channel: Channel) -> Columns:
     return columns
 
 
-COLUMNS: dict[Kind, Callable[[Layout, Channel], Columns]] = {
+# The decoder of each ``quantity`` in the table of kinds.
+COLUMNS: dict[str, Callable[[Layout, Channel], Columns]] = {
     "wrench": _wrench,
     "joints": _joints,
-    "joint_command": _joints,
-    "external_torque": _joints,
-    "gripper": _joints,
+    "joint_torques": _joints,
     "pose": _pose,
-    "object_pose": _pose,
-    "hand": hand_columns,
-    "hand_2d": hand_2d_columns,
-    "contact_map": contact_map_columns,
+    "twist": _twist,
+    "imu": _imu,
+    "keypoints": hand_columns,
+    "pixel_keypoints": hand_2d_columns,
+    "contact": contact_map_columns,
 }

@@ -12,7 +12,7 @@ from contact_rig.messages.sound import Sound
 from contact_rig.messages.table import Tabulator
 from contact_rig.messages.wrench_block import check_definition, decode_blocks
 from contact_rig.rig import IMAGE_KINDS, Channel
-from contact_rig.rig.kinds import WRENCH_BLOCK
+from contact_rig.rig.message_types import WRENCH_BLOCK
 from contact_rig.samples import Samples, Times
 from contact_rig.units import SECOND
 

@@ -10,7 +10,7 @@ from contact_rig.errors import ChannelError
 from contact_rig.messages.layout import Layout, Numbers
 from contact_rig.messages.schema import MalformedError
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig import Channel, kinds
+from contact_rig.rig import Channel, kinds, message_types
 
 KEYPOINTS = 21
 SIDES = ("left", "right")
@@ -82,7 +82,7 @@ def encode_hand(
     """A Hand of (21, 3) keypoints in metres. ``mano`` has the message's field names as keys."""
     rows = np.asarray(keypoints, np.float64).reshape(-1, 3).tolist()
     return encode(
-        kinds.HAND,
+        message_types.HAND,
         header=header(time_ns, frame_id),
         side=side,
         keypoints=[build("geometry_msgs/msg/Point", x=x, y=y, z=z) for x, y, z in rows],
@@ -106,13 +106,15 @@ def encode_hand_2d(
     """A Hand2D of (21, 2) positions in pixels."""
     u, v = map(_singles, np.reshape(pixels, (-1, 2)).T)
     extras = {"confidence": _singles(confidence), "occluded": np.array(occluded, bool)}
-    return encode(kinds.HAND_2D, header=header(time_ns, frame_id), side=side, u=u, v=v, **extras)
+    return encode(
+        message_types.HAND_2D, header=header(time_ns, frame_id), side=side, u=u, v=v, **extras
+    )
 
 
 def encode_contact_map(time_ns: int, contact: ArrayLike, object_id: str, hand: str = "") -> bytes:
     """A ContactMap of one value for each vertex."""
     fields = {"object_id": object_id, "hand": hand, "contact": _singles(contact)}
-    return encode(kinds.CONTACT_MAP, header=header(time_ns), **fields)
+    return encode(message_types.CONTACT_MAP, header=header(time_ns), **fields)
 
 
 def _singles(values: ArrayLike) -> Any:

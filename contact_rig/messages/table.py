@@ -121,7 +121,7 @@ class Tabulator:
 
     def _columns(self, layout: Layout) -> Columns:
         if self._channel.kind != "tactile":
-            return COLUMNS[self._channel.kind](layout, self._channel)
+            return COLUMNS[self._channel.spec.quantity](layout, self._channel)
         columns, grid = taxel_columns(layout, self._channel)
         if self.grid not in (None, grid):
             raise MalformedError(f"The taxel grid changed from {self.grid} to {grid}.")

@@ -8,7 +8,7 @@ from contact_rig.errors import ChannelError
 from contact_rig.messages.layout import MAX_VALUES
 from contact_rig.messages.schema import MalformedError, Schema
 from contact_rig.messages.types import encode, header
-from contact_rig.rig.kinds import WRENCH_BLOCK
+from contact_rig.rig.message_types import WRENCH_BLOCK
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import SECOND
 

@@ -4,28 +4,18 @@ import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from contact_rig.errors import ChannelError, ConfigError
+from contact_rig.errors import ChannelError, ConfigError, choices
 from contact_rig.rig.driver_settings import Driver
 from contact_rig.rig.event_settings import Payload
-from contact_rig.rig.kinds import ACCEPTS, IMAGE_KINDS, JOINT_KINDS, Kind
+from contact_rig.rig.kinds import KINDS, Kind, KindSpec
 from contact_rig.units import from_ms
-from contact_rig.yaml_schema import Range
+from contact_rig.yaml_schema import OneOf, Range
 
 Count = Annotated[int, Range(1, 100_000)]
 _TOPIC = re.compile(r"(/[A-Za-z_][A-Za-z0-9_]*)+")
 
 # Keys that mean something for certain kinds only.
-_ONLY_FOR: dict[str, tuple[Kind, ...]] = {
-    "joints": JOINT_KINDS,
-    "of": ("joint_command", "external_torque", "hand_2d"),
-    "object": ("object_pose", "contact_map"),
-    "field": ("tactile",),
-    "grid": ("tactile",),
-    "payload": ("wrench",),
-    "camera_info": IMAGE_KINDS,
-    "encoding": IMAGE_KINDS,
-    "pcm": ("audio",),
-}
+_SPECIAL_KEYS = sorted({"field", "of", *(key for spec in KINDS.values() for key in spec.keys)})
 
 
 def check_topic(topic: str) -> None:
@@ -50,7 +40,7 @@ class Pcm:
 class Channel:
     """A topic and what it means. The keys are described in docs/rig-file.md."""
 
-    kind: Kind
+    kind: Annotated[Kind, OneOf(tuple(KINDS))]
     topic: str
     rate_hz: Annotated[float, Range(0.001, 1e6)] | None = None
     latency_ms: Annotated[float, Range(-10_000, 10_000)] = 0.0
@@ -73,12 +63,20 @@ class Channel:
     serial: str = ""
     driver_version: str = ""
     object: str | None = None
+    frame: str | None = None
+    parent: str | None = None
+    sign: int | None = None
+    interface: Literal["position", "velocity", "effort"] | None = None
+    timeout_ms: Annotated[float, Range(1, 60_000)] | None = None
 
     def __post_init__(self) -> None:
         check_topic(self.topic)
         check_topic(self.camera_info or self.topic)
-        for key, kinds in _ONLY_FOR.items():
-            if getattr(self, key) is not None and self.kind not in kinds:
+        if self.kind not in KINDS:
+            raise ConfigError(f"'{self.kind}' is no kind of channel. {choices(self.kind, KINDS)}")
+        for key in _SPECIAL_KEYS:
+            if getattr(self, key) is not None and not self.spec.takes_key(key):
+                kinds = [name for name, spec in KINDS.items() if spec.takes_key(key)]
                 raise ConfigError(f"'{key}' is for {', '.join(kinds)} channels, not {self.kind}.")
         if self.joints is not None and not 0 < len(set(self.joints)) == len(self.joints):
             raise ConfigError("'joints' must name at least one joint, and each only once.")
@@ -88,6 +86,19 @@ class Channel:
             raise ConfigError("'clock_wrap_s' needs 'clock: device'.")
 
     @property
+    def spec(self) -> KindSpec:
+        """Its kind's entry in the table of kinds."""
+        return KINDS[self.kind]
+
+    @property
+    def may_pause(self) -> bool:
+        """Whether a long silence is no gap: a command stays in force until the next one.
+
+        A command that declares ``rate_hz`` is a steady stream, whose silences are losses.
+        """
+        return self.spec.is_command and self.rate_hz is None
+
+    @property
     def latency_ns(self) -> int:
         """How late the stamps are."""
         return from_ms(self.latency_ms)
@@ -95,16 +106,16 @@ class Channel:
     @property
     def info_topic(self) -> str | None:
         """Where an image channel's CameraInfo is: by default, beside the image topic."""
-        if self.camera_info or self.kind not in IMAGE_KINDS:
+        if self.camera_info or not self.spec.is_image:
             return self.camera_info
         image = re.sub(r"/compressed(Depth)?$", "", self.topic)
         return f"{image.rpartition('/')[0] or image}/camera_info"
 
     def check_type(self, name: str, msgtype: str) -> None:
         """Raise ``ChannelError`` unless this channel, called ``name``, can read ``msgtype``."""
-        if self.field is None and msgtype not in ACCEPTS[self.kind]:
-            other = ", or any type with a 'field' path" if self.kind == "tactile" else ""
+        if self.field is None and msgtype not in self.spec.types:
+            other = ", or any type with a 'field' path" if self.spec.takes_key("field") else ""
             raise ChannelError(
                 f"Channel '{name}': {self.topic} carries {msgtype}, but a {self.kind} channel "
-                f"takes {' or '.join(ACCEPTS[self.kind])}{other}."
+                f"takes {' or '.join(self.spec.types)}{other}."
             )

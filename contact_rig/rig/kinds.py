@@ -1,51 +1,369 @@
-"""The kinds of channel, and the message types that each accepts."""
+"""The table of kinds: the one place that lists what a channel can be.
 
-from typing import Literal
+Other code asks a channel's ``spec`` what to do, and lists no kinds of its own. A new kind is an
+entry here and, if its ``quantity`` is new, a decoder in ``contact_rig.messages.columns``.
+``kind_spec.py`` says what each key means.
+"""
 
-Kind = Literal[
-    "wrench", "joints", "joint_command", "external_torque", "tactile", "tactile_image", "camera",
-    "depth", "gripper", "pose", "object_pose", "audio", "hand", "hand_2d", "contact_map",
-]  # fmt: skip
+from collections.abc import Callable
 
-IMAGE_KINDS: tuple[Kind, ...] = ("camera", "tactile_image", "depth")
-JOINT_KINDS: tuple[Kind, ...] = ("joints", "joint_command", "external_torque", "gripper")
-TOUCH_KINDS: tuple[Kind, ...] = ("wrench", "external_torque", "tactile", "tactile_image")
-HAND_KINDS: tuple[Kind, ...] = ("hand", "hand_2d", "contact_map")
+from contact_rig.rig import message_types as msg
+from contact_rig.rig.kind_spec import Kind, KindSpec, LatencyPart, Plot
 
-JOINT_STATE = "sensor_msgs/msg/JointState"
-CONTROLLER_STATE = "control_msgs/msg/JointTrajectoryControllerState"
-IMAGE = "sensor_msgs/msg/Image"
-COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
-CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
-TACTILE_ARRAY = "contact_rig_msgs/msg/TactileArray"
-WRENCH = "geometry_msgs/msg/WrenchStamped"
-WRENCH_BLOCK = "contact_rig_msgs/msg/WrenchBlock"
-AUDIO_BLOCK = "contact_rig_msgs/msg/AudioBlock"
-HAND = "contact_rig_msgs/msg/Hand"
-HAND_2D = "contact_rig_msgs/msg/Hand2D"
-CONTACT_MAP = "contact_rig_msgs/msg/ContactMap"
-POSE_ARRAY = "geometry_msgs/msg/PoseArray"
-FLOAT64 = "std_msgs/msg/Float64"
-_POSES = ("geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/TransformStamped")
+__all__ = ["IMAGE_KINDS", "KINDS", "Kind", "KindSpec", "kinds_where"]
 
-ACCEPTS: dict[Kind, tuple[str, ...]] = {
-    "wrench": (WRENCH, "geometry_msgs/msg/Wrench", WRENCH_BLOCK),
-    "joints": (JOINT_STATE, CONTROLLER_STATE),
-    "joint_command": (JOINT_STATE, CONTROLLER_STATE),
-    "external_torque": (JOINT_STATE,),
-    "tactile": (TACTILE_ARRAY, IMAGE),
-    "tactile_image": (IMAGE, COMPRESSED_IMAGE),
-    "camera": (IMAGE, COMPRESSED_IMAGE),
-    "depth": (IMAGE, COMPRESSED_IMAGE),
-    "gripper": (JOINT_STATE, FLOAT64),
-    "pose": _POSES,
-    "object_pose": _POSES,
-    "audio": (
-        AUDIO_BLOCK,
-        "audio_common_msgs/msg/AudioDataStamped",
-        "audio_common_msgs/msg/AudioData",
+_JOINT_GROUPS = ("position", "velocity", "effort")
+_POSE_GROUPS = ("position", "orientation")
+_WRENCH_GROUPS = ("force", "torque")
+_TAXEL_GROUPS = ("normal", "shear_x", "shear_y")
+_IMAGE_TYPES = (msg.IMAGE, msg.COMPRESSED_IMAGE)
+_IMAGE_KEYS = ("camera_info", "encoding")
+_COMMAND_HINT = "command|cmd|desired|target|goal|reference|setpoint|equilibrium"
+
+_JOINT_POSITION = Plot("position", "position", "", 0.005, rank=50, relative=True)
+_JOINT_EFFORT = Plot("effort", "effort", "", 0.5, rank=110, relative=True, shown="with room")
+_JOINT_VELOCITY = Plot("velocity", "velocity", "", 0.05, rank=120, shown="with room")
+_TOOL_POSITION = Plot("position", "position", "m", 0.005, 140, relative=True, shown="with room")
+_ORIENTATION = Plot("orientation", "orientation", "", 0.01, 150, relative=True, shown="with room")
+_FORCE = Plot("force", "force", "N", 1.0, rank=0)
+_TORQUE = Plot("torque", "torque", "Nm", 0.05, rank=90, shown="with room")
+
+KINDS: dict[Kind, KindSpec] = {
+    "wrench": KindSpec(
+        types=(msg.WRENCH, msg.PLAIN_WRENCH, msg.WRENCH_BLOCK),
+        quantity="wrench",
+        subject="tool",
+        senses="load",
+        groups=_WRENCH_GROUPS,
+        keys=("payload", "sign"),
+        windows=True,
+        state="always",
+        always_noisy=True,
+        latency=LatencyPart(rank=110, load=_WRENCH_GROUPS, reference=0),
+        plots=(_FORCE, _TORQUE),
+        level=("force",),
+        level_label="force change, N",
+        imported_from="log",
     ),
-    "hand": (HAND, POSE_ARRAY),
-    "hand_2d": (HAND_2D,),
-    "contact_map": (CONTACT_MAP,),
+    "joints": KindSpec(
+        types=(msg.JOINT_STATE, msg.CONTROLLER_STATE),
+        quantity="joints",
+        subject="arm",
+        senses="motion",
+        groups=_JOINT_GROUPS,
+        optional_groups=("velocity", "effort"),
+        per_joint=True,
+        keys=("joints",),
+        state="always",
+        shares_topic=True,
+        latency=LatencyPart(
+            rank=10,
+            motion=("position",),
+            load=("effort",),
+            reference=1,
+            moves_sensors=True,
+            rigid_with=("pose", "object_pose"),
+        ),
+        plots=(_JOINT_POSITION, _JOINT_EFFORT, _JOINT_VELOCITY),
+        imported_from="log",
+    ),
+    "joint_command": KindSpec(
+        types=(
+            msg.JOINT_STATE,
+            msg.CONTROLLER_STATE,
+            msg.FLOAT64_ARRAY,
+            msg.FLOAT32_ARRAY,
+            msg.FLOAT64,
+            msg.FLOAT32,
+            msg.JOINT_TRAJECTORY,
+            msg.JOINT_TRAJECTORY_POINT,
+            msg.JOINT_JOG,
+        ),
+        quantity="joints",
+        subject="arm",
+        senses="nothing",
+        groups=_JOINT_GROUPS,
+        optional_groups=("velocity", "effort"),
+        per_joint=True,
+        is_command=True,
+        keys=("joints", "interface", "timeout_ms"),
+        of=("joints", "gripper"),
+        may_hold=True,
+        shares_topic=True,
+        latency=LatencyPart(rank=0, motion=("position",)),
+        plots=(_JOINT_POSITION, _JOINT_EFFORT, _JOINT_VELOCITY),
+        hint=f"{_COMMAND_HINT}|leader|gello|master|teleop",
+        imported_from="log",
+    ),
+    "external_torque": KindSpec(
+        types=(msg.JOINT_STATE,),
+        quantity="joint_torques",
+        subject="arm",
+        senses="load",
+        groups=("effort",),
+        per_joint=True,
+        keys=("joints",),
+        of=("joints", "gripper"),
+        windows=True,
+        state="fallback",
+        always_noisy=True,
+        shares_topic=True,
+        latency=LatencyPart(rank=100, load=("effort",), reference=2),
+        plots=(Plot("effort", "torque", "Nm", 1.0, rank=20),),
+        level=("effort",),
+        level_label="torque change, N m",
+        hint="external",
+        imported_from="log",
+    ),
+    "tactile": KindSpec(
+        types=(msg.TACTILE_ARRAY, msg.IMAGE),
+        quantity="taxels",
+        subject="fingertip",
+        senses="load",
+        groups=_TAXEL_GROUPS,
+        keys=("grid",),
+        windows=True,
+        state="always",
+        latency=LatencyPart(rank=90, load=_TAXEL_GROUPS, reference=3),
+        plots=(
+            Plot("touch", "taxel sums", "", 0.5, rank=10),
+            Plot("peak", "highest taxel", "", 0.1, rank=100, shown="on request"),
+        ),
+        level=_TAXEL_GROUPS,
+        level_label="taxel change",
+        imported_from="log",
+    ),
+    "tactile_image": KindSpec(
+        types=_IMAGE_TYPES,
+        quantity="colour",
+        subject="fingertip",
+        senses="load",
+        form="image",
+        keys=_IMAGE_KEYS,
+        always_noisy=True,
+        latency=LatencyPart(rank=120, load=("picture",)),
+        level=(),
+        level_label="gel change, grey levels",
+        hint="gelsight|digit|tactile",
+        imported_from="video",
+    ),
+    "camera": KindSpec(
+        types=_IMAGE_TYPES,
+        quantity="colour",
+        subject="scene",
+        senses="motion",
+        form="image",
+        keys=_IMAGE_KEYS,
+        always_noisy=True,
+        latency=LatencyPart(rank=70, motion=("picture",)),
+        level=(),
+        level_label="motion, grey levels",
+        imported_from="video",
+    ),
+    "depth": KindSpec(
+        types=_IMAGE_TYPES,
+        quantity="depth",
+        subject="scene",
+        senses="motion",
+        form="image",
+        keys=_IMAGE_KEYS,
+        always_noisy=True,
+        latency=LatencyPart(rank=80, motion=("picture",)),
+        level=(),
+        level_label="motion, depth units",
+        hint="depth",
+    ),
+    "gripper": KindSpec(
+        types=(msg.JOINT_STATE, msg.FLOAT64, msg.FLOAT32),
+        quantity="joints",
+        subject="gripper",
+        senses="motion",
+        groups=_JOINT_GROUPS,
+        optional_groups=("velocity", "effort"),
+        per_joint=True,
+        keys=("joints",),
+        state="always",
+        may_hold=True,
+        shares_topic=True,
+        latency=LatencyPart(rank=30, motion=("position",), load=("effort",)),
+        plots=(Plot("position", "position", "", 0.002, rank=60), _JOINT_EFFORT, _JOINT_VELOCITY),
+        hint="gripper|finger|knuckle|jaw",
+        imported_from="log",
+    ),
+    "pose": KindSpec(
+        types=(msg.POSE, msg.TRANSFORM, msg.PLAIN_POSE, msg.TF),
+        quantity="pose",
+        subject="tool",
+        senses="motion",
+        groups=_POSE_GROUPS,
+        keys=("frame", "parent"),
+        state="fallback",
+        latency=LatencyPart(
+            rank=20, motion=_POSE_GROUPS, moves_sensors=True, rigid_with=("object_pose",)
+        ),
+        plots=(_TOOL_POSITION, _ORIENTATION),
+        imported_from="log",
+    ),
+    "object_pose": KindSpec(
+        types=(msg.POSE, msg.TRANSFORM, msg.PLAIN_POSE, msg.TF),
+        quantity="pose",
+        subject="object",
+        senses="motion",
+        groups=_POSE_GROUPS,
+        keys=("object", "frame", "parent"),
+        tracked=True,
+        latency=LatencyPart(rank=40, motion=_POSE_GROUPS),
+        plots=(Plot("position", "position", "m", 0.005, rank=80, relative=True), _ORIENTATION),
+        hint="object",
+        imported_from="log",
+    ),
+    "audio": KindSpec(
+        types=(msg.AUDIO_BLOCK, msg.AUDIO_DATA_STAMPED, msg.AUDIO_DATA),
+        quantity="sound",
+        subject="scene",
+        senses="sound",
+        form="sound",
+        groups=("sound",),
+        keys=("pcm",),
+        windows=True,
+        latency=LatencyPart(rank=130),
+        plots=(Plot("sound", "audio", "", 0.01, rank=40),),
+        level=(),
+        level_label="peak, of full scale",
+    ),
+    "hand": KindSpec(
+        types=(msg.HAND, msg.POSE_ARRAY),
+        quantity="keypoints",
+        subject="hand",
+        senses="motion",
+        groups=("x", "y", "z"),
+        tracked=True,
+        shares_topic=True,
+        latency=LatencyPart(rank=50, motion=("x", "y", "z", "angle")),
+        plots=(Plot("wrist", "wrist", "m", 0.005, rank=70, relative=True),),
+        level=("x", "y", "z"),
+        hint="hand",
+    ),
+    "hand_2d": KindSpec(
+        types=(msg.HAND_2D,),
+        quantity="pixel_keypoints",
+        subject="hand",
+        senses="motion",
+        groups=("u", "v"),
+        of=("camera",),
+        tracked=True,
+        shares_topic=True,
+        latency=LatencyPart(rank=60, motion=("u", "v")),
+        plots=(Plot("pixel", "wrist", "px", 10, rank=130, relative=True, shown="with room"),),
+        level=("u", "v"),
+        level_label="displacement, pixels",
+    ),
+    "contact_map": KindSpec(
+        types=(msg.CONTACT_MAP,),
+        quantity="contact",
+        subject="hand",
+        senses="nothing",
+        groups=("contact",),
+        keys=("object",),
+        tracked=True,
+        may_hold=True,
+        shares_topic=True,
+        plots=(Plot("contact", "contact, summed over vertices", "", 1.0, rank=30),),
+        level=("contact",),
+        level_label="contact change",
+    ),
+    "pose_command": KindSpec(
+        types=(msg.POSE, msg.TRANSFORM, msg.PLAIN_POSE, msg.TF),
+        quantity="pose",
+        subject="tool",
+        senses="nothing",
+        groups=_POSE_GROUPS,
+        is_command=True,
+        keys=("frame", "parent"),
+        of=("pose", "joints"),
+        may_hold=True,
+        latency=LatencyPart(rank=0, motion=_POSE_GROUPS),
+        plots=(_TOOL_POSITION, _ORIENTATION),
+        hint=_COMMAND_HINT,
+        imported_from="log",
+    ),
+    "twist_command": KindSpec(
+        types=(msg.TWIST, msg.PLAIN_TWIST),
+        quantity="twist",
+        subject="tool",
+        senses="nothing",
+        groups=("linear", "angular"),
+        is_command=True,
+        keys=("timeout_ms",),
+        of=("pose", "joints"),
+        may_hold=True,
+        latency=LatencyPart(rank=0, motion=("linear", "angular")),
+        plots=(
+            Plot("linear", "linear velocity", "m/s", 0.01, rank=55),
+            Plot("angular", "angular velocity", "rad/s", 0.05, rank=125, shown="with room"),
+        ),
+        level=("linear", "angular"),
+        level_label="velocity change",
+        hint=f"{_COMMAND_HINT}|delta|jog|servo",
+        imported_from="log",
+    ),
+    "wrench_command": KindSpec(
+        types=(msg.WRENCH, msg.PLAIN_WRENCH),
+        quantity="wrench",
+        subject="tool",
+        senses="nothing",
+        groups=_WRENCH_GROUPS,
+        is_command=True,
+        keys=("sign", "timeout_ms"),
+        of=("wrench", "pose", "joints"),
+        may_hold=True,
+        latency=LatencyPart(rank=0, load=_WRENCH_GROUPS),
+        plots=(_FORCE, _TORQUE),
+        level=("force",),
+        level_label="force change, N",
+        hint=_COMMAND_HINT,
+        imported_from="log",
+    ),
+    "imu": KindSpec(
+        types=(msg.IMU,),
+        quantity="imu",
+        subject="tool",
+        senses="motion",
+        groups=("linear_acceleration", "angular_velocity", "orientation"),
+        optional_groups=("orientation",),
+        windows=True,
+        always_noisy=True,
+        latency=LatencyPart(rank=115, load=("linear_acceleration",)),
+        plots=(
+            Plot("linear_acceleration", "acceleration", "m/s²", 0.5, rank=45),
+            Plot("angular_velocity", "turn rate", "rad/s", 0.05, rank=126, shown="with room"),
+            _ORIENTATION,
+        ),
+        level=("linear_acceleration",),
+        level_label="acceleration change, m/s²",
+        imported_from="log",
+    ),
+    "signal": KindSpec(
+        types=(msg.FLOAT64, msg.FLOAT32, msg.FLOAT64_ARRAY, msg.FLOAT32_ARRAY),
+        quantity="any_numbers",
+        subject="unknown",
+        senses="nothing",
+        windows=True,
+        may_hold=True,
+        level=(),
+        level_label="change",
+        imported_from="log",
+    ),
 }
+
+
+def kinds_where(test: Callable[[KindSpec], object]) -> tuple[Kind, ...]:
+    """The names of the kinds whose entry passes ``test``, in the table's order."""
+    return tuple(name for name, spec in KINDS.items() if test(spec))
+
+
+IMAGE_KINDS = kinds_where(lambda spec: spec.is_image)
+JOINT_KINDS = kinds_where(lambda spec: spec.per_joint)
+TOUCH_KINDS = kinds_where(lambda spec: spec.is_touch)
+HAND_KINDS = kinds_where(lambda spec: spec.subject == "hand")
+ACCEPTS = {name: spec.types for name, spec in KINDS.items()}

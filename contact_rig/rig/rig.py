@@ -1,7 +1,7 @@
 """The rig file as a whole."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,15 +9,13 @@ from typing import Annotated, Literal
 from contact_rig.errors import ChannelError, ConfigError, choices
 from contact_rig.rig.channel import Channel, check_topic
 from contact_rig.rig.event_settings import EventSettings
-from contact_rig.rig.kinds import IMAGE_KINDS, Kind
+from contact_rig.rig.kinds import IMAGE_KINDS, Kind, KindSpec
 from contact_rig.rig.objects import RigObject
 from contact_rig.rig.preflight_settings import PreflightSettings
 from contact_rig.yaml_schema import Range, parse, read_text
 
 RIG_FORMAT = 1
 _NAME = re.compile(r"\w[\w-]*")
-_JOINT_OWNERS: tuple[Kind, ...] = ("joints", "gripper")
-_CAMERAS: tuple[Kind, ...] = ("camera",)
 
 
 @dataclass(frozen=True)
@@ -81,8 +79,7 @@ class Rig:
         for name, channel in self.channels.items():
             if not _NAME.fullmatch(name):
                 raise ConfigError(f"the channel name '{name}' may hold letters, digits, _ and -.")
-            owners = _CAMERAS if channel.kind == "hand_2d" else _JOINT_OWNERS
-            self._check_link(f"channels.{name}.of", channel.of, self.of_kind(*owners))
+            self._check_link(f"channels.{name}.of", channel.of, self.of_kind(*channel.spec.of))
             if self.objects and channel.object not in (None, *self.objects):
                 nearest = choices(str(channel.object), self.objects)
                 raise ConfigError(f"channels.{name}.object: it is not under 'objects'. {nearest}")
@@ -99,6 +96,35 @@ class Rig:
     def of_kind(self, *kinds: Kind) -> dict[str, Channel]:
         """The channels of the given kinds, in the file's order."""
         return {name: channel for name, channel in self.channels.items() if channel.kind in kinds}
+
+    def where(self, test: Callable[[KindSpec], object]) -> dict[str, Channel]:
+        """The channels whose kind's entry passes ``test``, in the file's order."""
+        return {name: channel for name, channel in self.channels.items() if test(channel.spec)}
+
+    @property
+    def commands(self) -> dict[str, Channel]:
+        """The channels that tell the robot what to do, in the file's order."""
+        return self.where(lambda spec: spec.is_command)
+
+    def owner_of(self, name: str) -> str | None:
+        """The channel that a command drives, or that a torque or a 2-D hand belongs to.
+
+        That is the channel's ``of``. Without one, it is the only channel of the likeliest kind
+        that ``of`` could name, on the same hand if several. None if there is no such single one.
+        """
+        channel = self.channels[name]
+        if channel.of:
+            return channel.of
+        for kind in channel.spec.of:
+            candidates = list(self.of_kind(kind))
+            if len(candidates) > 1:
+                same_hand = [
+                    each for each in candidates if self.channels[each].hand == channel.hand
+                ]
+                return same_hand[0] if len(same_hand) == 1 else None
+            if candidates:
+                return candidates[0]
+        return None
 
     @property
     def reference(self) -> str | None:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 
 # Fast DDS holds at most 5000 samples per endpoint unless it is configured otherwise.
 _DEPTH = 5000
 _LARGE_DEPTH = 150
-_LARGE_TYPES = (kinds.IMAGE, kinds.COMPRESSED_IMAGE, "sensor_msgs/msg/PointCloud2")
+_LARGE_TYPES = (message_types.IMAGE, message_types.COMPRESSED_IMAGE, "sensor_msgs/msg/PointCloud2")
 
 
 class Offer(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from contact_rig.errors import ConfigError
 from contact_rig.messages.types import encode, header
-from contact_rig.rig.kinds import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from contact_rig.rig.message_types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from contact_rig.units import SECOND
 from contact_rig_bringup.drivers.clock import DeviceClock, wall_offset_ns
 from contact_rig_bringup.drivers.counters import Cadence

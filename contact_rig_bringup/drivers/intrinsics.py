@@ -8,7 +8,7 @@ import numpy as np
 
 from contact_rig.errors import ConfigError
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig.kinds import CAMERA_INFO
+from contact_rig.rig.message_types import CAMERA_INFO
 from contact_rig.yaml_schema import Range, parse, read_text
 
 Pixels = Annotated[int, Range(0, 100_000)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from contact_rig.errors import SetupError
 from contact_rig.messages.types import encode, header
-from contact_rig.rig.kinds import AUDIO_BLOCK
+from contact_rig.rig.message_types import AUDIO_BLOCK
 from contact_rig.units import SECOND
 from contact_rig_bringup.drivers.clock import DeviceClock, wall_offset_ns
 from contact_rig_bringup.drivers.device import Device, Reading, Readings

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from contact_rig import topics
 from contact_rig.messages.types import build, encode, header
 from contact_rig.messages.wrench_block import encode_block
-from contact_rig.rig.kinds import WRENCH, WRENCH_BLOCK
+from contact_rig.rig.message_types import WRENCH, WRENCH_BLOCK
 from contact_rig.samples import Floats, Mask, Times
 from contact_rig.units import SECOND
 from contact_rig_bringup.drivers import rdt

@@ -8,7 +8,7 @@ import numpy as np
 
 from contact_rig.errors import ConfigError, RunError
 from contact_rig.messages.types import encode, header
-from contact_rig.rig.kinds import TACTILE_ARRAY
+from contact_rig.rig.message_types import TACTILE_ARRAY
 from contact_rig.samples import Floats, Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_bringup.drivers.clock import DeviceClock, wall_offset_ns

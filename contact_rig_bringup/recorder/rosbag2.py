@@ -8,7 +8,7 @@ from pathlib import Path
 import rosbag2_py
 
 from contact_rig.errors import RunError
-from contact_rig.rig import IMAGE_KINDS, Rig
+from contact_rig.rig import Rig
 from contact_rig.ros.qos import offered
 from contact_rig.ros.runtime import Runtime
 from contact_rig_bringup.recorder.choice import ROSBAG2_SUFFIX
@@ -22,7 +22,7 @@ _CHUNK_BYTES = (2048, 768 << 10)
 def _chunk_bytes(rig: Rig) -> int:
     """A size that fills within ``_CHUNK_S``, by a low estimate of the declared streams."""
     per_s = sum(
-        (channel.rate_hz or 0) * (4000 if channel.kind in IMAGE_KINDS else 100)
+        (channel.rate_hz or 0) * (4000 if channel.spec.is_image else 100)
         for channel in rig.channels.values()
     )
     return min(max(_CHUNK_BYTES[0], round(per_s * _CHUNK_S)), _CHUNK_BYTES[1])

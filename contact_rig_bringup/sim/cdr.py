@@ -7,8 +7,14 @@ from typing import Any
 import numpy as np
 
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig.kinds import AUDIO_BLOCK, CAMERA_INFO, COMPRESSED_IMAGE, JOINT_STATE, WRENCH
-from contact_rig.rig.kinds import TACTILE_ARRAY as TAXELS
+from contact_rig.rig.message_types import (
+    AUDIO_BLOCK,
+    CAMERA_INFO,
+    COMPRESSED_IMAGE,
+    JOINT_STATE,
+    WRENCH,
+)
+from contact_rig.rig.message_types import TACTILE_ARRAY as TAXELS
 from contact_rig.samples import Floats, Times
 from contact_rig.units import SECOND
 from contact_rig_bringup.sim.channels import POSE

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from contact_rig.rig.kinds import (
+from contact_rig.rig.kinds import Kind
+from contact_rig.rig.message_types import (
     AUDIO_BLOCK,
     COMPRESSED_IMAGE,
     JOINT_STATE,
     TACTILE_ARRAY,
     WRENCH,
-    Kind,
 )
 
 POSE = "geometry_msgs/msg/PoseStamped"

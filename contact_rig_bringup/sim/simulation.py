@@ -14,7 +14,7 @@ from contact_rig.marks import NO_EPISODE, Mark
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import standard_types
 from contact_rig.rig import parse_rig
-from contact_rig.rig.kinds import CAMERA_INFO
+from contact_rig.rig.message_types import CAMERA_INFO
 from contact_rig.taxonomy.files import default_taxonomy
 from contact_rig.topics import Topic
 from contact_rig_bringup.sim.channels import CHANNELS

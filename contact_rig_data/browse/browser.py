@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from contact_rig.rig import IMAGE_KINDS
-from contact_rig.rig.kinds import WRENCH_BLOCK
+from contact_rig.rig.message_types import WRENCH_BLOCK
 from contact_rig.samples import Samples, Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.browse.envelope import NO_GAPS, Band, Gaps, merged

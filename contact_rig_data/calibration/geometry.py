@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from contact_rig.errors import ChannelError
-from contact_rig.rig.kinds import CAMERA_INFO
+from contact_rig.rig.message_types import CAMERA_INFO
 from contact_rig_data.bags import Reader
 from contact_rig_data.calibration.excerpt import first_message, last_message
 from contact_rig_data.calibration.quiet import UnmeasuredError

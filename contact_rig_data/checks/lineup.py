@@ -69,7 +69,7 @@ def _ranges(times: Times, level: Floats, around: Times, reach_ns: int) -> Floats
 def lineup(seen: Mapping[str, Witness], context: Context) -> Iterator[Finding]:
     """Events that no sense of touch confirms, and channels that confirm no event."""
     events = edges(context)
-    touch = [w for name, w in seen.items() if context.rig.channels[name].kind in TOUCH_KINDS]
+    touch = [w for name, w in seen.items() if context.rig.channels[name].spec.is_touch]
     if not events or not touch:
         reason = "no contact begins or ends in it" if touch else "it has no force or touch data"
         text = f"Events could not be compared with the session's signals: {reason}."

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from contact_rig.rig import IMAGE_KINDS, Channel
+from contact_rig.rig import Channel
 from contact_rig.samples import Floats, Mask
 
 # In newtons or newton metres: ten tonnes, which is far beyond any arm's payload.
@@ -21,7 +21,7 @@ class Plausibility:
     def __init__(self, channel: Channel) -> None:
         usual = _MOST_LOAD if channel.kind in ("wrench", "external_torque") else _MOST
         declared = map(abs, channel.saturation or ())
-        self._bound = np.inf if channel.kind in IMAGE_KINDS else max([usual, *declared])
+        self._bound = np.inf if channel.spec.is_image else max([usual, *declared])
         self.peaks: dict[str, float] = {}
 
     def beyond(self, values: Floats, columns: tuple[str, ...]) -> Mask:

@@ -64,7 +64,7 @@ def _usual_run(track: Track, held: Spans) -> float:
     after_each_change = np.zeros(len(track) - int(lengths(held).sum()))
     after_each_change[: len(held)] = lengths(held)
     habit = 4 * float(np.quantile(after_each_change, 0.95, method="lower"))
-    return habit if track.channel.kind in IMAGE_KINDS else max(3.0, 2 * habit)
+    return habit if track.channel.spec.is_image else max(3.0, 2 * habit)
 
 
 def _suspect(track: Track, held: Spans, context: Context) -> Mask:
@@ -91,7 +91,7 @@ def _rests(track: Track, held: Spans, reads_zero: bool, context: Context) -> boo
 
 
 def _is_noisy(track: Track) -> bool:
-    if track.channel.kind in IMAGE_KINDS:
+    if track.channel.spec.is_image:
         return True
     fresh = ~track.has(Flag.REPEATED)
     twice_fresh = np.count_nonzero(fresh[2:] & fresh[1:-1] & fresh[:-2])
@@ -106,7 +106,7 @@ def _leaps(track: Track, first: int, end: int) -> bool:
     if track.channel.kind not in _MOVING or np.count_nonzero(after > 0) < _NEIGHBOURS:
         return False
     # A view that had come to rest may well change at once, as when a light is switched on.
-    may_rest = track.channel.kind in IMAGE_KINDS and _LEAP * before < after.max()
+    may_rest = track.channel.spec.is_image and _LEAP * before < after.max()
     return bool(track.step[end] > _LEAP * max(before, after.max()) and not may_rest)
 
 
@@ -121,7 +121,7 @@ def _short_repeats(track: Track, held: Spans, count: int, context: Context) -> I
             f"{(1 - share) * SECOND / track.period_ns:.1f} Hz."
         )
         yield Finding("warning", "repeated", track.name, text)
-    elif len(track.columns) > 2 or track.channel.kind in IMAGE_KINDS:
+    elif len(track.columns) > 2 or track.channel.spec.is_image:
         spans, text = track.during(held), "It repeats {amount}"
         yield from context.weigh(
             Fault("repeated", track.name, spans, text, np.inf, np.inf, track.amount)

@@ -43,7 +43,7 @@ class Scanner:
         with np.errstate(over="ignore"):  # Absurd values give an infinite level.
             readings = self._reader.read(samples)
         self._columns = readings.columns
-        if self._channel.kind in IMAGE_KINDS and not self.count:
+        if self._channel.spec.is_image and not self.count:
             self._lost_colour = samples.payloads[0].lost_colour()
         history = np.vstack([widen(self._before, len(self._columns)), readings.values])
         with np.errstate(over="ignore", invalid="ignore"):
@@ -107,7 +107,7 @@ class Scanner:
 
     def _at_limit(self, values: Floats) -> Mask:
         limits = self._limits()
-        if limits is None or self._channel.kind in IMAGE_KINDS:
+        if limits is None or self._channel.spec.is_image:
             return np.zeros(len(values), bool)
         return np.asarray(((np.abs(values) >= _NEARLY * limits) & (limits > 0)).any(axis=1))
 

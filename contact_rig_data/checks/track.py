@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from contact_rig.rig import IMAGE_KINDS, Channel
+from contact_rig.rig import Channel
 from contact_rig.samples import Mask, Times
 from contact_rig.units import MILLISECOND
 from contact_rig_data.checks.finding import counted
@@ -78,7 +78,7 @@ class Track:
     @property
     def noun(self) -> str:
         """What one of its messages is called."""
-        return "frame" if self.channel.kind in IMAGE_KINDS else "sample"
+        return "frame" if self.channel.spec.is_image else "sample"
 
     @cached_property
     def period_ns(self) -> float:
@@ -89,7 +89,7 @@ class Track:
 
     def bearable_ns(self, tolerance_ns: int) -> float:
         """The longest loss that is no error in contact. For images that is less than one frame."""
-        samples = 0.5 if self.channel.kind in IMAGE_KINDS else _BEARABLE_SAMPLES
+        samples = 0.5 if self.channel.spec.is_image else _BEARABLE_SAMPLES
         return max(tolerance_ns, samples * self.period_ns)
 
     def has(self, flag: Flag) -> Mask:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from contact_rig.messages.picture import LOST_COLOUR
-from contact_rig.rig import IMAGE_KINDS
 from contact_rig.rig.kinds import JOINT_KINDS
 from contact_rig.samples import Mask
 from contact_rig_data.checks.context import Context, Fault
@@ -27,7 +26,7 @@ def absences(track: Track, context: Context) -> Iterator[Finding]:
         yield unverified("undecoded", track.name, text)
     if track.lost_colour:
         yield Finding("warning", "colour_lost", track.name, f"Its {LOST_COLOUR}")
-    if track.channel.kind in IMAGE_KINDS:
+    if track.channel.spec.is_image:
         return
     never = np.asarray(track.absent.all(axis=0))
     if never.all():
@@ -50,7 +49,7 @@ def absences(track: Track, context: Context) -> Iterator[Finding]:
 def _never_there(track: Track, never: Mask) -> Iterator[Finding]:
     parts = [name.partition(".")[::2] for name in track.columns]
     present = {part for part, gone in zip(parts, never, strict=True) if not gone}
-    if track.channel.kind in JOINT_KINDS:
+    if track.channel.spec.per_joint:
         wanted = track.channel.joints or dict.fromkeys(item for _, item in parts)
         lost = [joint for joint in wanted if joint not in {item for _, item in present}]
         serious = track.channel.joints is not None

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import LOST_COLOUR
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig_data.bags import Reader
 from contact_rig_data.draft.observation import Observation
 from contact_rig_data.draft.text import Entry
@@ -47,7 +47,9 @@ def add_camera(entry: Entry, one: Observation, reader: Reader) -> None:
         entry.hints.append(f"Its first image cannot be used: {cause}")
     if one.picture and one.picture.lost_colour():
         entry.hints.append(f"Its {LOST_COLOUR}")
-    infos = [t for t, info in reader.topics.items() if info.schema.msgtype == kinds.CAMERA_INFO]
+    infos = [
+        t for t, info in reader.topics.items() if info.schema.msgtype == message_types.CAMERA_INFO
+    ]
     if one.channel.info_topic in infos:
         entry.keys["camera_info"] = one.channel.info_topic, ""
         return

@@ -9,7 +9,6 @@ from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
 from contact_rig.messages.schema import MalformedError
 from contact_rig.rig import Rig
-from contact_rig.rig.kinds import JOINT_KINDS
 from contact_rig.samples import Samples, Times
 from contact_rig_data.export.intake import timelines
 from contact_rig_data.export.pictures import pixels_of
@@ -94,7 +93,7 @@ class Profiler:
         for known, columns in timelines(rows.values):
             names = [rows.columns[i] for i in columns.tolist()] if known.any() else []
             self._known.update(names)
-            for name in names if self._channel.kind in JOINT_KINDS else ():
+            for name in names if self._channel.spec.per_joint else ():
                 self._intervals.setdefault(name, _Intervals()).add(rows.time_ns[known])
         if self._is_gripper and len(profile.levels) < 3:
             found = np.unique(np.append(rows.field("position"), profile.levels))

@@ -8,7 +8,8 @@ import numpy as np
 
 from contact_rig.errors import ConfigError
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig.kinds import JOINT_KINDS, JOINT_STATE, TACTILE_ARRAY
+from contact_rig.rig.kinds import JOINT_KINDS
+from contact_rig.rig.message_types import JOINT_STATE, TACTILE_ARRAY
 from contact_rig.samples import Floats
 from contact_rig_data.importing.headings import SCALES, Heading
 from contact_rig_data.importing.source import Source

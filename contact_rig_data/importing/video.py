@@ -10,7 +10,7 @@ import numpy as np
 
 from contact_rig.errors import ConfigError, SetupError
 from contact_rig.messages.types import encode, header
-from contact_rig.rig.kinds import COMPRESSED_IMAGE
+from contact_rig.rig.message_types import COMPRESSED_IMAGE
 from contact_rig.units import SECOND
 from contact_rig_data.importing.source import Source
 from contact_rig_data.importing.stream import Stream

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from statistics import median
 
-from contact_rig.rig import IMAGE_KINDS, Channel
+from contact_rig.rig import Channel
 from contact_rig.rig.kinds import JOINT_KINDS
 from contact_rig.samples import EMPTY, Samples
 from contact_rig.units import MILLISECOND, from_s
@@ -46,7 +46,7 @@ class Stream:
         """Add a block that is not empty."""
         if self.channel.kind in _TRACED:
             self.trace = self.trace.extended(block, from_s(max(_GAP_S, self._patience_s)))
-        if self.channel.kind in IMAGE_KINDS:
+        if self.channel.spec.is_image:
             self.image = decoded(block.payloads[-1])
         if now_s - self._heard_s > max(_SILENT_S, self._patience_s) and self.rate_hz:
             self._recent.clear()

@@ -9,7 +9,7 @@ import numpy as np
 
 from contact_rig import topics
 from contact_rig.messages.types import build, encode, header, stamp
-from contact_rig.rig import IMAGE_KINDS, Rig
+from contact_rig.rig import Rig
 from contact_rig.samples import Floats, Times
 
 
@@ -80,7 +80,7 @@ class Frame:
 
     def _channel(self, rig: Rig, name: str, sigma_ns: float) -> Any:
         channel, part = rig.channels[name], self.channels[name]
-        image = part.nearest if channel.kind in IMAGE_KINDS else None
+        image = part.nearest if channel.spec.is_image else None
         return build(
             "contact_rig_msgs/msg/FusedChannel",
             name=name,

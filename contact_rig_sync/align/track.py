@@ -6,8 +6,7 @@ from operator import sub
 
 import numpy as np
 
-from contact_rig.rig import IMAGE_KINDS, Channel, Rig
-from contact_rig.rig.kinds import JOINT_KINDS
+from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Floats, Times
 from contact_rig.units import SECOND, from_ms, from_s
 from contact_rig_sync.align.buffer import JUMP_NS, Buffer
@@ -41,8 +40,8 @@ class Track:
         self._buffer_ns, self._wait_ns = from_s(rig.sync.buffer_s), from_ms(rig.sync.max_wait_ms)
         self._tolerance_ns = from_ms(rig.tolerance_ms)
         self._medians: deque[int] = deque(maxlen=_MEMORY)
-        self._is_image = channel.kind in IMAGE_KINDS
-        self._joints = JointTimelines() if channel.kind in JOINT_KINDS else None
+        self._is_image = channel.spec.is_image
+        self._joints = JointTimelines() if channel.spec.per_joint else None
         self._intervals: deque[int] = deque(maxlen=_HISTORY)
 
     @property

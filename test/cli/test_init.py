@@ -8,7 +8,7 @@ from PIL import Image
 
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import encode, header, stamp
-from contact_rig.rig import kinds, load_rig
+from contact_rig.rig import load_rig, message_types
 from contact_rig_bringup.sim.cdr import camera_info
 
 ARM = ["shoulder", "no", "épaule: #2", "1e3"]
@@ -22,7 +22,9 @@ def jpeg(time_ns, form="jpeg"):
     file = io.BytesIO()
     Image.new("L", (8, 8)).save(file, "JPEG")
     data = np.frombuffer(file.getvalue(), np.uint8)
-    return encode(kinds.COMPRESSED_IMAGE, header=header(time_ns, "eye"), format=form, data=data)
+    return encode(
+        message_types.COMPRESSED_IMAGE, header=header(time_ns, "eye"), format=form, data=data
+    )
 
 
 @pytest.fixture
@@ -43,9 +45,12 @@ def test_rates_joints_links_grids_and_clocks(init):
     rig, report = init(
         {
             "/wrench": (WRENCH, every(2, lambda t: wrench(t - T0 + 5000 * MS))),
-            "/joint_states": (kinds.JOINT_STATE, states),
-            "/arm_cmd": (kinds.JOINT_STATE, every(10, lambda t: joints(t, ARM[::-1], [1] * 4))),
-            "/pad": (kinds.IMAGE, every(10, lambda t: image(t, "16UC1", 2, 3, bytes(12)))),
+            "/joint_states": (message_types.JOINT_STATE, states),
+            "/arm_cmd": (
+                message_types.JOINT_STATE,
+                every(10, lambda t: joints(t, ARM[::-1], [1] * 4)),
+            ),
+            "/pad": (message_types.IMAGE, every(10, lambda t: image(t, "16UC1", 2, 3, bytes(12)))),
             "/quiet": (WRENCH, []),
         }
     )
@@ -67,10 +72,13 @@ def test_a_camera_gets_one_transport_and_its_camera_info(init):
     grey = every(100, lambda t: jpeg(t, "yuv422_yuy2; jpeg compressed mono8"))
     rig, report = init(
         {
-            "/eye/image": (kinds.IMAGE, every(100, lambda t: image(t, "mono8", 1, 1, b"a"))),
-            "/eye/image/compressed": (kinds.COMPRESSED_IMAGE, every(100, jpeg)),
-            "/calibration/eye": (kinds.CAMERA_INFO, [(T0, info)]),
-            "/usb/image/compressed": (kinds.COMPRESSED_IMAGE, grey),
+            "/eye/image": (
+                message_types.IMAGE,
+                every(100, lambda t: image(t, "mono8", 1, 1, b"a")),
+            ),
+            "/eye/image/compressed": (message_types.COMPRESSED_IMAGE, every(100, jpeg)),
+            "/calibration/eye": (message_types.CAMERA_INFO, [(T0, info)]),
+            "/usb/image/compressed": (message_types.COMPRESSED_IMAGE, grey),
         }
     )
     assert list(rig.channels) == ["eye_image_compressed", "usb_image_compressed"]

@@ -4,7 +4,7 @@ import sys
 import pytest
 from builders import MS, T0, WRENCH, image, press_bag, wrench, write_bag
 
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 
 
 def test_counts_rates_and_gaps(cli, tmp_path):
@@ -49,7 +49,8 @@ def test_an_empty_bag_succeeds(cli, tmp_path):
 def test_bad_input_gets_one_message(cli, tmp_path, command, channel, expected):
     picture = [(T0, image(T0, "rgba8", 1, 1, bytes(4)))]
     bag = write_bag(
-        tmp_path / "b", {"/w": (WRENCH, [(T0, wrench(T0))]), "/image": (kinds.IMAGE, picture)}
+        tmp_path / "b",
+        {"/w": (WRENCH, [(T0, wrench(T0))]), "/image": (message_types.IMAGE, picture)},
     )
     (tmp_path / "rig.yaml").write_text(f"name: r\nchannels:\n  c: {channel}\n")
     result = cli(command, bag, "--rig", tmp_path / "rig.yaml")

@@ -10,7 +10,7 @@ from contact_rig.errors import ConfigError, RunError
 from contact_rig.messages.picture import Picture
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import decode, nanoseconds
-from contact_rig.rig.kinds import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from contact_rig.rig.message_types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from contact_rig_bringup.drivers import camera
 from contact_rig_bringup.drivers.clock import wall_offset_ns
 from contact_rig_bringup.drivers.intrinsics import Intrinsics

@@ -5,7 +5,7 @@ from drivers.fakes import pcm
 
 from contact_rig.errors import SetupError
 from contact_rig.messages.types import decode, nanoseconds
-from contact_rig.rig.kinds import AUDIO_BLOCK
+from contact_rig.rig.message_types import AUDIO_BLOCK
 from contact_rig_bringup.drivers import microphone
 
 KEYS = "type: microphone, address: bench"

@@ -9,7 +9,7 @@ from graph import until
 from contact_rig import topics
 from contact_rig.errors import RunError
 from contact_rig.messages.types import decode, nanoseconds
-from contact_rig.rig.kinds import WRENCH_BLOCK
+from contact_rig.rig.message_types import WRENCH_BLOCK
 from contact_rig_bringup.drivers import netft
 from contact_rig_bringup.drivers.netft_settings import parse_settings
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from contact_rig.errors import ConfigError
 from contact_rig.messages.types import decode, nanoseconds
-from contact_rig.rig.kinds import TACTILE_ARRAY
+from contact_rig.rig.message_types import TACTILE_ARRAY
 from contact_rig_bringup.drivers.framing import Lines, Records
 from contact_rig_bringup.drivers.taxels import Converter
 

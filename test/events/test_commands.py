@@ -7,7 +7,7 @@ import pytest
 from builders import MS, T0, WRENCH, joints, wrench, write_bag
 
 from contact_rig.errors import ConfigError, SetupError
-from contact_rig.rig.kinds import JOINT_STATE
+from contact_rig.rig.message_types import JOINT_STATE
 from contact_rig_events import Proposer
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from contact_rig.messages.picture import Picture
 from contact_rig.messages.schema import Schema
-from contact_rig.rig.kinds import IMAGE
+from contact_rig.rig.message_types import IMAGE
 
 
 @pytest.mark.parametrize("counts", [False, True])

@@ -28,7 +28,7 @@ from graph import alive, until
 from contact_rig import topics
 from contact_rig.journal import read_incidents
 from contact_rig.messages.types import nanoseconds
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig_data.recording import Recording
 
 NODE = sys.executable, "-m", "contact_rig_bringup.drivers.node"
@@ -133,7 +133,9 @@ def test_serial_taxels_count_losses_and_are_plugged_in_again(launch, tmp_path, f
     keys = f"framing: {framing}, prefix: [{'counter' * text}], taxels: 1, {PATIENT}"
     keys += ", values: [skip, shear_x, shear_y, normal]"
     with closing(SerialPort(tmp_path / "port")) as port:
-        driver = launch("tactile", kinds.TACTILE_ARRAY, f"type: serial, address: port, {keys}")
+        driver = launch(
+            "tactile", message_types.TACTILE_ARRAY, f"type: serial, address: port, {keys}"
+        )
         driver.feed(lambda: port.write(frame()), lambda: driver.messages, "frames")
         port.write(frame()[-4:])
         driver.feed(lambda: port.write(frame()), lambda: driver["lost"] == "1", "the loss")
@@ -153,8 +155,8 @@ def test_a_camera_whose_read_hangs_is_opened_again(launch, pipe, tmp_path):
 
     (tmp_path / "gel.yaml").write_text(CALIBRATION)
     keys = "type: uvc, address: pipe, calibration: gel.yaml, timeout_s: 0.5"
-    info_topic = "/data/camera_info", kinds.CAMERA_INFO
-    driver = launch("tactile_image", kinds.COMPRESSED_IMAGE, keys, info_topic)
+    info_topic = "/data/camera_info", message_types.CAMERA_INFO
+    driver = launch("tactile_image", message_types.COMPRESSED_IMAGE, keys, info_topic)
     infos = driver.beside
     hung = driver.run.nodes()[WORKER]
     until(lambda: pipe.offer(stream(10)), "the camera to be opened")
@@ -172,7 +174,7 @@ def test_a_camera_whose_read_hangs_is_opened_again(launch, pipe, tmp_path):
 def test_a_microphone_is_read_through_alsa_and_outlives_its_worker(launch, pipe, monkeypatch):
     monkeypatch.setenv("ALSA_CONFIG_PATH", alsa_card(pipe))
     keys = f"type: microphone, address: bench, sample_rate: 8000, {PATIENT}"
-    driver = launch("audio", kinds.AUDIO_BLOCK, keys)
+    driver = launch("audio", message_types.AUDIO_BLOCK, keys)
     until(lambda: pipe.offer(pcm(-400, 800)), "the card to be opened")
     driver.until(lambda: len(driver.messages) == 10, "sound")
     worker = driver.run.nodes()[WORKER]
@@ -187,7 +189,9 @@ def test_a_microphone_is_read_through_alsa_and_outlives_its_worker(launch, pipe,
 
 
 def test_a_worker_that_hangs_ends_with_its_node(launch, pipe):
-    driver = launch("camera", kinds.COMPRESSED_IMAGE, f"type: uvc, address: pipe, {PATIENT}")
+    driver = launch(
+        "camera", message_types.COMPRESSED_IMAGE, f"type: uvc, address: pipe, {PATIENT}"
+    )
     until(lambda: pipe.offer(b""), "the camera to be opened")
     worker = driver.run.nodes()[WORKER]
     driver.run.process.kill()

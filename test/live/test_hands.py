@@ -6,7 +6,7 @@ from hands_builders import POSE, Grasp, pose_message
 
 from contact_rig import topics
 from contact_rig.messages.hands import encode_contact_map, encode_hand
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig_data.bags.writer import yaml_text
 from contact_rig_data.hands.scene import Scene
 from contact_rig_data.recording import Recording
@@ -17,7 +17,11 @@ HELD, PERIOD_NS = 80, 10**9 // 30
 def test_two_hands_and_no_force_are_fused_and_recorded(start, graph, tmp_path):
     grasp, rig, out = Grasp(), tmp_path / "rig.yaml", tmp_path / "s"
     rig.write_text(yaml_text(grasp.rig(tmp_path)))
-    kinds_of = {"/hands": kinds.HAND, "/bar/pose": POSE, "/bar/contact": kinds.CONTACT_MAP}
+    kinds_of = {
+        "/hands": message_types.HAND,
+        "/bar/pose": POSE,
+        "/bar/contact": message_types.CONTACT_MAP,
+    }
     hands, poses, maps = (graph.publisher(*pair) for pair in kinds_of.items())
     frames, stamps, turn = graph.collect(topics.FRAMES), [0], count()
 

@@ -4,12 +4,12 @@ from builders import WRENCH, joints, wrench
 from graph import until
 
 from contact_rig.messages.types import encode
-from contact_rig.rig import kinds, load_rig
+from contact_rig.rig import load_rig, message_types
 
 
 def test_a_rig_is_drafted_from_the_live_graph(start, graph, tmp_path):
     wrist = graph.publisher("/wrist", WRENCH, reliable=False)
-    arm = graph.publisher("/joint_states", kinds.JOINT_STATE)
+    arm = graph.publisher("/joint_states", message_types.JOINT_STATE)
     graph.publisher("/idle", WRENCH)
     note = graph.publisher("/note", "std_msgs/msg/String", latched=True)
     note.publish(encode("std_msgs/msg/String", data="once"))

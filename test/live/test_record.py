@@ -9,7 +9,7 @@ from graph import PATIENCE_S, alive, until
 from contact_rig.journal import read_incidents
 from contact_rig.marks import Mark
 from contact_rig.messages.types import encode
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig.taxonomy import load_taxonomy
 from contact_rig_bringup.operator.client import MarkClient
 from contact_rig_bringup.recorder.disk import free_bytes
@@ -37,7 +37,7 @@ def send(publisher, count):
 
 def test_best_effort_and_latched_topics_arrive_whole(start, graph, rig_file, recorder, tmp_path):
     wrenches = graph.publisher("/wrench", WRENCH, reliable=False)
-    images = graph.publisher("/image", kinds.IMAGE, reliable=False)
+    images = graph.publisher("/image", message_types.IMAGE, reliable=False)
     controller = graph.publisher("/controller/wrench", WRENCH, latched=True)
     controller.publish(wrench(time.time_ns() - 60_000 * MS))
     note = graph.publisher("/note", "std_msgs/msg/String", latched=True)
@@ -165,7 +165,10 @@ def test_a_crashed_recorder_goes_on_in_the_same_session(start, graph, rig_file, 
 
 @pytest.mark.alone
 def test_recording_stops_cleanly_before_the_disk_fills(start, graph, rig_file, recorder, tmp_path):
-    images, reserve_mb = graph.publisher("/image", kinds.IMAGE), free_bytes(tmp_path) // 10**6 - 300
+    images, reserve_mb = (
+        graph.publisher("/image", message_types.IMAGE),
+        free_bytes(tmp_path) // 10**6 - 300,
+    )
     rig = rig_file(
         "scene: {kind: camera, topic: /image}", rest=f"record: {{reserve_mb: {reserve_mb}}}"
     )

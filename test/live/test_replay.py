@@ -9,7 +9,7 @@ from contact_rig.marks import Mark
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import nanoseconds
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig.topics import Topic
 from contact_rig_data.bags import Reader, Writer
 from contact_rig_data.labels import MarkFile
@@ -106,7 +106,7 @@ def test_a_cut_session_keeps_its_marks_and_its_history(start, rig_file, tmp_path
 
 def test_a_misspelt_joint_is_refused_before_the_replay(cli, rig_file, tmp_path):
     bag = write_bag(
-        tmp_path / "b", {"/j": (kinds.JOINT_STATE, [(T0, joints(T0, ["a", "b"], [1, 2]))])}
+        tmp_path / "b", {"/j": (message_types.JOINT_STATE, [(T0, joints(T0, ["a", "b"], [1, 2]))])}
     )
     rig = rig_file("arm: {kind: joints, topic: /j, joints: [a, B]}")
     result = cli("record", "--rig", rig, "--replay", bag, "--out", tmp_path / "out")

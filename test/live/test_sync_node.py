@@ -8,7 +8,7 @@ from graph import until
 
 from contact_rig import topics
 from contact_rig.messages.types import encode, nanoseconds, stamp
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig.ros.interfaces import message_class
 from contact_rig_sync.filter import LatencySynchronizer
 
@@ -20,7 +20,7 @@ PATIENT = "sync: {max_wait_ms: 900}"
 
 @pytest.fixture
 def drivers(graph):
-    return graph.publisher("/wrench", WRENCH), graph.publisher("/image", kinds.IMAGE)
+    return graph.publisher("/wrench", WRENCH), graph.publisher("/image", message_types.IMAGE)
 
 
 def play(drivers):
@@ -118,7 +118,7 @@ def test_the_filter_takes_message_filters_subscribers(graph, drivers):
 
     inputs = [
         Subscriber(graph.node, message_class(WRENCH), "/wrench", qos_profile=2000),
-        Subscriber(graph.node, message_class(kinds.IMAGE), "/image", qos_profile=100),
+        Subscriber(graph.node, message_class(message_types.IMAGE), "/image", qos_profile=100),
     ]
     sync, pairs = LatencySynchronizer(inputs, 10, 0.02, latencies_ms=[2, 60], max_wait_ms=9000), []
     sync.registerCallback(lambda force, picture: pairs.append(force.wrench.force.x))

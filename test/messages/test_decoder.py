@@ -10,7 +10,7 @@ from contact_rig.messages.decoder import Decoder
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.sound import expand
 from contact_rig.messages.types import SEPARATOR, definition, encode, header, nanoseconds
-from contact_rig.rig import Channel, kinds
+from contact_rig.rig import Channel, message_types
 from contact_rig.samples import concatenate
 
 NAN = np.nan
@@ -57,8 +57,8 @@ def test_wrenches_agree_with_rosbags_for_any_frame_id_and_byte_order(rows):
 def test_joints_map_by_name_for_any_block_size(names, size):
     messages = [joints(T0, row, [len(n) + i for n in row]) for i, row in enumerate(names)]
     whole, blockwise = (
-        decode("joints", kinds.JOINT_STATE, messages),
-        decoder("joints", kinds.JOINT_STATE),
+        decode("joints", message_types.JOINT_STATE, messages),
+        decoder("joints", message_types.JOINT_STATE),
     )
     blocks = [messages[i : i + size] for i in range(0, len(messages), size)]
     joined = concatenate([blockwise.decode(block, range(len(block))) for block in blocks])
@@ -73,21 +73,21 @@ def test_joints_map_by_name_for_any_block_size(names, size):
 
 def test_listed_joints_fix_the_order_and_an_absent_one_is_not_zero():
     message = joints(T0, ["j2", "j3", "j1"], [2, 3, 1])
-    samples = decode("joints", kinds.JOINT_STATE, [message], joints=("j1", "j2", "j4"))
+    samples = decode("joints", message_types.JOINT_STATE, [message], joints=("j1", "j2", "j4"))
     assert_array_equal(samples.field("position"), [[1, 2, NAN]])
     assert samples.field("velocity").shape == (1, 0)
 
 
 def test_another_publishers_joints_are_no_samples():
     messages = [joints(T0, ["arm"], [1]), joints(T0 + 1, ["finger"], [2]), joints(T0, ["arm"], [3])]
-    reader = decoder("gripper", kinds.JOINT_STATE, joints=("finger",))
+    reader = decoder("gripper", message_types.JOINT_STATE, joints=("finger",))
     assert reader.decode(messages, range(3)).values.tolist() == [[2]]
     assert len(reader.decode(messages[:1], [0])) == reader.malformed == 0
 
 
 def test_empty_arrays_give_no_columns_and_nan_stays_nan():
     message = joints(T0, ["a", "b"], [1, 2], [], [NAN, NAN])
-    samples = decode("joints", kinds.JOINT_STATE, [message])
+    samples = decode("joints", message_types.JOINT_STATE, [message])
     assert samples.columns == ("position.a", "position.b", "effort.a", "effort.b")
     assert_array_equal(samples.values, [[1, 2, NAN, NAN]])
 
@@ -97,12 +97,14 @@ def test_commands_map_by_name_too():
         joints(T0, ["j2", "j3", "j1"], [2, 3, 1]),
         joints(T0, ["j1", "j2", "j3"], [1, 2, 3]),
     ]
-    samples = decode("joint_command", kinds.JOINT_STATE, messages * 50, joints=("j1", "j2", "j3"))
+    samples = decode(
+        "joint_command", message_types.JOINT_STATE, messages * 50, joints=("j1", "j2", "j3")
+    )
     assert samples.values.tolist() == [[1, 2, 3]] * 100
 
 
 def test_a_change_of_names_is_seen_in_a_long_block():
-    reader, usual = decoder("joints", kinds.JOINT_STATE), joints(T0, ["a", "b"], [1, 2])
+    reader, usual = decoder("joints", message_types.JOINT_STATE), joints(T0, ["a", "b"], [1, 2])
     reader.decode([usual], [0])
     samples = reader.decode([usual] * 99 + [joints(T0, ["b", "a"], [2, 1])], range(100))
     assert samples.values.tolist() == [[1, 2]] * 100
@@ -113,7 +115,7 @@ def test_controller_state_gives_feedback_and_reference():
     text = f"std_msgs/Header header\nstring[] joint_names\n{point} reference\n{point} feedback\n"
     for name in ("std_msgs/msg/Header", point):
         text += f"{SEPARATOR}MSG: {name}\n{definition(name)}"
-    schema = Schema(kinds.CONTROLLER_STATE, text)
+    schema = Schema(message_types.CONTROLLER_STATE, text)
     types, none = schema.types.types, np.empty(0)
     still = types["builtin_interfaces/msg/Duration"](0, 0)
     points = [types[point](np.array([value]), none, none, none, still) for value in (1.0, 2.0)]
@@ -125,7 +127,7 @@ def test_controller_state_gives_feedback_and_reference():
 def test_a_padded_big_endian_image_is_a_taxel_grid():
     cells = np.arange(12).reshape(2, 2, 3).astype(">u2")
     data = b"".join(row.tobytes() + b"\xff" * 4 for row in cells)
-    samples = decode("tactile", kinds.IMAGE, [image(T0, "16UC3", 2, 2, data, big_endian=1)])
+    samples = decode("tactile", message_types.IMAGE, [image(T0, "16UC3", 2, 2, data, big_endian=1)])
     assert samples.grid == (2, 2)
     assert samples.field("shear_x").tolist() == [[0, 3, 6, 9]]
     assert samples.field("normal").tolist() == [[2, 5, 8, 11]]
@@ -176,7 +178,11 @@ def test_damaged_messages_are_masked_and_counted():
 def test_audio_expands_to_one_sample_per_frame():
     fields = {"sample_rate": 1000, "channels": 2, "samples": np.arange(6, dtype=np.float32)}
     sound = expand(
-        decode("audio", kinds.AUDIO_BLOCK, [encode(kinds.AUDIO_BLOCK, header=header(T0), **fields)])
+        decode(
+            "audio",
+            message_types.AUDIO_BLOCK,
+            [encode(message_types.AUDIO_BLOCK, header=header(T0), **fields)],
+        )
     )
     assert (sound.time_ns - T0).tolist() == [0, 1_000_000, 2_000_000]
     assert sound.values.tolist() == [[0, 1], [2, 3], [4, 5]]

@@ -10,24 +10,26 @@ from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import encode, header
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 
 RED = [255, 0, 0]
 
 
 def raw(*args, override=None, **keys):
-    return Picture(Schema.standard(kinds.IMAGE), image(T0, *args, **keys), override).pixels()
+    return Picture(
+        Schema.standard(message_types.IMAGE), image(T0, *args, **keys), override
+    ).pixels()
 
 
 def packed(form, pixels, codec, prefix=b""):
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, codec)
     data = np.frombuffer(prefix + file.getvalue(), np.uint8)
-    return encode(kinds.COMPRESSED_IMAGE, header=header(T0), format=form, data=data)
+    return encode(message_types.COMPRESSED_IMAGE, header=header(T0), format=form, data=data)
 
 
 def compressed(*args):
-    return Picture(Schema.standard(kinds.COMPRESSED_IMAGE), packed(*args)).pixels()
+    return Picture(Schema.standard(message_types.COMPRESSED_IMAGE), packed(*args)).pixels()
 
 
 def test_row_padding_is_skipped_and_a_short_buffer_refused():
@@ -92,7 +94,7 @@ def test_bayer_gives_back_a_picture_of_even_slopes(pattern):
 @pytest.mark.parametrize(("source", "warned"), [("yuv422_yuy2", True), ("mono8", False)])
 def test_colour_that_was_compressed_to_grey_is_warned_of(cli, tmp_path, source, warned):
     data = packed(f"{source}; jpeg compressed mono8", np.zeros((8, 8), np.uint8), "JPEG")
-    bag = write_bag(tmp_path / "bag", {"/eye": (kinds.COMPRESSED_IMAGE, [(T0, data)])})
+    bag = write_bag(tmp_path / "bag", {"/eye": (message_types.COMPRESSED_IMAGE, [(T0, data)])})
     assert ("to grey" in cli("inspect", bag).err) == warned
     findings = cli("check", bag, "--json").json["findings"]
     assert any(finding["code"] == "colour_lost" for finding in findings) == warned

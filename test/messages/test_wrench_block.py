@@ -12,7 +12,7 @@ from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import definition, encode, header
 from contact_rig.messages.wrench_block import encode_block
 from contact_rig.rig import Channel
-from contact_rig.rig.kinds import WRENCH_BLOCK
+from contact_rig.rig.message_types import WRENCH_BLOCK
 from contact_rig_data.browse.browser import Browser
 from contact_rig_data.campaign.card.sensors import measure_sensors
 from contact_rig_data.recording import Recording

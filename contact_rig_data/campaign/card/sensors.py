@@ -7,7 +7,7 @@ import numpy as np
 
 from contact_rig import topics
 from contact_rig.marks import standing
-from contact_rig.rig.kinds import WRENCH_BLOCK
+from contact_rig.rig.message_types import WRENCH_BLOCK
 from contact_rig.samples import Times
 from contact_rig.units import SECOND
 from contact_rig_data.recording import Recording

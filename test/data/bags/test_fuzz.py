@@ -17,7 +17,7 @@ from contact_rig.episodes import encode_mark
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import encode, header
 from contact_rig.messages.wrench_block import encode_block
-from contact_rig.rig import kinds, parse_rig
+from contact_rig.rig import message_types, parse_rig
 from contact_rig_data.session import Provenance, Session
 from contact_rig_sync.clocks import ClockFitter
 
@@ -42,18 +42,18 @@ def streams(session):
     makers = {
         "/w": (WRENCH, 1, lambda t: wrench(t, noise.normal(size=6))),
         "/fast": (
-            *(kinds.WRENCH_BLOCK, 3),
+            *(message_types.WRENCH_BLOCK, 3),
             lambda t: encode_block(t + MS * np.arange(30), noise.normal(size=(30, 6))),
         ),
-        "/j": (kinds.JOINT_STATE, 3, lambda t: joints(t, "ab", noise.normal(size=2))),
-        "/pad": (kinds.IMAGE, 3, lambda t: image(t, "16UC1", 2, 2, noise.bytes(8))),
+        "/j": (message_types.JOINT_STATE, 3, lambda t: joints(t, "ab", noise.normal(size=2))),
+        "/pad": (message_types.IMAGE, 3, lambda t: image(t, "16UC1", 2, 2, noise.bytes(8))),
         "/scene/compressed": (
-            *(kinds.COMPRESSED_IMAGE, 10),
-            lambda t: encode(kinds.COMPRESSED_IMAGE, header=header(t), **png),
+            *(message_types.COMPRESSED_IMAGE, 10),
+            lambda t: encode(message_types.COMPRESSED_IMAGE, header=header(t), **png),
         ),
         "/sound": (
-            *(kinds.AUDIO_BLOCK, 10),
-            lambda t: encode(kinds.AUDIO_BLOCK, header=header(t), **pcm),
+            *(message_types.AUDIO_BLOCK, 10),
+            lambda t: encode(message_types.AUDIO_BLOCK, header=header(t), **pcm),
         ),
     }
     found = {t: (kind, [(n, make(n)) for n in times[::k]]) for t, (kind, k, make) in makers.items()}

@@ -16,7 +16,7 @@ from rosbags.highlevel import AnyReader
 
 from contact_rig.errors import BagError
 from contact_rig.messages.types import nanoseconds
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig_data.bags import Reader, mcap_storage, mcap_summary
 from contact_rig_data.bags.mcap_chunks import RunReader
 from contact_rig_data.recording import Recording
@@ -80,7 +80,7 @@ def test_channels_hold_what_rosbags_decodes(tmp_path_factory, seed, layout, stor
         (t, wrench(t - 5, random.normal(size=6), f)) for t, f in zip(times, frames, strict=True)
     ]
     states = [(t, joints(t - 7, orders[t % len(orders)], random.normal(size=3))) for t in times]
-    streams = {"/w": (WRENCH, forces), "/j": (kinds.JOINT_STATE, states)}
+    streams = {"/w": (WRENCH, forces), "/j": (message_types.JOINT_STATE, states)}
     if storage == "mcap":
         bag = write_mcap(
             folder / "a.mcap",

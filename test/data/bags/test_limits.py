@@ -18,7 +18,7 @@ from contact_rig.errors import ChannelError
 from contact_rig.messages.compressed import decompress
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import SEPARATOR
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig_data.bags import Reader, ros1_storage, unpacking
 
 ROWS = [(T0 + i * MS, wrench(T0 + i * MS)) for i in range(20)]
@@ -90,7 +90,7 @@ def test_an_image_that_is_a_bomb():
 def test_an_image_of_no_width_and_any_height(cli, tmp_path):
     data = image(T0, "16UC1", 2**32 - 1, 0, b"")
     (tmp_path / "rig.yaml").write_text("name: r\nchannels: {pad: {kind: tactile, topic: /p}}")
-    bag = write_mcap(tmp_path / "a.mcap", {"/p": (kinds.IMAGE, [(T0, data)])})
+    bag = write_mcap(tmp_path / "a.mcap", {"/p": (message_types.IMAGE, [(T0, data)])})
     with bounded():
         result = cli("inspect", bag, "--rig", tmp_path / "rig.yaml", "--json")
     assert result.json["channels"]["pad"]["malformed"] == 1
@@ -105,7 +105,7 @@ def test_joints_that_never_stop_changing_names(refused, tmp_path):
         for i in range(40)
     ]
     rows += [(T0 + 99, joints(T0, []))] * 20_000
-    bag = write_mcap(tmp_path / "a.mcap", {"/j": (kinds.JOINT_STATE, rows)})
+    bag = write_mcap(tmp_path / "a.mcap", {"/j": (message_types.JOINT_STATE, rows)})
     refused(bag, "too many", "--rig", tmp_path / "rig.yaml")
 
 

@@ -8,7 +8,7 @@ from labelled import at
 from contact_rig import topics
 from contact_rig.errors import BagError, ChannelError, ConfigError
 from contact_rig.messages.types import encode
-from contact_rig.rig import kinds, parse_rig
+from contact_rig.rig import message_types, parse_rig
 from contact_rig_data.browse import Browser, clock_text, find_moment, plan_lanes, tiles
 from contact_rig_data.recording import Recording
 
@@ -126,7 +126,7 @@ def test_joints_are_matched_by_name_when_their_order_changes(tmp_path):
         for ms in range(0, 6000, 20)
     ]
     browser = Browser(
-        Recording(write_bag(tmp_path / "bag", {"/joint_states": (kinds.JOINT_STATE, rows)}))
+        Recording(write_bag(tmp_path / "bag", {"/joint_states": (message_types.JOINT_STATE, rows)}))
     )
     browser.bands(at(4500), at(5000), 1000)
     (band,) = browser.bands(at(0), at(6000), 1000)[0].values()
@@ -138,7 +138,9 @@ def test_a_channel_that_cannot_be_decoded_leaves_the_others(tmp_path):
         (at(ms), image(at(ms), "32FC1" if ms < 1500 else "32FC2", 1, 2, bytes(16)))
         for ms in range(0, 3000, 20)
     ]
-    bag = write_bag(tmp_path / "bag", {"/wrench": _forces(300), "/pad": (kinds.IMAGE, pads)})
+    bag = write_bag(
+        tmp_path / "bag", {"/wrench": _forces(300), "/pad": (message_types.IMAGE, pads)}
+    )
     channels = "{wrist: {kind: wrench, topic: /wrench}, pad: {kind: tactile, topic: /pad}}"
     browser = Browser(Recording(bag, parse_rig(f"{{name: x, channels: {channels}}}")))
     bands, _ = browser.bands(at(-10), at(3000), 1000)

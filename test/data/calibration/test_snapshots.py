@@ -8,7 +8,7 @@ from contact_rig.errors import BagError
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig import kinds, parse_rig
+from contact_rig.rig import message_types, parse_rig
 from contact_rig_bringup.sim import SimSettings, write_session
 from contact_rig_data.bags import Reader, Writer
 from contact_rig_data.calibration import read_snapshots, write_snapshots
@@ -73,9 +73,10 @@ def test_a_killed_session_has_snapshots(session):
 def test_calibration_latched_in_the_first_split_holds_at_the_end(tmp_path):
     roi = dict.fromkeys(("x_offset", "y_offset", "height", "width", "do_rectify"), 0)
     info = encode(
-        kinds.CAMERA_INFO, header=header(T0, "eye"), height=2, width=2, distortion_model="none",
-        d=np.zeros(5), k=np.arange(1.0, 10), r=np.zeros(9), p=np.zeros(12), binning_x=0,
-        binning_y=0, roi=build("sensor_msgs/msg/RegionOfInterest", **roi),
+        message_types.CAMERA_INFO, header=header(T0, "eye"), height=2, width=2,
+        distortion_model="none", d=np.zeros(5), k=np.arange(1.0, 10), r=np.zeros(9),
+        p=np.zeros(12), binning_x=0, binning_y=0,
+        roi=build("sensor_msgs/msg/RegionOfInterest", **roi),
     )  # fmt: skip
     rotation = build("geometry_msgs/msg/Quaternion", x=0, y=0, z=0, w=1)
     mount = build(
@@ -85,13 +86,15 @@ def test_calibration_latched_in_the_first_split_holds_at_the_end(tmp_path):
         transform=build("geometry_msgs/msg/Transform", translation=vector(1), rotation=rotation),
     )
     latched = {
-        "/eye/camera_info": (kinds.CAMERA_INFO, [(T0, info)]),
+        "/eye/camera_info": (message_types.CAMERA_INFO, [(T0, info)]),
         "/tf_static": (TF, [(T0, encode(TF, transforms=[mount]))]),
     }
     for i, once in enumerate((latched, {})):
         times = range(T0 + i * 60_000 * MS, T0 + (i + 1) * 60_000 * MS, 500 * MS)
         frames = [(t, image(t, "mono8", 2, 2, bytes(4))) for t in times]
-        part = write_bag(tmp_path / f"part{i}", {"/eye/image": (kinds.IMAGE, frames), **once})
+        part = write_bag(
+            tmp_path / f"part{i}", {"/eye/image": (message_types.IMAGE, frames), **once}
+        )
         next(part.glob("*.mcap")).rename(tmp_path / f"split_{i}.mcap")
     rig = parse_rig("name: r\nchannels: {eye: {kind: camera, topic: /eye/image}}")
     end = read_snapshots(Recording(tmp_path, rig)).end
@@ -116,7 +119,7 @@ def test_a_cameras_pictures_are_not_held(tmp_path, monkeypatch):
     monkeypatch.setattr("contact_rig_data.bags.mcap_storage.STRETCH_BYTES", 1 << 18)
     pixels, times = bytes(1 << 16), range(T0, T0 + 6000 * MS, 10 * MS)
     with Writer(tmp_path / "bag") as writer:
-        writer.add_topic("/eye", Schema.standard(kinds.IMAGE))
+        writer.add_topic("/eye", Schema.standard(message_types.IMAGE))
         for t in times:
             writer.write(Message("/eye", t + 2 * MS, image(t, "mono8", 256, 256, pixels)))
             writer.flush()

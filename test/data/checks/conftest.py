@@ -12,7 +12,7 @@ from contact_rig.episodes import encode_mark
 from contact_rig.events import Event
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig.kinds import IMAGE, JOINT_STATE, TACTILE_ARRAY
+from contact_rig.rig.message_types import IMAGE, JOINT_STATE, TACTILE_ARRAY
 from contact_rig.topics import Topic
 from contact_rig_data.bags.writer import yaml_text
 from contact_rig_data.checks import check, run

@@ -13,7 +13,7 @@ from contact_rig import topics
 from contact_rig.episodes import encode_mark
 from contact_rig.marks import Mark
 from contact_rig.messages.hands import encode_hand
-from contact_rig.rig import kinds, parse_rig
+from contact_rig.rig import message_types, parse_rig
 from contact_rig_data.checks import check
 from contact_rig_data.checks.contact import find_contacts
 from contact_rig_data.checks.context import Context
@@ -47,7 +47,7 @@ def check_hands(path, streams, as_poses=False, rate=30, extra=None, burst=1):
             (t, pose_array(t, p) if as_poses else encode_hand(t, p, **(extra(i) if extra else {})))
             for i, (t, p) in enumerate(zip(times, points, strict=True))
         ]
-        topics[f"/{name}"] = kinds.POSE_ARRAY if as_poses else kinds.HAND, rows
+        topics[f"/{name}"] = message_types.POSE_ARRAY if as_poses else message_types.HAND, rows
         lines += f"  {name}: {{kind: hand, topic: /{name}, hand: '{side}'}}\n"
     result = check(Recording(write_bag(path, topics), parse_rig(f"name: t\nchannels:\n{lines}")))
     return [(f.code, f.channel, f.frame) for f in result.findings if f.severity == "error"]
@@ -114,7 +114,7 @@ def test_a_name_gives_the_side_that_the_rig_does_not(tmp_path):
 
 def test_a_name_that_never_fits_is_a_warning(tmp_path):
     rows = [(t, pose_array(t, p)) for t, p in zip(TIMES.tolist(), Grasp().right, strict=True)]
-    bag = write_bag(tmp_path / "b", {"/left_hand": (kinds.POSE_ARRAY, rows)})
+    bag = write_bag(tmp_path / "b", {"/left_hand": (message_types.POSE_ARRAY, rows)})
     findings = [f for f in check(Recording(bag)).findings if not f.unverified]
     assert [(f.severity, f.code, f.frame) for f in findings] == [("warning", "hands_swapped", 0)]
 

@@ -16,7 +16,7 @@ from contact_rig import topics
 from contact_rig.episodes import encode_mark
 from contact_rig.marks import Mark
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig import kinds
+from contact_rig.rig import message_types
 from contact_rig_data.recording import Recording
 
 RED = np.full((16, 16, 3), (255, 0, 0), np.uint8)
@@ -66,7 +66,7 @@ def test_an_episode_in_the_second_split_has_the_calibration_of_the_first(tmp_pat
     matrices = {"k": np.array([9.0, 0, 8, 0, 9, 8, 0, 0, 1]), "r": np.ones(9), "p": np.ones(12)}
     roi = dict.fromkeys(("x_offset", "y_offset", "height", "width"), 0)
     info = encode(
-        kinds.CAMERA_INFO,
+        message_types.CAMERA_INFO,
         header=header(T0, "lens"),
         **{"height": 16, "width": 16, "distortion_model": "plumb_bob", "d": np.zeros(5)},
         **{"binning_x": 0, "binning_y": 0, **matrices},
@@ -77,7 +77,7 @@ def test_an_episode_in_the_second_split_has_the_calibration_of_the_first(tmp_pat
     link = {"header": header(T0, "base"), "child_frame_id": "lens", "transform": pose}
     tree = "tf2_msgs/msg/TFMessage"
     static = encode(tree, transforms=[build("geometry_msgs/msg/TransformStamped", **link)])
-    latched = {"/scene/camera_info": (kinds.CAMERA_INFO, [(T0, info)])}
+    latched = {"/scene/camera_info": (message_types.CAMERA_INFO, [(T0, info)])}
     splits = [
         {"/tf_static": (tree, [(T0, static)]), **latched},
         marks((T0 + 1200 * MS, T0 + 1700 * MS)),
@@ -141,17 +141,21 @@ def test_row_padding_is_skipped_and_a_short_buffer_is_masked(bag, export):
     def message(t):
         return image(t, "rgb8", 2, 3, (row * 2)[: 20 if t == times[2] else 24], step=12)
 
-    found = export(bag(scene=(kinds.IMAGE, times, message)))
+    found = export(bag(scene=(message_types.IMAGE, times, message)))
     assert np.abs(found["observation.images.scene"].astype(int) - [0, 200, 0]).max() < 6
     assert found["valid.scene"].tolist() == [True, True, False, True, True]
 
 
 def test_red_is_red_in_every_encoding(bag, export):
     def raw(encoding, data):
-        return kinds.IMAGE, ticks(10, 0.3), lambda t: image(t, encoding, 16, 16, data)
+        return message_types.IMAGE, ticks(10, 0.3), lambda t: image(t, encoding, 16, 16, data)
 
     def jpeg(form):
-        return kinds.COMPRESSED_IMAGE, ticks(10, 0.3), lambda t: compressed(t, form, picture)
+        return (
+            message_types.COMPRESSED_IMAGE,
+            ticks(10, 0.3),
+            lambda t: compressed(t, form, picture),
+        )
 
     picture, yuyv = coded(RED, "JPEG"), [81, 90, 81, 240] * 128
     streams = {
@@ -171,14 +175,16 @@ def test_red_is_red_in_every_encoding(bag, export):
 
 def test_colour_that_was_compressed_to_grey_is_reported(bag, export):
     form, grey = "yuv422; jpeg compressed mono8", coded(RED[..., 0], "JPEG")
-    stream = kinds.COMPRESSED_IMAGE, ticks(10, 0.2), lambda t: compressed(t, form, grey)
+    stream = message_types.COMPRESSED_IMAGE, ticks(10, 0.2), lambda t: compressed(t, form, grey)
     assert "'scene' were compressed to grey" in export(bag(scene=stream)).err
 
 
 def test_compressed_depth_is_exact_and_zero_is_no_measurement(bag, export):
     depth = np.array([[0, 1000, 65535]] * 2, np.uint16)
     data, form = struct.pack("<iff", 0, 0, 0) + coded(depth, "PNG"), "16UC1; compressedDepth png"
-    found = export(bag(depth=(kinds.COMPRESSED_IMAGE, [T0], lambda t: compressed(t, form, data))))
+    found = export(
+        bag(depth=(message_types.COMPRESSED_IMAGE, [T0], lambda t: compressed(t, form, data)))
+    )
     (cell,) = found["observation.images.depth"]
     assert np.asarray(Image.open(io.BytesIO(cell["bytes"]))).tolist() == depth.tolist()
     stats = found.json("meta/stats.json")["observation.images.depth"]
@@ -186,7 +192,9 @@ def test_compressed_depth_is_exact_and_zero_is_no_measurement(bag, export):
 
 
 def test_an_unknown_image_encoding_is_refused_by_name(bag, export):
-    found = export(bag(scene=(kinds.IMAGE, [T0], lambda t: image(t, "nv99", 2, 2, [1] * 4))))
+    found = export(
+        bag(scene=(message_types.IMAGE, [T0], lambda t: image(t, "nv99", 2, 2, [1] * 4)))
+    )
     assert found.status == 2 and "'scene'" in found.err and "nv99" in found.err
 
 
@@ -224,7 +232,7 @@ def test_a_damaged_jpeg_is_masked_and_the_others_are_in_step(bag, export):
         data = coded(np.full((144, 176, 3), (shade(t), 90, 200), np.uint8), "JPEG")
         return compressed(t, "jpeg", data[:-300] if t == times[7] else data)
 
-    source = bag(scene=(kinds.COMPRESSED_IMAGE, times, message))
+    source = bag(scene=(message_types.COMPRESSED_IMAGE, times, message))
     wanted = [(shade(times[i - (i == 7)]), 90, 200) for i in range(33)]
     for codec in ("h264", "av1"):
         found = export(source, "--codec", codec)
@@ -272,7 +280,7 @@ def test_one_nan_is_masked_and_stays_out_of_the_statistics(bag, export):
     def message(t):
         return joints(t, "ab", [np.nan if t == times[9] else 2.0, 3.0])
 
-    found = export(bag(arm=(kinds.JOINT_STATE, times, message)), "--gaps", "nan")
+    found = export(bag(arm=(message_types.JOINT_STATE, times, message)), "--gaps", "nan")
     assert np.flatnonzero(~found["valid.arm"]).tolist() == [9]
     assert found.json("meta/stats.json")["observation.state"]["mean"] == [2, 3]
 

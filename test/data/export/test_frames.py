@@ -7,7 +7,7 @@ from hands_builders import GRASPED, Grasp
 from signals import arm, camera, elapsed, force, shade, ticks
 
 from contact_rig.messages.types import encode, header
-from contact_rig.rig import kinds, parse_rig
+from contact_rig.rig import message_types, parse_rig
 from contact_rig_data.bags import Reader
 from contact_rig_data.export import task, track
 from contact_rig_data.recording import Recording
@@ -126,9 +126,9 @@ def test_audio_keeps_its_order_where_blocks_overlap(bag, export):
     def block(t):
         i = round(elapsed(t) * 100)
         fields = {"sample_rate": 8000, "channels": 2, "samples": sound[i].ravel()}
-        return encode(kinds.AUDIO_BLOCK, header=header(t + i % 2 * MS), **fields)
+        return encode(message_types.AUDIO_BLOCK, header=header(t + i % 2 * MS), **fields)
 
-    found = export(bag(mic=(kinds.AUDIO_BLOCK, ticks(100, 0.5), block)))
+    found = export(bag(mic=(message_types.AUDIO_BLOCK, ticks(100, 0.5), block)))
     times, values = found.native("mic")
     assert values.tolist() == sound.reshape(-1, 2).tolist() and found["valid.mic"].all()
     assert times[79:81].tolist() == [T0 + 79 * 125_000, T0 + 11 * MS]
@@ -148,7 +148,7 @@ def test_the_grippers_encoding_is_stated_and_a_binary_one_is_not_blended(
     def message(t):
         return joints(t, ["finger"], [round(elapsed(t) * 10) % steps])
 
-    stream = kinds.JOINT_STATE, ticks(10, 1), message
+    stream = message_types.JOINT_STATE, ticks(10, 1), message
     channels = {"gripper": "kind: gripper", "arm": "kind: joints"}
     channels["wish"] = "kind: joint_command, of: gripper"
     found = export(bag(arm=arm(ticks(50, 1)), gripper=stream, wish=stream), channels=channels)

@@ -10,13 +10,13 @@ from contact_rig.errors import ConfigError
 from contact_rig.messages.decoder import Decoder
 from contact_rig.messages.hands import encode_contact_map, encode_hand
 from contact_rig.messages.schema import Schema
-from contact_rig.rig import Channel, kinds, load_rig, parse_rig
+from contact_rig.rig import Channel, load_rig, message_types, parse_rig
 from contact_rig_data.hands.scene import Scene
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import Provenance, Session
 
 
-def decoded(messages, msgtype=kinds.HAND, kind="hand", **keys):
+def decoded(messages, msgtype=message_types.HAND, kind="hand", **keys):
     decoder = Decoder("h", Channel(kind, "/h", **keys), Schema.standard(msgtype))
     return decoder.decode(messages, [T0] * len(messages)), decoder.malformed
 
@@ -28,7 +28,7 @@ def test_a_hand_gives_every_field_as_columns():
     for field, values in (dict(zip("xyz", points.T, strict=True)) | flags | mano).items():
         np.testing.assert_array_equal(samples.field(field)[0], values)
     assert (samples.columns[-1], samples.values[0, -1]) == ("angle.pip", 0.3)
-    plain, _ = decoded([pose_array(T0, points)], kinds.POSE_ARRAY)
+    plain, _ = decoded([pose_array(T0, points)], message_types.POSE_ARRAY)
     assert plain.columns == samples.columns[:63]
     np.testing.assert_array_equal(plain.values, samples.values[:, :63])
 
@@ -48,7 +48,7 @@ def test_a_shared_topic_a_lost_hand_and_a_damaged_one():
 
 def test_maps_of_other_objects_are_passed_over():
     maps = [encode_contact_map(T0, [0, 1, 1], "cup"), encode_contact_map(T0, [1, 0], "mug")]
-    samples, _ = decoded(maps, kinds.CONTACT_MAP, "contact_map", object="mug")
+    samples, _ = decoded(maps, message_types.CONTACT_MAP, "contact_map", object="mug")
     assert samples.values.tolist() == [[1, 0]]
 
 
@@ -104,11 +104,11 @@ def test_hands_are_inferred_from_what_the_messages_hold(cli, tmp_path):
     both = [(t, encode_hand(t, points, side)) for t in times for side in ("left", "right")]
     streams = {
         "/tracker": (
-            kinds.POSE_ARRAY,
+            message_types.POSE_ARRAY,
             [(t, pose_array(t, points[: 21 * (t > T0)])) for t in times],
         ),
-        "/handles": (kinds.POSE_ARRAY, [(T0, pose_array(T0, points[:3]))]),
-        "/glove": (kinds.HAND, both),
+        "/handles": (message_types.POSE_ARRAY, [(T0, pose_array(T0, points[:3]))]),
+        "/glove": (message_types.HAND, both),
     }
     channels = cli("inspect", write_bag(tmp_path / "b", streams), "--json").json["channels"]
     found = {name: (each["kind"], each["messages"]) for name, each in channels.items()}

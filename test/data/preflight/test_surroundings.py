@@ -4,7 +4,7 @@ import pytest
 
 from contact_rig.errors import BagError
 from contact_rig.rig import parse_rig
-from contact_rig.rig.kinds import JOINT_STATE
+from contact_rig.rig.message_types import JOINT_STATE
 from contact_rig_data.preflight.disk import Disk, disk_findings, measure_disk
 from contact_rig_data.preflight.judge import Observed, judge
 from contact_rig_data.preflight.qos import Endpoint, Link, graph_findings

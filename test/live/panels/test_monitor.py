@@ -11,7 +11,7 @@ pytest.importorskip("rclpy.node")
 from PyQt5.QtTest import QTest
 
 from contact_rig.messages.types import encode, header
-from contact_rig.rig import kinds, load_rig
+from contact_rig.rig import load_rig, message_types
 from contact_rig_rqt.monitor import MonitorPanel
 from contact_rig_rqt.monitor.table import cells
 from contact_rig_rqt.qt import Qt
@@ -30,7 +30,7 @@ def taxels(stamp_ns):
     planes = {"normal": [0, 3, 0, 0], "shear_x": [0, 1, 0, 0], "shear_y": [0, -2, 0, 0]}
     planes = {name: np.array(values, np.float32) for name, values in planes.items()}
     shape = {"rows": 2, "columns": 2, "unit": "N"}
-    return encode(kinds.TACTILE_ARRAY, header=header(stamp_ns), **shape, **planes)
+    return encode(message_types.TACTILE_ARRAY, header=header(stamp_ns), **shape, **planes)
 
 
 def has_colour(screen, widget, colour):
@@ -46,7 +46,7 @@ def test_it_follows_a_recording_and_shows_what_dies(screen, start, drive, rig_fi
     panel = screen.show(MonitorPanel())
     assert banner("Waiting for a session") == Level.UNKNOWN
     wrist = drive("/wrench", WRENCH, 200, force(0))
-    drive("/grip", kinds.JOINT_STATE, 50, lambda t: joints(t, ["finger"], [0.04]))
+    drive("/grip", message_types.JOINT_STATE, 50, lambda t: joints(t, ["finger"], [0.04]))
     rig = rig_file(WRIST, "grip: {kind: gripper, topic: /grip}")
     run = start("record", "--rig", rig, "--out", tmp_path / "out", "--override", "a test")
     board = screen.until(lambda: panel.board, "the session's rig")
@@ -81,11 +81,11 @@ def test_it_follows_a_recording_and_shows_what_dies(screen, start, drive, rig_fi
 
 
 def test_with_a_rig_file_it_needs_only_the_drivers(screen, drive, rig_file):
-    drive("/arm", kinds.JOINT_STATE, 50, lambda t: joints(t, ["a", "b"], [1.0, -1.0]))
-    drive("/aim", kinds.JOINT_STATE, 50, lambda t: joints(t, ["b", "a"], [-1.0, 0.75]))
-    drive("/pad", kinds.TACTILE_ARRAY, 50, taxels)
-    camera = drive("/eye", kinds.IMAGE, 20, lambda t: image(t, "bgr8", 1, 1, [0, 0, 255]))
-    drive("/wrench", kinds.JOINT_STATE, 20, lambda t: joints(t, ["a"], [0.0]))
+    drive("/arm", message_types.JOINT_STATE, 50, lambda t: joints(t, ["a", "b"], [1.0, -1.0]))
+    drive("/aim", message_types.JOINT_STATE, 50, lambda t: joints(t, ["b", "a"], [-1.0, 0.75]))
+    drive("/pad", message_types.TACTILE_ARRAY, 50, taxels)
+    camera = drive("/eye", message_types.IMAGE, 20, lambda t: image(t, "bgr8", 1, 1, [0, 0, 255]))
+    drive("/wrench", message_types.JOINT_STATE, 20, lambda t: joints(t, ["a"], [0.0]))
     drive("/old", WRENCH, 20, lambda t: wrench(t - 60 * 10**9))
     rig = rig_file(
         "arm: {kind: joints, topic: /arm}",

@@ -8,7 +8,7 @@ from PyQt5.QtGui import QColor
 
 from contact_rig.messages.hands import encode_contact_map, encode_hand, encode_hand_2d
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig import kinds, load_rig
+from contact_rig.rig import load_rig, message_types
 from contact_rig_data.recording import Recording
 from contact_rig_rqt.review.pictures import STAGE
 from contact_rig_rqt.theme import LIGHT
@@ -60,12 +60,14 @@ def folder(tmp_path):
         return encode_contact_map(t, (knife.vertices[:, 0] < 0) & late, "knife")
 
     streams = {
-        "/right": stream(kinds.HAND, right),
-        "/left": stream(kinds.HAND, left),
-        "/head": stream(kinds.IMAGE, lambda t, _: image(t, "mono8", 60, 80, bytes(4800))),
-        "/pixels": stream(kinds.HAND_2D, lambda t, _: encode_hand_2d(t, FAN[:, ::2] * 100 + 10)),
+        "/right": stream(message_types.HAND, right),
+        "/left": stream(message_types.HAND, left),
+        "/head": stream(message_types.IMAGE, lambda t, _: image(t, "mono8", 60, 80, bytes(4800))),
+        "/pixels": stream(
+            message_types.HAND_2D, lambda t, _: encode_hand_2d(t, FAN[:, ::2] * 100 + 10)
+        ),
         "/pose": stream(POSE, lambda t, _: _pose(t)),
-        "/touch": stream(kinds.CONTACT_MAP, touch),
+        "/touch": stream(message_types.CONTACT_MAP, touch),
     }
     write_bag(tmp_path / "bag", streams)
     return tmp_path
