@@ -18,6 +18,8 @@ channels:
     joints: [shoulder_pan, shoulder_lift, elbow, wrist_1, wrist_2, wrist_3]
   arm_command: {kind: joint_command, topic: /joint_commands, rate_hz: 500, of: arm}
   gripper: {kind: gripper, topic: /gripper/state, rate_hz: 100}
+  # A command that is sent only when it changes has no rate_hz. It holds until the next.
+  gripper_command: {kind: joint_command, topic: /gripper/goal, of: gripper}
   tool: {kind: pose, topic: /tool/pose, rate_hz: 100}
 
   left_tip: {kind: tactile, topic: /left_tip/taxels, rate_hz: 400}

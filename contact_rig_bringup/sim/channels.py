@@ -6,17 +6,24 @@ from contact_rig.rig.kinds import Kind
 from contact_rig.rig.message_types import (
     AUDIO_BLOCK,
     COMPRESSED_IMAGE,
+    FLOAT64,
     JOINT_STATE,
+    POSE,
     TACTILE_ARRAY,
     WRENCH,
 )
 
-POSE = "geometry_msgs/msg/PoseStamped"
 PADS = ("left_tip", "right_tip")
 
 
 class Spec(NamedTuple):
-    """One channel. ``noise`` and ``bias`` are standard deviations in the channel's own unit."""
+    """One channel. ``noise`` and ``bias`` are standard deviations in the channel's own unit.
+
+    Attributes:
+        of: The channel that it commands, or belongs to.
+        on_change: Whether it is read at ``rate_hz``, but sent only when its value has changed.
+        stamped: Whether its messages have a header.
+    """
 
     kind: Kind
     topic: str
@@ -28,6 +35,9 @@ class Spec(NamedTuple):
     bias: float
     about: str
     device_clock: bool = False
+    of: str | None = None
+    on_change: bool = False
+    stamped: bool = True
 
 
 # fmt: off
@@ -41,9 +51,9 @@ CHANNELS = {
     "arm": Spec("joints", "/joint_states", JOINT_STATE, 500, (3, 6), 0.04, 1e-5, 2e-4,
                 "Achieved positions, velocities and motor torques."),
     "arm_command": Spec("joint_command", "/joint_commands", JOINT_STATE, 500, (2, 3), 0.04, 0, 0,
-                        "The positions that the servos are given."),
+                        "The positions that the servos are given.", of="arm"),
     "arm_external": Spec("external_torque", "/external_torques", JOINT_STATE, 500, (4, 10), 0.04,
-                         0.02, 0.1, "Joint torques caused by contact."),
+                         0.02, 0.1, "Joint torques caused by contact.", of="arm"),
     "gripper": Spec("gripper", "/gripper/state", JOINT_STATE, 100, (6, 15), 0.1, 1e-5, 1e-4,
                     "The distance between the pads, in metres."),
     "tool": Spec("pose", "/tool/pose", POSE, 100, (3, 8), 0.05, 5e-6, 2e-4,
@@ -56,5 +66,8 @@ CHANNELS = {
                      0.3, 1.5, 1, "The left pad as a gel with markers."),
     "mic": Spec("audio", "/mic/audio", AUDIO_BLOCK, 100, (10, 30), 0.05, 0.002, 0.001,
                 "16 kHz mono, in blocks of 10 ms."),
+    "gripper_command": Spec("joint_command", "/gripper/goal", FLOAT64, 500, (0, 0), 0, 0, 0,
+                            "The distance that the pads are told to keep. It is sent on change.",
+                            of="gripper", on_change=True, stamped=False),
 }
 # fmt: on

@@ -27,17 +27,20 @@ def rig_text(settings: SimSettings, faults: Mapping[str, ChannelFaults]) -> str:
 
 def _keys(name: str, settings: SimSettings, faults: ChannelFaults) -> Iterator[str]:
     spec = CHANNELS[name]
-    yield from (f"kind: {spec.kind}", f"topic: {spec.topic}", f"rate_hz: {spec.rate_hz:g}")
+    yield f"kind: {spec.kind}"
+    yield f"topic: {spec.topic}"
+    if not spec.on_change:
+        yield f"rate_hz: {spec.rate_hz:g}"
     if settings.declare_latency:
         yield f"latency_ms: {round(faults.latency_ms, 4)}"
         yield f"latency_sigma_ms: {0.1 if spec.rate_hz >= 400 else 0.3}"
         yield f"latency_measured: {date.today().isoformat()}"
     if faults.device_clock:
         yield "clock: device  # its stamps have an offset and a drift"
-    if spec.kind == "joints":
+    if name == "arm":
         yield f"joints: [{', '.join(JOINTS)}]"
-    if spec.kind in ("joint_command", "external_torque"):
-        yield "of: arm"
-    if spec.kind == "wrench" and settings.declare_payload:
+    if spec.of:
+        yield f"of: {spec.of}"
+    if name == "wrist" and settings.declare_payload:
         centre = ", ".join(f"{value:.5f}" for value in tool_centre(settings.tool_mass_kg))
         yield f"payload: {{mass_kg: {settings.tool_mass_kg}, centre_m: [{centre}]}}"

@@ -15,6 +15,7 @@ from contact_rig_bringup.sim.trace import Trace
 
 TAXELS_PER_SIDE = 4
 _LEVER = 0.03  # m: a wrench sensor's torque errors, relative to its force errors
+_GOAL_DECIMALS = 6  # Of a metre. A finer change of the gripper's goal is only rounding error.
 
 
 class Sensor(NamedTuple):
@@ -95,6 +96,14 @@ def _gripper() -> Sensor:
     return Sensor(cdr.joint_state(["gripper"], "position"), measure, np.ones(1), np.ones(1))
 
 
+def _gripper_command() -> Sensor:
+    def measure(trace: Trace, times: Floats) -> Floats:
+        finger_targets = trace.at(times, "target")[:, 6:8]
+        return np.asarray(finger_targets.sum(axis=1, keepdims=True).round(_GOAL_DECIMALS))
+
+    return Sensor(cdr.number(), measure, np.ones(1), np.ones(1))
+
+
 def _tool() -> Sensor:
     def measure(trace: Trace, times: Floats) -> Floats:
         return trace.at(times, "tool_position", "tool_rotation")[:, [0, 1, 2, 4, 5, 6, 3]]
@@ -126,6 +135,7 @@ _SENSORS: dict[str, Callable[[SimSettings, Random], Sensor]] = {
     "arm_command": lambda *_: _command(),
     "arm_external": lambda *_: _external(),
     "gripper": lambda *_: _gripper(),
+    "gripper_command": lambda *_: _gripper_command(),
     "tool": lambda *_: _tool(),
     "mic": _mic,
 }

@@ -45,7 +45,33 @@ def test_a_session_holds_the_truth_the_episodes_and_every_rate(exact):
     (plain,), (episode,) = from_marks(recording.decoded(topics.EPISODES), 0, 0), run.episodes
     assert plain == Episode(0, episode.start_ns, episode.end_ns, episode.instruction, "success")
     for name, channel in run.rig.channels.items():
-        np.testing.assert_allclose(np.diff(channels[name].time_ns), 1e9 / channel.rate_hz, atol=2)
+        if not channel.may_pause:
+            periods = np.diff(channels[name].time_ns)
+            np.testing.assert_allclose(periods, 1e9 / channel.rate_hz, atol=2)
+
+
+def test_the_grippers_command_is_sent_at_the_start_and_then_on_change(exact):
+    run, _, channels = exact
+    command = channels["gripper_command"]
+    goals = command.field("position")[:, 0]
+    assert run.rig.channels["gripper_command"].may_pause
+    assert run.rig.owner_of("gripper_command") == "gripper"
+    assert command.time_ns[0] - EXACT.start_ns < 5e6
+    assert np.diff(goals).all()
+    assert np.diff(command.time_ns).max() > 1e9
+
+
+def test_the_gripper_follows_its_command_until_the_object_stops_it(exact):
+    run, _, channels = exact
+    command = channels["gripper_command"]
+
+    def error_at(time_ns):
+        held = np.searchsorted(command.time_ns, time_ns) - 1
+        return (at(channels["gripper"], time_ns, "position") - command.values[held])[0]
+
+    assert abs(error_at(run.episodes[0].start_ns)) < 1e-5
+    assert error_at(run.truth[1].time_ns) > 1e-3
+    assert abs(error_at(run.episodes[0].end_ns)) < 1e-5
 
 
 def test_the_wrist_feels_the_declared_payload(exact):
@@ -142,6 +168,8 @@ def test_bad_settings_are_named(settings, named):
 def test_bad_faults_are_named():
     with pytest.raises(ConfigError, match="latency_ms is -1"):
         Faults(latency_ms=-1)
+    with pytest.raises(ConfigError, match="gripper_command has no stamps"):
+        Simulation(SimSettings(faults={"gripper_command": Faults(drift_ppm=5)}))
     settings = SimSettings(start_ns=0, cameras=False, faults={"wrist": Faults(offset_ms=-5)})
     with pytest.raises(ConfigError, match="offset of -5 ms"):
         next(Simulation(settings).messages())
