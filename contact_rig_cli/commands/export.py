@@ -11,6 +11,7 @@ examples:
 
 import argparse
 import os
+import re
 import sys
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -53,6 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="leave out those that lack a required field or whose clock jumps, and do not stop",
     )
     add("--campaign", metavar="FILE", type=Path, help="for splits and consent (default: above BAG)")
+    add = parser.add_argument_group("choosing what a policy sees and does").add_argument
+    add("--image-size", metavar="WxH", type=_size, help="resize every image, such as 320x240")
     add = parser.add_argument_group("video, for lerobot").add_argument
     add("--codec", choices=CODECS, help="default: h264; av1 is LeRobot's own, and much slower")
     add("--crf", metavar="N", type=int, help="from 0 to 51; lower is sharper and larger")
@@ -68,6 +71,13 @@ def _whole(text: str) -> int:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"'{text}' is not a whole number, which the formats need")
+
+
+def _size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*([0-9]{1,9})\s*[xX\u00d7]\s*([0-9]{1,9})\s*", text)
+    if not match:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a width and a height, such as 320x240")
+    return int(match[1]), int(match[2])
 
 
 def run(args: argparse.Namespace) -> int:

@@ -22,7 +22,7 @@ def plan_layout(
 ) -> Layout:
     """A layout that every bag fits. Each survey has at least one episode."""
     layout = existing or _new_layout(surveys, fps, settings)
-    images = {f.channel: (f.shape, f.dtype) for f in layout.features if f.is_image}
+    images = {feature.channel: feature for feature in layout.features if feature.is_image}
     labels = dict(layout.labels)
     for survey in surveys:
         check_fit(survey, layout.streams, images)
@@ -40,7 +40,11 @@ def _new_layout(surveys: Sequence[Survey], fps: int, settings: ExportSettings) -
         Feature(names.TIME, "int64", (), "time"),
         *_vector(names.STATE, state),
         *_vector(names.ACTION, action),
-        *(f for name, stream in streams.items() for f in _own(name, stream, images.get(name))),
+        *(
+            f
+            for name, stream in streams.items()
+            for f in _own(name, stream, images.get(name), settings.image_size)
+        ),
         *(Feature(n, "int64", (), "label") for n in (*names.SPAN_FEATURES.values(), names.FAILURE)),
         *(
             Feature(name, "int64", (len(EVENT_KINDS),), "label", names=EVENT_KINDS)
@@ -97,12 +101,20 @@ def _vector(name: str, items: Items) -> Iterator[Feature]:
         yield Feature(name, "float32", (len(items),), "value", names=tuple(short))
 
 
-def _own(name: str, stream: Stream, image: Image | None) -> Iterator[Feature]:
+def _own(
+    name: str, stream: Stream, image: Image | None, size: tuple[int, int] | None
+) -> Iterator[Feature]:
     width, columns = len(stream.columns), stream.columns
     if image:
         is_depth = stream.kind == "depth"
+        shape = (size[1], size[0], image[0][2]) if size else image[0]
         yield Feature(
-            names.image_name(name), image[1], image[0], "depth" if is_depth else "picture", name
+            names.image_name(name),
+            image[1],
+            shape,
+            "depth" if is_depth else "picture",
+            name,
+            resized=bool(size),
         )
     else:
         yield Feature(names.value_name(name), "float32", (width,), "value", name, columns)

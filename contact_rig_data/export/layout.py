@@ -36,6 +36,7 @@ class Feature:
         role: ``window`` is a channel's native-rate samples, their times, validity or count, which
             a format that stores ``Chunk.samples`` may leave out. ``mask`` is validity or age.
         names: Of the items along the last axis, if they have any.
+        resized: Whether a bag's images are brought to this shape, whatever size they have.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Feature:
     role: Role
     channel: str = ""
     names: tuple[str, ...] = ()
+    resized: bool = False
 
     @property
     def is_image(self) -> bool:

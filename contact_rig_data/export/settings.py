@@ -8,6 +8,8 @@ from contact_rig.errors import ConfigError
 from contact_rig.rig import Rig
 
 MAX_FPS = 1000
+MIN_IMAGE_SIDE = 8
+MAX_IMAGE_SIDE = 8192
 CODECS = ("h264", "av1")
 
 
@@ -16,6 +18,7 @@ class ExportSettings:
     """Each is the option of ``contact-rig export`` with that name, which docs/export.md describes.
 
     What is None is taken from the dataset that is appended to, or else from the bags.
+    ``image_size`` is a width and a height.
     ``trial`` is for preflight: it takes only whole episodes, and leaves any campaign alone.
     """
 
@@ -36,6 +39,7 @@ class ExportSettings:
     jobs: int = 1
     ray: str | None = None
     trial: bool = False
+    image_size: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
         for option, value, least, most in (
@@ -47,5 +51,11 @@ class ExportSettings:
                 raise ConfigError(f"{option} must be from {least} to {most}, not {value}.")
         if self.task is not None and not (self.task.strip() and self.task.isprintable()):
             raise ConfigError("--task must be one line of text, such as 'pick up the cup'.")
-        if self.format != "lerobot" and (self.codec or self.crf is not None):
+        for side in self.image_size or ():
+            if not MIN_IMAGE_SIDE <= side <= MAX_IMAGE_SIDE:
+                raise ConfigError(
+                    f"--image-size takes sides from {MIN_IMAGE_SIDE} to {MAX_IMAGE_SIDE} pixels, "
+                    f"not {side}."
+                )
+        if not self.format.startswith("lerobot") and (self.codec or self.crf is not None):
             raise ConfigError(f"--codec and --crf are for lerobot; {self.format} holds no video.")

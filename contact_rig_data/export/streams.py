@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from contact_rig.rig import IMAGE_KINDS
 from contact_rig_data.export.format import ExportError
-from contact_rig_data.export.layout import WINDOW_KINDS, Stream, needed_columns
+from contact_rig_data.export.layout import WINDOW_KINDS, Feature, Stream, needed_columns
 from contact_rig_data.export.profile import Profile
 from contact_rig_data.export.survey import Survey
 from contact_rig_data.wording import listed
@@ -51,7 +51,7 @@ def _window(survey: Survey, name: str) -> int:
     return max(episode.extents[name].widest for episode in survey.episodes)
 
 
-def check_fit(survey: Survey, streams: dict[str, Stream], images: dict[str, Image]) -> None:
+def check_fit(survey: Survey, streams: dict[str, Stream], images: dict[str, Feature]) -> None:
     """Refuse a bag whose channels are not the dataset's. One that is not required may be empty."""
     path, own = survey.selection.path, present(survey)
     if own.keys() - streams.keys() or streams.keys() - survey.rig.channels.keys():
@@ -64,13 +64,18 @@ def check_fit(survey: Survey, streams: dict[str, Stream], images: dict[str, Imag
             raise ExportError(f"{path}: the channel '{name}' {fault}.")
 
 
-def _misfit(survey: Survey, name: str, stream: Stream, image: Image | None) -> str:
+def _misfit(survey: Survey, name: str, stream: Stream, image: Feature | None) -> str:
     profile, kind = survey.profiles[name], survey.rig.channels[name].kind
     again = "Export all the bags together to a new folder"
     if kind != stream.kind:
         return f"is of the kind {kind}, and the dataset's is {stream.kind}"
-    if profile.shape and (profile.shape, profile.dtype) != image:
-        return f"has images of {(profile.shape, profile.dtype)}, and the dataset's are {image}"
+    if image and profile.shape and profile.dtype != image.dtype:
+        return f"has images of {profile.dtype}, and the dataset's are {image.dtype}"
+    if image and profile.shape and profile.shape != image.shape and not image.resized:
+        return (
+            f"has images of {profile.shape}, and the dataset's are {image.shape}. "
+            "--image-size brings all the images of a new dataset to one size"
+        )
     if not profile.columns:
         return ""
     if profile.grid != stream.grid:
