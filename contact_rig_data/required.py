@@ -8,14 +8,20 @@ from contact_rig.episodes import Episode
 from contact_rig.errors import ChannelError, ConfigError, ContactRigError, choices
 from contact_rig.messages.picture import Picture
 from contact_rig.messages.sound import Sound
+from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig_data.recording import Recording
 from contact_rig_data.wording import listed
+from contact_rig_sync.commands.held import held_command
+from contact_rig_sync.commands.links import is_gripper, links_of
+from contact_rig_sync.commands.movement import Movement
+from contact_rig_sync.commands.thinning import ThinnedTrace
 
 Blocks = Iterable[tuple[str, Samples]]
 LABELS = ("subtasks", "phases", "task", "outcome")
 _ABSENT, _DEFAULT, _FILLED = range(3)
 _MOST_LISTED = 20
+_NEVER_NS = np.iinfo(np.int64).max
 
 
 class RequiredFieldError(ContactRigError):
@@ -70,7 +76,8 @@ def assert_required(recording: Recording, episodes: Sequence[Episode] | None = N
     if episodes is None:
         episodes = [episode for episode in recording.episodes() if not episode.discarded]
     fields = required_fields(recording)
-    assert_fields(fields, episodes, recording.blocks(channels_of(fields)))
+    names = dict.fromkeys([*channels_of(fields), *_gripper_channels(recording.rig)])
+    assert_fields(fields, episodes, recording.blocks(names), recording.rig)
 
 
 def channels_of(fields: Iterable[str]) -> list[str]:
@@ -78,9 +85,11 @@ def channels_of(fields: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(field.partition(".")[0] for field in fields if field not in LABELS))
 
 
-def assert_fields(fields: Sequence[str], episodes: Sequence[Episode], blocks: Blocks) -> None:
-    """The same for any blocks of samples, in one pass."""
-    watch = FieldWatch(fields, episodes)
+def assert_fields(
+    fields: Sequence[str], episodes: Sequence[Episode], blocks: Blocks, rig: Rig | None = None
+) -> None:
+    """The same for any blocks of samples, in one pass. ``rig`` tells which are commands."""
+    watch = FieldWatch(fields, episodes, rig)
     for name, samples in blocks:
         watch.push(name, samples)
     if error := watch.error():
@@ -88,9 +97,17 @@ def assert_fields(fields: Sequence[str], episodes: Sequence[Episode], blocks: Bl
 
 
 class FieldWatch:
-    """Notes which fields each episode has, from blocks that something else is reading."""
+    """Notes which fields each episode has, from blocks that something else is reading.
 
-    def __init__(self, fields: Sequence[str], episodes: Sequence[Episode]) -> None:
+    With a ``rig``, commands are judged as commands. One that may pause is present from its first
+    message on, and a gripper's also before that while the gripper stands still. Zero is a real
+    command, unless it is the only target that an arm ever gets.
+    """
+
+    def __init__(
+        self, fields: Sequence[str], episodes: Sequence[Episode], rig: Rig | None = None
+    ) -> None:
+        self._rig = rig or Rig("no commands", {})
         self._indices = [episode.index for episode in episodes]
         self._bounds = np.array([(e.start_ns, e.end_ns) for e in episodes], np.int64).reshape(-1, 2)
         self._states = {
@@ -99,12 +116,24 @@ class FieldWatch:
             )
             for name in fields
         }
+        self._commands = {
+            field: _SentCommand(field)
+            for field in fields
+            if field not in LABELS and field.partition(".")[0] in self._rig.commands
+        }
+        self._traces = {
+            name: ThinnedTrace(self._rig.channels[name]) for name in _gripper_channels(self._rig)
+        }
 
     def push(self, name: str, samples: Samples) -> None:
         """Add a channel's next block."""
         times, bounds = samples.time_ns, self._bounds
+        if name in self._traces:
+            self._traces[name].push(samples)
         for field, states in self._states.items():
             if len(times) and channels_of([field]) == [name]:
+                if field in self._commands:
+                    self._commands[field].push(samples)
                 near = (bounds[:, 0] <= times.max()) & (bounds[:, 1] >= times.min())
                 for i in np.flatnonzero(near & (states < _FILLED)):
                     part = samples[(times >= bounds[i, 0]) & (times <= bounds[i, 1])]
@@ -112,15 +141,75 @@ class FieldWatch:
 
     def error(self) -> RequiredFieldError | None:
         """What is wrong so far, if anything is."""
+        states = self._states | {field: self._command_states(field) for field in self._commands}
         absent, default = (
             {
                 field: [self._indices[i] for i in np.flatnonzero(found == state).tolist()]
-                for field, found in self._states.items()
+                for field, found in states.items()
                 if state in found
             }
             for state in (_ABSENT, _DEFAULT)
         )
         return RequiredFieldError(absent, default) if absent or default else None
+
+    def _command_states(self, field: str) -> np.ndarray:
+        """A command's state in each episode, with what was sent outside the episode counted."""
+        sent = self._commands[field]
+        name = field.partition(".")[0]
+        gripper = self._gripper_of(name)
+        present = self._states[field] != _ABSENT
+        if self._rig.channels[name].may_pause and sent.first_ns != _NEVER_NS:
+            present |= sent.first_ns <= self._bounds[:, 1]
+            for i in np.flatnonzero(~present):
+                present[i] = gripper is not None and not gripper.largest_move(*self._bounds[i])
+        zero_is_real = field == name and (gripper is not None or not sent.has_position)
+        state = _FILLED if sent.is_filled or zero_is_real else _DEFAULT
+        return np.where(present, state, _ABSENT)
+
+    def _gripper_of(self, name: str) -> Movement | None:
+        """The movement of the gripper that a command drives, if it drives nothing else."""
+        if name not in self._traces:
+            return None
+        traces = {each: trace.samples() for each, trace in self._traces.items()}
+        command = held_command(traces[name], self._rig.channels[name])
+        links = links_of(self._rig, name, command, traces) if command else []
+        if not command or len(links) != 1 or 0 < len(links[0].joints) < len(command.items):
+            return None
+        return Movement.of(self._rig.channels[links[0].channel].spec, traces[links[0].channel])
+
+
+class _SentCommand:
+    """What a command's field held in the whole recording, inside episodes or not.
+
+    Attributes:
+        first_ns: The time of its first value.
+        is_filled: Whether it was ever anything but zero.
+        has_position: Whether it says where to be, rather than how fast to move or how hard to push.
+    """
+
+    def __init__(self, field: str) -> None:
+        self._field = field
+        self.first_ns = _NEVER_NS
+        self.is_filled = False
+        self.has_position = False
+
+    def push(self, samples: Samples) -> None:
+        known = np.isfinite(samples.values[:, columns_of(self._field, samples)]).any(axis=1)
+        self.first_ns = int(samples.time_ns[known].min(initial=self.first_ns))
+        if not self.is_filled:
+            self.is_filled = _state(self._field, samples) == _FILLED
+            self.has_position |= bool(np.isfinite(samples.field("position")).any())
+
+
+def _gripper_channels(rig: Rig) -> list[str]:
+    """The grippers and the commands that may drive them; none unless the rig has both."""
+    grippers = [name for name in rig.channels if is_gripper(rig, name)]
+    commands = [
+        name
+        for name, channel in rig.commands.items()
+        if channel.spec.per_joint and channel.of in (None, *grippers)
+    ]
+    return [*grippers, *commands] if grippers and commands else []
 
 
 def columns_of(field: str, samples: Samples) -> list[int]:

@@ -1,0 +1,1 @@
+"""What commands drive, and whether the robot follows them. Nothing here is slow to import."""
