@@ -2,5 +2,6 @@
 
 from contact_rig_data.calibration.snapshot import Baseline, Snapshot, Snapshots
 from contact_rig_data.calibration.storage import read_snapshots, write_snapshots
+from contact_rig_data.calibration.tares import zeros_of
 
-__all__ = ["Baseline", "Snapshot", "Snapshots", "read_snapshots", "write_snapshots"]
+__all__ = ["Baseline", "Snapshot", "Snapshots", "read_snapshots", "write_snapshots", "zeros_of"]

@@ -8,11 +8,11 @@ import numpy as np
 from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
 from contact_rig.quaternions import from_xyzw
-from contact_rig.rig import Kind, Rig
+from contact_rig.rig import Rig
 from contact_rig.rig.event_settings import Payload
-from contact_rig.rig.kinds import TOUCH_KINDS
 from contact_rig.samples import Floats, Samples
 from contact_rig_data.calibration.quiet import (
+    NothingToMeasureError,
     UnmeasuredError,
     between,
     quiet_part,
@@ -23,42 +23,75 @@ from contact_rig_data.calibration.snapshot import Baseline
 from contact_rig_data.checks.spans import Spans
 from contact_rig_events.payload.model import SCALE, ToolModel
 
-RESTING_KINDS: tuple[Kind, ...] = (*TOUCH_KINDS, "joint_command")
 _COLOURS = ("level.red", "level.green", "level.blue")
+
+
+def resting_channels(rig: Rig) -> list[str]:
+    """The channels that are measured at rest: force, touch, and commands of an arm's positions."""
+    return [
+        name
+        for name, channel in rig.channels.items()
+        if channel.spec.is_touch or _may_command_arm_positions(rig, name)
+    ]
+
+
+def _may_command_arm_positions(rig: Rig, name: str) -> bool:
+    """A gripper's goal does not count: an object may block it, and its unit may be its own."""
+    channel = rig.channels[name]
+    if not (channel.spec.is_command and channel.spec.per_joint):
+        return False
+    arm = mover_of(rig, name)
+    if arm is None or rig.channels[arm].spec.subject != "arm":
+        return False
+    return channel.interface in (None, "position")
 
 
 def mover_of(rig: Rig, name: str) -> str | None:
     """The pose or the joints that must be still for a channel to rest."""
     channel = rig.channels[name]
-    if channel.kind in ("tactile", "tactile_image"):
+    if channel.spec.subject == "fingertip":
         return None
-    kinds: tuple[Kind, ...] = ("pose", "joints") if channel.kind == "wrench" else ("joints",)
-    beside = (n for kind in kinds for n, c in rig.of_kind(kind).items() if c.hand == channel.hand)
     named = channel.payload.pose if channel.payload else channel.of
-    return named if named in rig.channels else next(beside, None)
+    if named in rig.channels:
+        return named
+    if channel.spec.is_command and (owner := rig.owner_of(name)):
+        return owner
+    movers = rig.of_kind("joints")
+    if channel.spec.subject == "tool":
+        movers = rig.of_kind("pose") | movers
+    return next((other for other, mover in movers.items() if mover.hand == channel.hand), None)
 
 
 def measure_baseline(
     rig: Rig, name: str, data: Mapping[str, Samples], contacts: Spans, latest: bool
 ) -> Baseline:
     """One channel's baseline; for a command, that of the achieved less the commanded position."""
-    channel, mover = rig.channels[name], mover_of(rig, name)
+    channel = rig.channels[name]
+    mover = mover_of(rig, name)
     if name not in data:
         raise UnmeasuredError("it has no readable sample")
-    samples, moving = data[name], data.get(mover or "")
-    if channel.kind == "joint_command":
-        samples = _errors(samples, moving)
-    elif channel.kind == "tactile_image":
+    samples = data[name]
+    moving = data.get(mover or "")
+    if channel.spec.is_command:
+        samples = _errors(samples, moving, _gripper_joints(rig))
+    elif channel.spec.is_image:
         samples = Samples.at(samples.time_ns, [_colour(p) for p in samples.payloads], _COLOURS)
     part = quiet_part(samples, contacts, stillness(moving), latest)
-    if channel.kind != "wrench" or mover is None or moving is None:
+    bears_the_tool = channel.spec.takes_key("payload")
+    if not bears_the_tool or mover is None or moving is None:
         return _summary(part)
     place = between(moving, int(part.time_ns.min()), int(part.time_ns.max()))
     if not len(place):
         raise UnmeasuredError(f"'{mover}' does not tell how the tool is held")
-    if rig.channels[mover].kind == "pose":
+    if rig.channels[mover].spec.quantity == "pose":
         return _weighed(part, place, channel.payload)
     return replace(_summary(part), posture=_means(place.field("position")).tolist())
+
+
+def _gripper_joints(rig: Rig) -> set[str]:
+    """The joints that the rig file gives to a gripper. An arm's messages may list them too."""
+    grippers = rig.of_kind("gripper").values()
+    return {joint for gripper in grippers for joint in gripper.joints or ()}
 
 
 def _means(values: Floats) -> Floats:
@@ -88,12 +121,14 @@ def _weighed(part: Samples, pose: Samples, payload: Payload | None) -> Baseline:
     return replace(_summary(replace(part, values=part.values - weight)), weight=weight.tolist())
 
 
-def _errors(command: Samples, achieved: Samples | None) -> Samples:
+def _errors(command: Samples, achieved: Samples | None, left_out: set[str]) -> Samples:
     """Each joint's position less its latest command, at the times of the achieved samples."""
-    wanted = {f"position.{joint}" for joint in command.names("position")}
-    columns = [name for name in achieved.columns if name in wanted] if achieved else []
-    if achieved is None or not columns:
-        raise UnmeasuredError("no joint has both a commanded and an achieved position")
+    if achieved is None:
+        raise UnmeasuredError("the joints that it commands have no readable sample")
+    wanted = {f"position.{joint}" for joint in command.names("position") if joint not in left_out}
+    columns = [name for name in achieved.columns if name in wanted]
+    if not columns:
+        raise NothingToMeasureError("no joint has both a commanded and an achieved position")
     command = command[np.argsort(command.time_ns, kind="stable")]
     errors = achieved.values[:, [achieved.columns.index(name) for name in columns]]
     for i, name in enumerate(columns):

@@ -6,21 +6,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from contact_rig.marks import standing
 from contact_rig.samples import Floats
-from contact_rig.units import MILLISECOND, SECOND
+from contact_rig.units import SECOND
 from contact_rig_data.bags.batch import Span
-from contact_rig_data.calibration.baselines import RESTING_KINDS
+from contact_rig_data.calibration.baselines import resting_channels
 from contact_rig_data.calibration.excerpt import ContactFinder, sensor_span
 from contact_rig_data.calibration.measure import find_rest
 from contact_rig_data.calibration.quantities import Quantity, quantities
 from contact_rig_data.calibration.snapshot import Baseline, Snapshots
+from contact_rig_data.calibration.tares import TARE_NS, spans_between, tare_times
 from contact_rig_data.recording import Recording
 
 _MOST_STOPS = 12
 _STOP_EVERY_NS = 10 * SECOND
-# A tare's mark and its step may be this far apart.
-_TARE_NS = 500 * MILLISECOND
 _SIGMAS = 3
 
 
@@ -52,13 +50,14 @@ class Drift:
 def session_drift(recording: Recording, ends: Snapshots) -> tuple[list[Drift], dict[str, str]]:
     """The drifts, and for each channel that has none, why."""
     rig, span = recording.rig, sensor_span(recording) or (0, 0)
-    names, contacts = list(rig.of_kind(*RESTING_KINDS)), ContactFinder(recording)
+    names = resting_channels(rig)
+    contacts = ContactFinder(recording)
     rests = [ends.start.baselines | ends.start.joint_errors]
     rests += [find_rest(recording, contacts, names, stop, False)[0] for stop in _stops(span)]
     rests.append(ends.end.baselines | ends.end.joint_errors)
     drifts, reasons = [], {}
     for name in names:
-        tares = _tares(recording, name)
+        tares = tare_times(recording, name)
         found = [rest[name] for rest in rests if name in rest]
         found += _around(recording, contacts, name, tares, span)
         parts = _between(sorted(found, key=lambda rest: rest.time_ns), tares)
@@ -68,7 +67,7 @@ def session_drift(recording: Recording, ends: Snapshots) -> tuple[list[Drift], d
             if (drift := _drift(name, quantity, parts, span))
         ]
         drifts += own
-        if not own:
+        if not own and not _is_no_position_command(recording, name, found, ends):
             reasons[name] = _why_not(name, ends, bool(tares))
     return drifts, reasons
 
@@ -78,19 +77,11 @@ def _stops(span: Span) -> list[Span]:
     return list(pairwise(span[0] + (span[1] - span[0]) * i // count for i in range(1, count + 1)))
 
 
-def _tares(recording: Recording, name: str) -> list[int]:
-    marks = standing(recording.marks())
-    return sorted(m.time_ns for m in marks if m.kind == "tare" and m.channel in ("", name))
-
-
 def _around(
     recording: Recording, contacts: ContactFinder, name: str, tares: list[int], span: Span
 ) -> Iterator[Baseline]:
     """The rests just before and just after each tare."""
-    shift_ns = recording.receive_clock.now(span[0]) - span[0]
-    edges = [span[0], *(time_ns - shift_ns for time_ns in tares), span[1]]
-    for i, (start_ns, end_ns) in enumerate(pairwise(edges)):
-        part = start_ns + _TARE_NS * (i > 0), end_ns - _TARE_NS * (i < len(tares))
+    for i, part in enumerate(spans_between(recording, tares, span)):
         for latest, wanted in ((False, i > 0), (True, i < len(tares))):
             if wanted and part[0] < part[1]:
                 yield from find_rest(recording, contacts, [name], part, latest)[0].values()
@@ -100,7 +91,7 @@ def _between(rests: list[Baseline], tares: list[int]) -> list[list[Baseline]]:
     """The rests from each tare to the next, without those that may hold a tare's step."""
     parts: list[list[Baseline]] = [[] for _ in range(len(tares) + 1)]
     for rest in rests:
-        if all(abs(rest.time_ns - time_ns) > _TARE_NS for time_ns in tares):
+        if all(abs(rest.time_ns - time_ns) > TARE_NS for time_ns in tares):
             parts[int(np.searchsorted(tares, rest.time_ns))].append(rest)
     return parts
 
@@ -128,6 +119,14 @@ def _drift(name: str, quantity: Quantity, parts: list[list[Baseline]], span: Spa
 
 def _variance(quantity: Quantity, rest: Baseline) -> Floats:
     return rest.pick(quantity.columns)[1] ** 2 / rest.samples
+
+
+def _is_no_position_command(
+    recording: Recording, name: str, rests: list[Baseline], ends: Snapshots
+) -> bool:
+    """Whether a command has no joint error by its nature: nothing was found or failed."""
+    failed = any(f"joint_errors.{name}" in end.unmeasured for end in ends)
+    return recording.rig.channels[name].spec.is_command and not rests and not failed
 
 
 def _why_not(name: str, ends: Snapshots, tared: bool) -> str:

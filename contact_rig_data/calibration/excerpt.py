@@ -19,7 +19,6 @@ from contact_rig_data.recording import Recording
 from contact_rig_sync.timeline import Timeline
 
 _EVENT_TOPICS = (topics.EVENTS.name, topics.EVENT_UPDATES.name)
-_BULKY = ("camera", "depth")
 _EVENTS_BEFORE_NS = 30 * SECOND
 _EVENTS_AFTER_NS = 2 * SECOND
 
@@ -36,9 +35,13 @@ def first_message(reader: Reader, names: Collection[str]) -> Message | None:
     return next(reader.messages(names), None)
 
 
-def last_message(reader: Reader, names: Collection[str]) -> Message | None:
-    """The last message on any of the topics."""
-    for span in _back_from(reader, reader.span[1] if reader.span else 0, SECOND // 4):
+def last_message(
+    reader: Reader, names: Collection[str], until_ns: int | None = None
+) -> Message | None:
+    """The last message on any of the topics, of the whole bag or up to a receive time."""
+    if until_ns is None:
+        until_ns = reader.span[1] if reader.span else 0
+    for span in _back_from(reader, until_ns, SECOND // 4):
         if found := list(reader.messages(names, span)):
             return found[-1]
     return None
@@ -71,9 +74,18 @@ def excerpt(recording: Recording, names: Collection[str], span: Span) -> dict[st
             except ChannelError:
                 del parts[name]
                 continue
-            parts[name].append(replace(raw, payloads=()) if channel.kind in _BULKY else raw)
+            if channel.spec.is_image and not channel.spec.is_touch:
+                raw = replace(raw, payloads=())
+            parts[name].append(raw)
     timeline = Timeline(recording.rig, recording.receive_clock, fit=channels.keys())
     return {n: timeline.place(n, concatenate(raw), final=True) for n, raw in parts.items() if raw}
+
+
+def excerpt_of_command(recording: Recording, name: str, span: Span) -> dict[str, Samples]:
+    """The ``excerpt`` of one command, from the message that was in force when the span began."""
+    earlier = last_message(recording.reader, [recording.rig.channels[name].topic], span[0])
+    start_ns = earlier.time_ns if earlier else span[0]
+    return excerpt(recording, [name], (start_ns, span[1]))
 
 
 class ContactFinder:

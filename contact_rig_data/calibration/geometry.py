@@ -1,18 +1,20 @@
 """Intrinsics, extrinsics and frame IDs, wherever in the bag they were published."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from contact_rig.errors import ChannelError
-from contact_rig.rig.message_types import CAMERA_INFO
+from contact_rig.rig import Channel
+from contact_rig.rig.message_types import CAMERA_INFO, TF
 from contact_rig_data.bags import Reader
 from contact_rig_data.calibration.excerpt import first_message, last_message
-from contact_rig_data.calibration.quiet import UnmeasuredError
+from contact_rig_data.calibration.quiet import NothingToMeasureError, UnmeasuredError
 from contact_rig_data.calibration.snapshot import Intrinsics, Moment, Transform
 
 _STATIC = "/tf_static"
-_TRANSFORMS = "tf2_msgs/msg/TFMessage"
+_PATH_STEP = re.compile(r"(\w+)(?:\[(\d+)\])?")
 
 
 def intrinsics(reader: Reader, topic: str, moment: Moment) -> Intrinsics:
@@ -32,7 +34,7 @@ def intrinsics(reader: Reader, topic: str, moment: Moment) -> Intrinsics:
 
 def extrinsics(reader: Reader, moment: Moment) -> dict[str, Transform]:
     """The first or the last static transform of each frame."""
-    _expect(reader, _STATIC, _TRANSFORMS)
+    _expect(reader, _STATIC, TF)
     messages = [_decode(reader, _STATIC, message.data) for message in reader.messages([_STATIC])]
     found: dict[str, Transform] = {}
     for message in messages if moment == "end" else reversed(messages):
@@ -40,12 +42,36 @@ def extrinsics(reader: Reader, moment: Moment) -> dict[str, Transform]:
     return dict(sorted(found.items()))
 
 
-def frame_id(reader: Reader, topic: str, moment: Moment) -> str:
-    """The frame that a topic's first or last message names."""
-    header = getattr(_outermost(reader, topic, moment), "header", None)
-    if header is None or not header.frame_id:
-        raise UnmeasuredError("its messages name no frame")
-    return str(header.frame_id)
+def frame_id(reader: Reader, channel: Channel, moment: Moment) -> str:
+    """The frame of a channel's values, as its first or last message names it.
+
+    For a pose from ``/tf`` that is its ``parent``. With a ``field``, the innermost header on the
+    way to that field counts.
+    """
+    if channel.parent:
+        return channel.parent
+    headers = _headers(_outermost(reader, channel.topic, moment), channel.field or "")
+    if not headers:
+        raise NothingToMeasureError("its messages have no header")
+    for header in reversed(headers):
+        if header.frame_id:
+            return str(header.frame_id)
+    raise UnmeasuredError("its messages name no frame")
+
+
+def _headers(message: Any, path: str) -> list[Any]:
+    """The headers of a message and of its parts along a path such as ``arms[0].wrench``."""
+    parts = [message]
+    for step in path.split("."):
+        match = _PATH_STEP.match(step)
+        part = getattr(parts[-1], match[1], None) if match else None
+        if match and isinstance(part, list):
+            index = int(match[2] or 0)
+            part = part[index] if index < len(part) else None
+        if part is None:
+            break
+        parts.append(part)
+    return [part.header for part in parts if hasattr(getattr(part, "header", None), "frame_id")]
 
 
 def _transform(stamped: Any) -> Transform:

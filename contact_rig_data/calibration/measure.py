@@ -8,15 +8,24 @@ from contact_rig.samples import EMPTY, Samples
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.bags.batch import Span
 from contact_rig_data.calibration import geometry
-from contact_rig_data.calibration.baselines import RESTING_KINDS, measure_baseline, mover_of
-from contact_rig_data.calibration.excerpt import ContactFinder, excerpt, sensor_span
-from contact_rig_data.calibration.quiet import UnmeasuredError
+from contact_rig_data.calibration.baselines import measure_baseline, mover_of, resting_channels
+from contact_rig_data.calibration.excerpt import (
+    ContactFinder,
+    excerpt,
+    excerpt_of_command,
+    sensor_span,
+)
+from contact_rig_data.calibration.quiet import NothingToMeasureError, UnmeasuredError
 from contact_rig_data.calibration.snapshot import Baseline, Latency, Moment, Snapshot
 from contact_rig_data.recording import Recording
 
-_WINDOW_NS = 3 * SECOND
-_STRIDE_NS = 2 * SECOND
-_REACH_NS = 20 * SECOND
+WINDOW_NS = 3 * SECOND
+"""How much is read at once in the search for a rest."""
+
+REACH_NS = 20 * SECOND
+"""How far one search for a rest goes."""
+
+_STRIDE_NS = 2 * SECOND  # Windows overlap by a second, the length of a full rest.
 
 
 def take_snapshot(recording: Recording, moment: Moment) -> Snapshot:
@@ -26,11 +35,11 @@ def take_snapshot(recording: Recording, moment: Moment) -> Snapshot:
     middle_ns, latest = (first_ns + last_ns) // 2, moment == "end"
     half = (middle_ns, last_ns) if latest else (first_ns, middle_ns)
     found, reasons = find_rest(
-        recording, ContactFinder(recording), rig.of_kind(*RESTING_KINDS), half, latest
+        recording, ContactFinder(recording), resting_channels(rig), half, latest
     )
     outermost = excerpt(recording, rig.channels, next(_windows(half, latest)))
     for name, channel in rig.channels.items():
-        section = "joint_errors" if channel.kind == "joint_command" else "baselines"
+        section = "joint_errors" if channel.spec.is_command else "baselines"
         if name in found:
             getattr(snapshot, section)[name] = found[name]
         elif name in reasons:
@@ -47,27 +56,48 @@ def take_snapshot(recording: Recording, moment: Moment) -> Snapshot:
 def find_rest(
     recording: Recording, contacts: ContactFinder, names: Collection[str], span: Span, latest: bool
 ) -> tuple[dict[str, Baseline], dict[str, str]]:
-    """The baselines nearest one end of a span of receive times, and why others have none."""
+    """The baselines nearest one end of a span of receive times, and why others have none.
+
+    A command that gives no position of its arm's joints has neither a baseline nor a reason.
+    Nor has one that may pause, and that has not been sent yet.
+    """
     rig = recording.rig
+    wanted = list(names)
     found: dict[str, Baseline] = {}
     reasons: dict[str, str] = {}
     for window in _windows(span, latest):
-        if not (wanted := [name for name in names if name not in found]):
+        if not wanted:
             break
-        movers = filter(None, (mover_of(rig, name) for name in wanted))
-        data, touching = excerpt(recording, {*wanted, *movers}, window), contacts.near(window)
-        for name in wanted:
+        data = _read_window(recording, wanted, window)
+        touching = contacts.near(window)
+        for name in list(wanted):
+            if name not in data and rig.channels[name].may_pause:
+                continue
             try:
                 found[name] = measure_baseline(rig, name, data, touching, latest)
+                wanted.remove(name)
+            except NothingToMeasureError:
+                wanted.remove(name)
             except UnmeasuredError as reason:
                 reasons.setdefault(name, str(reason))
-    return found, {name: reason for name, reason in reasons.items() if name not in found}
+    return found, {name: reason for name, reason in reasons.items() if name in wanted}
+
+
+def _read_window(recording: Recording, names: list[str], window: Span) -> dict[str, Samples]:
+    """The channels and whatever moves them. A command that may pause comes from further back."""
+    rig = recording.rig
+    pausing = {name for name in names if rig.channels[name].may_pause}
+    movers = filter(None, (mover_of(rig, name) for name in names))
+    data = excerpt(recording, {*names, *movers} - pausing, window)
+    for name in pausing:
+        data |= excerpt_of_command(recording, name, window)
+    return data
 
 
 def _windows(span: Span, latest: bool) -> Iterator[Span]:
-    length_ns = min(span[1] - span[0], _REACH_NS)
-    for near in range(0, max(1, length_ns - (_WINDOW_NS - _STRIDE_NS)), _STRIDE_NS):
-        far = min(near + _WINDOW_NS, length_ns)
+    length_ns = min(span[1] - span[0], REACH_NS)
+    for near in range(0, max(1, length_ns - (WINDOW_NS - _STRIDE_NS)), _STRIDE_NS):
+        far = min(near + WINDOW_NS, length_ns)
         yield (span[1] - far, span[1] - near) if latest else (span[0] + near, span[0] + far)
 
 
@@ -75,6 +105,8 @@ def _arrival_ms(channel: Channel, samples: Samples) -> float:
     if channel.clock == "device":
         raise UnmeasuredError("its stamps are on a clock of its own")
     if not samples.stamp_ns.any():
+        if channel.spec.is_command:
+            raise NothingToMeasureError("a command need not be stamped")
         raise UnmeasuredError("it has no stamped sample")
     return int((samples.receive_ns - samples.stamp_ns)[samples.stamp_ns != 0].min()) / MILLISECOND
 
@@ -85,7 +117,7 @@ def _add_geometry(snapshot: Snapshot, recording: Recording) -> None:
         snapshot.extrinsics.update(geometry.extrinsics(reader, moment))
     for name, channel in recording.rig.channels.items():
         with _noting(snapshot, f"frame_ids.{name}"):
-            snapshot.frame_ids[name] = geometry.frame_id(reader, channel.topic, moment)
+            snapshot.frame_ids[name] = geometry.frame_id(reader, channel, moment)
         if channel.info_topic:
             with _noting(snapshot, f"intrinsics.{name}"):
                 snapshot.intrinsics[name] = geometry.intrinsics(reader, channel.info_topic, moment)
@@ -95,5 +127,7 @@ def _add_geometry(snapshot: Snapshot, recording: Recording) -> None:
 def _noting(snapshot: Snapshot, key: str) -> Iterator[None]:
     try:
         yield
+    except NothingToMeasureError:
+        pass
     except UnmeasuredError as reason:
         snapshot.unmeasured[key] = str(reason)

@@ -38,17 +38,20 @@ class Quantity:
 
 def quantities(rig: Rig, name: str, first: Baseline) -> Iterator[Quantity]:
     """A pad's limit is a multiple of its noise, since its unit is unknown."""
-    limits, kind = rig.preflight, rig.channels[name].kind
-    if kind == "wrench":
+    limits = rig.preflight
+    spec = rig.channels[name].spec
+    if spec.is_command:
+        yield Quantity("joint error", "rad or m", first.columns, limits.max_joint_drift)
+    elif spec.quantity == "wrench":
         if force := first.named("force."):
             yield Quantity("force", "N", force, limits.max_force_drift_n, vector=True)
         if torque := first.named("torque."):
             yield Quantity("torque", "N m", torque, limits.max_torque_drift_nm, vector=True)
-    elif kind == "joint_command":
-        yield Quantity("joint error", "rad or m", first.columns, limits.max_joint_drift)
-    elif kind == "tactile_image":
+    elif spec.is_image:
         yield Quantity("gel", "levels", first.columns, limits.max_touch_drift_sigma * _GEL_NOISE)
     else:
         limit = limits.max_touch_drift_sigma * float(np.median(first.noise)) or None
-        what, unit = ("taxels", "raw") if kind == "tactile" else ("torque", "N m")
-        yield Quantity(what, unit, first.columns, limit)
+        if spec.quantity == "joint_torques":
+            yield Quantity("torque", "N m", first.columns, limit)
+        else:
+            yield Quantity(spec.quantity, "raw", first.columns, limit)

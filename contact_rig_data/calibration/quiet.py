@@ -20,6 +20,10 @@ class UnmeasuredError(Exception):
     """Says why something could not be measured. It never leaves this package."""
 
 
+class NothingToMeasureError(UnmeasuredError):
+    """The channel has no such figure by its nature, so its absence needs no explanation."""
+
+
 def between(samples: Samples, start_ns: int, end_ns: int) -> Samples:
     """The samples of a stretch of time."""
     return samples[(samples.time_ns >= start_ns) & (samples.time_ns <= end_ns)]

@@ -83,7 +83,8 @@ def _follow(
     rests = {i: rest for i, rest in rests.items() if quantity.fits(rest)}
     rig, first = sessions[max(rests)].rig, rests[min(rests)]
     # The noise of a gel's mean level, or of a servo's error, says nothing of the sensor.
-    noisy = rig.channels[name].kind not in ("tactile_image", "joint_command")
+    spec = rig.channels[name].spec
+    noisy = not (spec.is_image or spec.is_command)
     noise_limit = (rig.preflight.max_noise_growth * quantity.noise(first) if noisy else 0) or None
     sensor = rig.name, name, rig.channels[name].serial
     found = Wear(*sensor, quantity.name, quantity.unit, quantity.limit, noise_limit, list(rests))
