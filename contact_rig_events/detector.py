@@ -11,6 +11,9 @@ from contact_rig_events.cue import Cue
 
 Role = Literal["finger", "arm", "support"]
 
+FOREVER_NS = 2**61
+"""The patience of an offline run, which waits for every channel however long."""
+
 
 @dataclass(frozen=True)
 class Setup:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contact_rig.events import Event, latest
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
-from contact_rig_events.detector import Setup
+from contact_rig_events.detector import FOREVER_NS, Setup
 from contact_rig_events.fusion.hand import Hand
 from contact_rig_events.fusion.ledger import Ledger
 from contact_rig_events.registry import choose_detectors
@@ -15,7 +15,6 @@ from contact_rig_events.source import SKEW_NS, Source
 from contact_rig_events.state import ContactState
 
 PATIENCE_NS = SKEW_NS + JUMP_NS
-FOREVER_NS = 2**61
 _KEPT_STATES = 100_000
 
 

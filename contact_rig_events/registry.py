@@ -3,7 +3,7 @@
 from importlib.metadata import entry_points
 
 from contact_rig.errors import ConfigError, SetupError, choices
-from contact_rig.rig import Rig
+from contact_rig.rig import Rig, kinds_where
 from contact_rig_events.detector import Detector, Setup
 from contact_rig_events.detectors.audio import AudioDetector
 from contact_rig_events.detectors.divergence import DivergenceDetector
@@ -21,6 +21,7 @@ BUILT_IN: dict[str, type[Detector]] = {
     "gel": GelDetector,
     "audio": AudioDetector,
 }
+_FEEL_THE_ARMS_LOAD = kinds_where(lambda spec: spec.is_touch and spec.subject != "fingertip")
 
 
 def choose_detectors(rig: Rig) -> dict[str, type[Detector]]:
@@ -41,11 +42,12 @@ def choose_detectors(rig: Rig) -> dict[str, type[Detector]]:
 
 def _usual(setup: Setup) -> type[Detector] | None:
     """Tracking error is the weakest sign of contact, so it stands in only for want of a better."""
-    if setup.channel.kind == "joints" and (
-        setup.beside("wrench", "external_torque") or not DivergenceDetector.companions(setup)
-    ):
-        return None
-    return next((kind for kind in BUILT_IN.values() if setup.channel.kind in kind.kinds), None)
+    usual = next((kind for kind in BUILT_IN.values() if setup.channel.kind in kind.kinds), None)
+    if usual is DivergenceDetector:
+        has_better = bool(setup.beside(*_FEEL_THE_ARMS_LOAD))
+        if has_better or not DivergenceDetector.companions(setup):
+            return None
+    return usual
 
 
 def _named(rig: Rig, channel: str) -> type[Detector]:

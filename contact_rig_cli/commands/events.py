@@ -9,14 +9,14 @@ from dataclasses import asdict
 
 from contact_rig.errors import ChannelError
 from contact_rig.events import Event, latest
-from contact_rig.rig.kinds import HAND_KINDS
+from contact_rig.rig import kinds_where
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_cli import options
 from contact_rig_cli.output import number, print_json, print_table, warn
 from contact_rig_data.labels.excerpts import start_of
 from contact_rig_data.recording import Recording
 from contact_rig_events import Proposer
-from contact_rig_events.proposer import FOREVER_NS
+from contact_rig_events.detector import FOREVER_NS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,13 +40,14 @@ def run(args: argparse.Namespace) -> int:
 def find_events(recording: Recording) -> tuple[list[Event], list[tuple[str, int]]]:
     """The events and the tares of a recording, with a warning for each empty channel."""
     proposer = Proposer(recording.rig, FOREVER_NS)
-    if not proposer.channels and recording.rig.of_kind(*HAND_KINDS):
+    if not proposer.channels and recording.rig.where(lambda spec: spec.subject == "hand"):
         warn("no channel senses force or touch, so no event is proposed.")
     elif not proposer.channels:
         found = ", ".join(f"{n} ({c.kind})" for n, c in recording.rig.channels.items()) or "none"
+        touch = " or ".join(kinds_where(lambda spec: spec.is_touch))
         raise ChannelError(
-            f"No channel of {recording.path} can sense contact. Its channels are: {found}. Name "
-            "a wrench, external_torque, tactile, tactile_image or joint_command one with --rig."
+            f"No channel of {recording.path} can sense contact. Its channels are: {found}. With "
+            f"--rig, name one that is {touch}, or an arm's joints and their command."
         )
     versions, silent = [], dict.fromkeys(proposer.channels)
     for name, samples in recording.blocks(proposer.channels):

@@ -53,7 +53,8 @@ def _has_own(recording: "Recording") -> bool:
 
 
 def _detect(recording: "Recording", progress: Progress | None) -> list[Event]:
-    from contact_rig_events.proposer import FOREVER_NS, Proposer  # Slow to import.
+    from contact_rig_events import Proposer  # Slow to import.
+    from contact_rig_events.detector import FOREVER_NS
 
     proposer, span = Proposer(recording.rig, FOREVER_NS), recording.reader.span
     if not span or not proposer.channels:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig_events.cue import Cue
 from contact_rig_events.detector import Detector, Setup
+from contact_rig_events.signals.held import HeldCommand
 from contact_rig_events.signals.intake import Intake
 from contact_rig_events.signals.level import Level
 from contact_rig_events.signals.paired import Paired
@@ -18,7 +19,7 @@ class ArmDetector(Detector):
     role = "arm"
 
     def __init__(
-        self, setup: Setup, field: str, paired: Paired, traits: Traits, delay_ns: int
+        self, setup: Setup, field: str, paired: Paired | HeldCommand, traits: Traits, delay_ns: int
     ) -> None:
         super().__init__(setup)
         self._intake = Intake(field, present=True)

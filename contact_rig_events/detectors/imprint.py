@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from contact_rig.rig import kinds_where
 from contact_rig.samples import Floats
 from contact_rig_events.cue import Cue
 from contact_rig_events.signals.numerics import cosine, length
@@ -18,6 +19,8 @@ _TURNED = 0.7
 _GRIP_CHANGE = 2.0
 _JOLT = 1.4
 _GUESS = 0.5
+# The sensors at the hand that measure force, and so tell a dropped object better than a gel does.
+_FEEL_A_DROP = kinds_where(lambda spec: spec.is_touch and not (spec.is_image or spec.per_joint))
 
 
 class Imprint(Watcher):
@@ -42,7 +45,7 @@ class Imprint(Watcher):
         self._reference: Floats | None = None
         self._changes: deque[float] = deque(maxlen=10 * self._recent)
         self._sliding, self._agreed, self._moved = False, since, since
-        self._may_fall = not track.setup.beside("tactile", "wrench")
+        self._may_fall = not track.setup.beside(*_FEEL_A_DROP)
 
     def scan(self, start: int, stop: int) -> list[Cue]:
         ends = () if self.blind else range(max(start + 1, self._seated), stop + 1)
