@@ -62,7 +62,8 @@ class SessionSummary:
         except ChannelError as error:
             warnings.append(f"Its forces are unknown. {error}")
         labelled = (session and session.taxonomy) or any(episode.object for episode in facts)
-        tracked = map(recording.rig.object_of, recording.rig.of_kind("object_pose", "contact_map"))
+        of_objects = recording.rig.where(lambda spec: spec.takes_key("object"))
+        tracked = map(recording.rig.object_of, of_objects)
         return cls(
             id=name,
             extent=[reader.count, *(reader.span or (0, 0))],

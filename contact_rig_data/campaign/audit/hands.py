@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from contact_rig.errors import ConfigError
+from contact_rig.rig import kinds_where
 from contact_rig_data.campaign.audit.result import Measured, Result
 from contact_rig_data.campaign.holdings import Holdings, Member
 from contact_rig_data.hands.maps import MapSummary, summarise_maps
@@ -11,6 +12,9 @@ from contact_rig_data.hands.reference import Scores, score_against
 from contact_rig_data.recording import Recording
 
 _MOST_MISSING = 0.05
+_OF_HANDS = kinds_where(lambda spec: spec.subject == "hand")
+# Keypoints in a picture have no error in millimetres.
+_SCORED = kinds_where(lambda spec: spec.subject == "hand" and spec.quantity != "pixel_keypoints")
 _NO_HANDS = Result("not_applicable", "No session records a hand or a contact map.")
 
 
@@ -21,7 +25,7 @@ class HandItems:
         self._limits = holdings.campaign.settings.audit
         self._references = holdings.campaign.references
         self._members = [member for member in holdings.members if member.episodes]
-        self._handed = self._with("hand", "hand_2d", "contact_map")
+        self._handed = self._with(*_OF_HANDS)
         counted = {member.path.resolve() for member in holdings.readable}
         for session, reference in self._references.items():
             if session == reference or not reference.exists() or not session.exists():
@@ -46,7 +50,7 @@ class HandItems:
                 return None
             return score_against(Recording(member.path), Recording(reference))
 
-        return Measured(self._with("hand", "contact_map"), score)
+        return Measured(self._with(*_SCORED), score)
 
     def joint_error(self) -> Result:
         """The mean over keypoints. Leaving out the hard ones must not pass."""

@@ -9,17 +9,22 @@ import numpy as np
 
 from contact_rig.rig import Rig
 from contact_rig.samples import Times
+from contact_rig_data.campaign.audit.control_rates import control_rates
 from contact_rig_data.campaign.audit.result import Measured, Result, some
 from contact_rig_data.campaign.consent import person
 from contact_rig_data.campaign.holdings import Holdings, Member
 from contact_rig_data.campaign.settings import Embodiment
 from contact_rig_data.recording import Recording
-from contact_rig_sync.rates import measure_rate
 
 
 @dataclass(frozen=True)
 class _Robot:
-    """``joints`` are those with a measured position, and ``rates_hz`` the commands' rates."""
+    """One session's robot.
+
+    Attributes:
+        joints: Those with a measured position.
+        rates_hz: The rates of the commands that set the pace of control.
+    """
 
     rig: Rig
     joints: list[str]
@@ -28,10 +33,9 @@ class _Robot:
     @classmethod
     def of(cls, member: Member) -> "_Robot":
         recording = Recording(member.path)
-        rig, joints = recording.rig, dict[tuple[str, str], None]()
-        times: dict[str, list[Times]] = {
-            n: [np.empty(0, np.int64)] for n in rig.of_kind("joint_command")
-        }
+        rig = recording.rig
+        joints: dict[tuple[str, str], None] = {}
+        times: dict[str, list[Times]] = {name: [np.empty(0, np.int64)] for name in rig.commands}
         names = [*times, *rig.of_kind("joints")]
         for name, samples in recording.blocks(names) if names else ():
             if name in times:
@@ -41,13 +45,14 @@ class _Robot:
                     samples.names("position"), np.isfinite(samples.field("position")).sum(axis=0)
                 )
                 joints |= dict.fromkeys((name, joint) for joint in known)
-        rates = {n: measure_rate(np.concatenate(t)).rate_hz or 0.0 for n, t in times.items()}
+        rates = control_rates(rig, {name: np.concatenate(parts) for name, parts in times.items()})
         return cls(rig, [joint for _, joint in joints], rates)
 
     @property
     def is_human(self) -> bool:
-        hands = self.rig.of_kind("hand", "hand_2d") or self.rig.capture.method == "human"
-        return bool(hands) and not self.rig.of_kind("joints", "joint_command")
+        hands = self.rig.where(lambda spec: spec.subject == "hand" and spec.senses == "motion")
+        has_robot = bool(self.rig.of_kind("joints") or self.rig.commands)
+        return (bool(hands) or self.rig.capture.method == "human") and not has_robot
 
     @property
     def models(self) -> list[str]:
@@ -96,9 +101,9 @@ class RobotItems:
         return Result.of(not wrong, evidence).doubted(doubts + self._robots.troubles)
 
     def control_rate(self) -> Result:
-        """The slowest command channel, as measured, to the nearest 0.1 Hz."""
+        """The slowest command that sets the pace, as measured, to the nearest 0.1 Hz."""
         robots = [(member, robot) for member, robot in self._robots.found if not robot.is_human]
-        doubts = [f"{m.path} has no joint_command channel." for m, r in robots if not r.rates_hz]
+        doubts = [f"{m.path} has no command of its arm." for m, r in robots if not r.rates_hz]
         rates = [(round(hz, 1), name, m.path) for m, r in robots for name, hz in r.rates_hz.items()]
         if rates:
             hz, name, path = min(rates)

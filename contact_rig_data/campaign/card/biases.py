@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from contact_rig.rig.kinds import TOUCH_KINDS
 from contact_rig_data.campaign.card.markdown import listing
 from contact_rig_data.campaign.card.source import CardSource
 from contact_rig_data.campaign.comparison import compare_operators
@@ -30,10 +29,11 @@ def _of_sources(sources: Sequence[CardSource], total: int) -> Iterator[str]:
             s.origin == "simulation" for s in sources
         ],
         "have neither force nor touch": [
-            not any(sensor.kind in TOUCH_KINDS for sensor in s.sensors) for s in sources
+            not any(sensor.spec.is_touch for sensor in s.sensors) for s in sources
         ],
         "have a channel whose latency was not measured, so it may be misaligned": [
-            not all(sensor.latency_measured for sensor in s.sensors) for s in sources
+            not all(sensor.latency_measured or sensor.spec.is_command for sensor in s.sensors)
+            for s in sources
         ],
         "come from a recording that was cut short": [s.truncated for s in sources],
     }

@@ -83,12 +83,13 @@ def _front_matter(
     format_name: str,
     frames: int | None,
 ) -> str:
-    kinds = {sensor.kind for source in sources for sensor in source.sensors}
+    specs = {sensor.spec for source in sources for sensor in source.sensors}
+    touched = {spec.subject for spec in specs if spec.is_touch}
     tags = {
         "contact_rig": True,
         {"lerobot": "LeRobot"}.get(format_name.lower(), format_name): True,
-        "force-torque": bool(kinds & {"wrench", "external_torque"}),
-        "tactile": bool(kinds & {"tactile", "tactile_image"}),
+        "force-torque": bool(touched - {"fingertip"}),
+        "tactile": "fingertip" in touched,
         "simulation": any(source.origin == "simulation" for source in sources),
     }
     names = (name for source in sources for name in source.licences or [""])

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from contact_rig.rig.kinds import TOUCH_KINDS
 from contact_rig_data.campaign.card.markdown import NOT_MEASURED, listing, plain, spread, table
 from contact_rig_data.campaign.card.sensors import Sensor
 from contact_rig_data.campaign.card.source import CardSource
@@ -26,8 +25,7 @@ def sensors(sources: Sources) -> Iterator[str]:
     head = "Channel", "Kind", "Model", "Measured rate (Hz)", "Mean rate (Hz)", "Latency (ms)"
     rows = []
     for (name, kind, model), some in _channels(sources).items():
-        rates = spread([s.rate_hz for s in some], ".1f"), spread([s.mean_hz for s in some], ".1f")
-        rows.append((name, kind, model or "not stated", *rates, _latency(some)))
+        rows.append((name, kind, model or "not stated", *_rates(some), _latency(some)))
     yield table(head, rows)
     yield (
         "A range is over recordings. The measured rate comes from two seconds of samples. The mean "
@@ -36,7 +34,17 @@ def sensors(sources: Sources) -> Iterator[str]:
     )
 
 
+def _rates(some: Sequence[Sensor]) -> tuple[str, str]:
+    """The measured and the mean rate."""
+    steady = [sensor for sensor in some if not sensor.may_pause]
+    if not steady:
+        return "no fixed rate", "no fixed rate"
+    return spread([s.rate_hz for s in steady], ".1f"), spread([s.mean_hz for s in steady], ".1f")
+
+
 def _latency(some: Sequence[Sensor]) -> str:
+    if some[0].spec.is_command and not any(sensor.latency_ms for sensor in some):
+        return "none: a command"
     text = spread([s.latency_ms if s.latency_measured else None for s in some], ".2f")
     if sigmas := [s.latency_sigma_ms for s in some if s.latency_measured and s.latency_sigma_ms]:
         text += f", sigma {max(sigmas):g}"
@@ -47,10 +55,10 @@ def _latency(some: Sequence[Sensor]) -> str:
 def drift(sources: Sources) -> Iterator[str]:
     """Of the sensors' zeros, and of device clocks."""
     rows = []
-    for (name, kind, _), some in _channels(sources).items():
+    for (name, _, _), some in _channels(sources).items():
         for quantity in dict.fromkeys(key for sensor in some for key in sensor.drift):
             rows.append((name, quantity, spread([s.drift.get(quantity) for s in some], ".2g")))
-        zeroed = kind in TOUCH_KINDS
+        zeroed = some[0].spec.is_touch
         if zeroed and not any(sensor.drift for sensor in some):
             rows.append((name, "zero", NOT_MEASURED))
         if any(sensor.clock_ppm is not None for sensor in some):

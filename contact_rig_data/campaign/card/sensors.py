@@ -7,7 +7,8 @@ import numpy as np
 
 from contact_rig import topics
 from contact_rig.marks import standing
-from contact_rig.rig.message_types import WRENCH_BLOCK
+from contact_rig.rig import KINDS, KindSpec
+from contact_rig.rig.message_types import JOINT_TRAJECTORY, TF, WRENCH_BLOCK
 from contact_rig.samples import Times
 from contact_rig.units import SECOND
 from contact_rig_data.recording import Recording
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from contact_rig_data.calibration import Snapshots
 
 _EXCERPT_NS = 2 * SECOND
+# The types in which a message is not one sample of a channel.
+_UNCOUNTED_TYPES = (WRENCH_BLOCK, JOINT_TRAJECTORY, TF)
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Sensor:
         latency_measured: The date of the calibration; without one the latency is only declared.
         clock_ppm: How fast its device clock drifts against the rig's.
         drift: How far each zero moved from start to end, by quantity and unit.
+        may_pause: Whether it is a command with no fixed rate, so that it has neither rate.
     """
 
     name: str
@@ -41,6 +45,16 @@ class Sensor:
     latency_measured: str | None
     clock_ppm: float | None
     drift: dict[str, float]
+    may_pause: bool = False
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise ValueError(f"'{self.kind}' is no kind of channel")
+
+    @property
+    def spec(self) -> KindSpec:
+        """Its kind's entry in the table of kinds."""
+        return KINDS[self.kind]
 
 
 def measure_sensors(recording: Recording, start_ns: int, ends: "Snapshots | None") -> list[Sensor]:
@@ -54,18 +68,22 @@ def measure_sensors(recording: Recording, start_ns: int, ends: "Snapshots | None
     }
     sensors = []
     for name, channel in recording.rig.channels.items():
-        intervals = max(0, _count(recording, name) - 1)
-        mean_hz = intervals * SECOND / (last_ns - first_ns) if last_ns > first_ns else None
+        rate_hz = None
+        mean_hz = None
+        if not channel.may_pause:
+            rate_hz = rates.get(name)
+            intervals = max(0, _count(recording, name) - 1)
+            mean_hz = intervals * SECOND / (last_ns - first_ns) if last_ns > first_ns else None
         latency = channel.latency_ms, channel.latency_sigma_ms, channel.latency_measured
-        measured = rates.get(name), mean_hz, *latency, clocks.get(name), drifts.get(name, {})
-        sensors.append(Sensor(name, channel.kind, channel.model, *measured))
+        measured = rate_hz, mean_hz, *latency, clocks.get(name), drifts.get(name, {})
+        sensors.append(Sensor(name, channel.kind, channel.model, *measured, channel.may_pause))
     return sensors
 
 
 def _count(recording: Recording, name: str) -> int:
-    """A channel's samples. The bag's index knows them, unless several share a message."""
+    """A channel's samples. The bag's index knows them, where each message is one."""
     info = recording.reader.topics.get(recording.rig.channels[name].topic)
-    if info and info.schema.msgtype == WRENCH_BLOCK:
+    if info and info.schema.msgtype in _UNCOUNTED_TYPES:
         return sum(len(samples) for _, samples in recording.blocks([name]))
     return info.count if info else 0
 
