@@ -15,7 +15,7 @@ from contact_rig.errors import BagError, ConfigError
 from contact_rig.journal import JOURNAL_FILE, add_note
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
-from contact_rig.rig import Channel, Rig, kinds
+from contact_rig.rig import Channel, Rig
 from contact_rig.rig.objects import RigObject
 from contact_rig.samples import Times
 from contact_rig.yaml_schema import parse, read_text
@@ -72,7 +72,8 @@ def write_extended(
     added = {a.name: replace(a.channel, topic=_new_topic(a.name, taken)) for a in additions}
     if source and rig.preflight.required is None:
         # A hand that touches nothing, or an episode that nobody annotated, must not stop an export.
-        needed = [*rig.channels, *(name for name, new in added.items() if new.kind == "hand")]
+        hands = [name for name, new in added.items() if new.spec.quantity == "keypoints"]
+        needed = [*rig.channels, *hands]
         rig = replace(rig, preflight=replace(rig.preflight, required=tuple(dict.fromkeys(needed))))
     rig = replace(rig, channels=rig.channels | added, objects={**rig.objects, **(objects or {})})
     session = (source and source.session) or Session(Provenance("import", "offline"), rig)
@@ -107,7 +108,7 @@ def _write(
     streams = [source.reader.messages(kept)] if source else []
     for addition in additions:
         topic = session.rig.channels[addition.name].topic
-        writer.add_topic(topic, Schema.standard(kinds.ACCEPTS[addition.channel.kind][0]))
+        writer.add_topic(topic, Schema.standard(addition.channel.spec.types[0]))
         times = _bag_times(source, np.maximum.accumulate(addition.receive_ns)).tolist()
         streams.append(map(Message, [topic] * len(times), times, addition.messages))
     start_ns = source.reader.span[0] if source and source.reader.span else None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from contact_rig.events import Event
-from contact_rig.rig import Rig
+from contact_rig.rig import KindSpec, Rig
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.labels.excerpts import read_between
@@ -13,8 +13,8 @@ from contact_rig_data.labels.excerpts import read_between
 if TYPE_CHECKING:
     from contact_rig_data.recording import Recording
 
-_FIELDS = {"tactile": "normal", "wrench": "force", "external_torque": "effort"}
-"""The kinds of channel that are looked at, with the most direct first."""
+_SUBJECTS = ("fingertip", "tool", "arm")
+"""Where force or touch is sensed, with the most direct first."""
 
 _STEP_NS = 15 * MILLISECOND
 _LEAD_NS = 150 * MILLISECOND
@@ -33,32 +33,34 @@ def find_edge(
     rig, kind, hand = recording.rig, event.kind, event.hand
     names = [
         name
-        for name, channel in rig.channels.items()
-        if channel.kind in _FIELDS and hand in ("", channel.hand) and name not in rig.events.ignore
+        for name, channel in rig.where(lambda spec: spec.is_touch and not spec.is_image).items()
+        if hand in ("", channel.hand) and name not in rig.events.ignore
     ]
     if kind == "slip" or not names or not recording.reader.span:
         return None
     read = read_between(recording, names, window[0] - _LEAD_NS, window[1] + _LEAD_NS)
-    for channel_kind in _FIELDS:
+    for subject in _SUBJECTS:
         found = []
-        for name in (name for name in names if rig.channels[name].kind == channel_kind):
-            time_ns = _edge(read[name], channel_kind, event, window, _floor(rig, channel_kind))
+        for name in (name for name in names if rig.channels[name].spec.subject == subject):
+            spec = rig.channels[name].spec
+            time_ns = _edge(read[name], spec, event, window, _floor(rig, subject))
             found += [] if time_ns is None else [(time_ns, name)]
         if found:  # A contact begins with the first finger, and ends with the last.
             return max(found) if kind == "release" else min(found)
     return None
 
 
-def _floor(rig: Rig, channel_kind: str) -> float:
-    floors = {"wrench": rig.events.min_force_n, "external_torque": rig.events.min_torque_nm}
-    return floors.get(channel_kind, 0.0) / 4
+def _floor(rig: Rig, subject: str) -> float:
+    floors = {"tool": rig.events.min_force_n, "arm": rig.events.min_torque_nm}
+    return floors.get(subject, 0.0) / 4
 
 
 def _edge(
-    samples: Samples, channel_kind: str, event: Event, window: tuple[int, int], floor: float
+    samples: Samples, spec: KindSpec, event: Event, window: tuple[int, int], floor: float
 ) -> int | None:
     """A release is an onset, with time running backwards."""
-    sign, values = -1 if event.kind == "release" else 1, samples.field(_FIELDS[channel_kind])
+    sign = -1 if event.kind == "release" else 1
+    values = samples.field(spec.groups[0])
     values = values[:, 2 * np.isfinite(values).sum(axis=0) > len(values)]
     valid = np.isfinite(values).all(axis=1)
     times, rows = np.unique(sign * samples.time_ns[valid], return_index=True)
@@ -66,7 +68,7 @@ def _edge(
         return None
     values = values[valid][rows]
     change = values - np.median(values[:5], axis=0)
-    load = change.sum(axis=1) if channel_kind == "tactile" else np.linalg.norm(change, axis=1)
+    load = change.sum(axis=1) if spec.quantity == "taxels" else np.linalg.norm(change, axis=1)
     low_ns, high_ns = sorted(sign * time_ns for time_ns in window)
     foot_ns = _foot(times, load, floor, (low_ns, high_ns), sign * event.time_ns)
     return None if foot_ns is None else sign * foot_ns

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import numpy as np
 
 from contact_rig.episodes import Episode, Span
-from contact_rig.rig import Rig
+from contact_rig.rig import KindSpec, Rig, kinds_where
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.labels.decisions import ReviewError
@@ -46,13 +46,18 @@ def _axis(index: int) -> _Trace:
     return lambda samples: samples.field("force")[:, index]
 
 
-_TRACES: dict[str, dict[str, _Trace]] = {
-    "wrench": {f"force_{axis}": _axis(index) for index, axis in enumerate("xyz")},
-    "tactile": {"normal": _total("normal")},
-    "external_torque": {"effort": _length("effort")},
-    "gripper": {"position": _total("position")},
-    "joints": {"position_norm": _length("position")},
-}
+def _traces(spec: KindSpec) -> dict[str, _Trace]:
+    """What a person who labels contacts is shown of a kind, by the end of each column's name."""
+    if spec.is_command:
+        return {}
+    if spec.quantity == "wrench":
+        return {f"force_{axis}": _axis(index) for index, axis in enumerate("xyz")}
+    if spec.is_touch and spec.groups:
+        group = spec.groups[0]
+        return {group: _length(group) if spec.per_joint else _total(group)}
+    if spec.subject == "gripper":
+        return {"position": _total("position")}
+    return {"position_norm": _length("position")} if spec.per_joint else {}
 
 
 def export_tasks(
@@ -70,7 +75,8 @@ def export_tasks(
     check_new(folder)
     columns, origin_ns, existed = _columns(recording.rig), start_of(recording), folder.exists()
     if not columns or not episodes:
-        raise ReviewError(f"{recording.path} has no samples of {', '.join(_TRACES)} to label.")
+        shown = ", ".join(kinds_where(_traces))
+        raise ReviewError(f"{recording.path} has no samples of {shown} to label.")
     name, tasks, dropped = recording.path.resolve().name, [], 0
     url = f"{LOCAL_FILES}{quote(folder.resolve().name)}" if url is None else url.rstrip("/")
     try:
@@ -101,7 +107,7 @@ def _columns(rig: Rig) -> dict[str, tuple[str, _Trace]]:
     """Label Studio wants names in lower case."""
     columns: dict[str, tuple[str, _Trace]] = {}
     for name, channel in rig.channels.items():
-        for suffix, trace in _TRACES.get(channel.kind, {}).items():
+        for suffix, trace in _traces(channel.spec).items():
             column = re.sub(r"\W", "_", f"{name}_{suffix}".lower())
             columns[f"{column}_{len(columns)}" if column in columns else column] = name, trace
     return columns
