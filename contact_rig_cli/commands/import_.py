@@ -1,9 +1,5 @@
 """Turn CSV logs and videos into a session that every other command reads.
 
-kinds:
-  CSV    wrench, joints, joint_command, external_torque, gripper, tactile, pose, object_pose
-  video  camera, tactile_image
-
 options of a channel:
   rate=HZ                   the sample rate; needed if there is no time column
   start=SECONDS             added to the channel's times
@@ -12,7 +8,7 @@ options of a channel:
   unit=s|ms|us|ns           the unit of the time column
   columns=A,B,C:F           the value columns, by name or by number from 1
   velocity=..., effort=...  further columns of joints, one for each joint
-  of=CHANNEL                the joints that a command or an external torque belongs to
+  of=CHANNEL                what a command drives, or an external torque belongs to
   grid=ROWSxCOLUMNS         the shape of a taxel array
   shear=interleaved|planar  three values per taxel: x,y,z,x,y,z... or all x, all y, all z
   separator=CHARACTER|tab|space, decimal=point|comma, header=LINE|none
@@ -24,17 +20,23 @@ example:
 """
 
 import argparse
+import textwrap
 from dataclasses import asdict
 from pathlib import Path
 
 from contact_rig_cli.commands.inspect import print_summary
 from contact_rig_cli.output import add_json, print_json, warn
 from contact_rig_data.importing import import_session, parse_source
+from contact_rig_data.importing.source import LOG_KINDS, VIDEO_KINDS
 from contact_rig_data.recording import Recording
 from contact_rig_data.summary import summarise
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    logs = textwrap.fill(
+        ", ".join(LOG_KINDS), 96, initial_indent="  CSV    ", subsequent_indent=" " * 9
+    )
+    parser.epilog = f"kinds:\n{logs}\n  video  {', '.join(VIDEO_KINDS)}"
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(
         "--channel",

@@ -8,8 +8,7 @@ import numpy as np
 
 from contact_rig.errors import ConfigError
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig.kinds import JOINT_KINDS
-from contact_rig.rig.message_types import JOINT_STATE, TACTILE_ARRAY
+from contact_rig.rig.message_types import FLOAT64_ARRAY, IMU, JOINT_STATE, TACTILE_ARRAY, TWIST
 from contact_rig.samples import Floats
 from contact_rig_data.importing.headings import SCALES, Heading
 from contact_rig_data.importing.source import Source
@@ -23,27 +22,37 @@ _JOINT_UNITS = {
     "velocity": SCALES["speed"],
     "effort": _EFFORT,
 }
+_LINEAR_SPEED = {unit: SCALES["speed"][unit] for unit in ("m/s", "mm/s")}
+_TURN_RATE = {unit: SCALES["speed"][unit] for unit in ("rad/s", "deg/s")}
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """``fields`` makes a message's fields from a row; ``units`` are those that suit each column."""
+    """Makes the messages of one channel.
+
+    Attributes:
+        units: For each column, the units that suit it, with what one of each is in SI units.
+        fields: Makes a message's fields from a row.
+        stamped: Whether the message has a header. Without one, its receive time is its time.
+    """
 
     msgtype: str
     units: list[dict[str, float]]
     fields: Callable[[Floats], dict[str, Any]]
+    stamped: bool = True
 
     def encode(self, stamp_ns: int, row: Floats) -> bytes:
         """One serialised message."""
+        if not self.stamped:
+            return encode(self.msgtype, **self.fields(row))
         return encode(self.msgtype, header=header(stamp_ns), **self.fields(row))
 
 
 def encoder_for(source: Source, groups: Groups) -> Encoder:
     """The encoder of rows that hold the groups' columns, one group after another."""
-    if source.kind in JOINT_KINDS:
+    if source.spec.per_joint:
         return _joints(source, groups)
-    make = {"wrench": _wrench, "tactile": _tactile}.get(source.kind, _pose)
-    return make(source, groups["columns"])
+    return _BY_QUANTITY[source.spec.quantity](source, groups["columns"])
 
 
 def _require(source: Source, columns: list[Heading], counts: tuple[int, ...], fix: str) -> None:
@@ -80,6 +89,48 @@ def _pose(source: Source, columns: list[Heading]) -> Encoder:
     return Encoder(_GEOMETRY + "PoseStamped", [SCALES["length"]] * 3 + [{}] * 4, fields)
 
 
+def _twist(source: Source, columns: list[Heading]) -> Encoder:
+    _require(source, columns, (6,), "Give columns= as linear x, y, z, then angular x, y, z.")
+
+    def fields(row: Floats) -> dict[str, Any]:
+        parts = {"linear": _vector("Vector3", row[:3]), "angular": _vector("Vector3", row[3:])}
+        return {"twist": build(_GEOMETRY + "Twist", **parts)}
+
+    return Encoder(TWIST, [_LINEAR_SPEED] * 3 + [_TURN_RATE] * 3, fields)
+
+
+def _imu(source: Source, columns: list[Heading]) -> Encoder:
+    fix = "Give columns= as acceleration x, y, z, turn rate x, y, z, then any qx, qy, qz, qw."
+    _require(source, columns, (6, 10), fix)
+    has_orientation = len(columns) == 10
+    unknown_covariance = np.zeros(9)
+    orientation_covariance = np.zeros(9)
+    if not has_orientation:
+        orientation_covariance[0] = -1  # How sensor_msgs/Imu says that there is no estimate.
+
+    def fields(row: Floats) -> dict[str, Any]:
+        turn = row[6:] if has_orientation else np.full(4, np.nan)
+        return {
+            "linear_acceleration": _vector("Vector3", row[:3]),
+            "linear_acceleration_covariance": unknown_covariance,
+            "angular_velocity": _vector("Vector3", row[3:6]),
+            "angular_velocity_covariance": unknown_covariance,
+            "orientation": _vector("Quaternion", turn),
+            "orientation_covariance": orientation_covariance,
+        }
+
+    return Encoder(IMU, [SCALES["acceleration"]] * 3 + [_TURN_RATE] * 3 + [{}] * 4, fields)
+
+
+def _any_numbers(source: Source, columns: list[Heading]) -> Encoder:
+    """Numbers of unknown meaning keep their own units."""
+    if not columns:
+        raise ConfigError(f"{source.file} has no column of values for '{source.name}'.")
+    layout = build("std_msgs/msg/MultiArrayLayout", dim=[], data_offset=0)
+    units = [{column.unit: 1.0} for column in columns]
+    return Encoder(FLOAT64_ARRAY, units, lambda row: {"layout": layout, "data": row}, stamped=False)
+
+
 def _joints(source: Source, groups: Groups) -> Encoder:
     main = groups["columns"]
     names = [column.name or f"joint_{i}" for i, column in enumerate(main, 1)]
@@ -87,7 +138,7 @@ def _joints(source: Source, groups: Groups) -> Encoder:
         raise ConfigError(f"{source.file}: two joints are called '{repeated[0]}'. Rename one.")
     for key, columns in groups.items():
         _require(source, columns, (len(main) or 1,), f"Give {key}= one column for each joint.")
-    first = "effort" if source.kind == "external_torque" else "position"
+    first = source.spec.groups[0]
     present = [first if key == "columns" else key for key in groups]
 
     def fields(row: Floats) -> dict[str, Any]:
@@ -113,3 +164,14 @@ def _tactile(source: Source, columns: list[Heading]) -> Encoder:
         return size | {"normal": normal, "shear_x": x, "shear_y": y}
 
     return Encoder(TACTILE_ARRAY, [SCALES["force"] | SCALES["raw"]] * len(columns), fields)
+
+
+# The encoder of each ``quantity`` in the table of kinds that is not per joint.
+_BY_QUANTITY: dict[str, Callable[[Source, list[Heading]], Encoder]] = {
+    "wrench": _wrench,
+    "pose": _pose,
+    "twist": _twist,
+    "imu": _imu,
+    "taxels": _tactile,
+    "any_numbers": _any_numbers,
+}

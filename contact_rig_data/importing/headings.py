@@ -15,6 +15,7 @@ SCALES = {
     "length": {"m": 1, "cm": 1e-2, "mm": 1e-3},
     "angle": {"rad": 1, "deg": math.pi / 180},
     "speed": {"m/s": 1, "mm/s": 1e-3, "rad/s": 1, "deg/s": math.pi / 180},
+    "acceleration": {"m/s2": 1, "mm/s2": 1e-3, "g": 9.80665, "mg": 9.80665e-3},
     "raw": {"counts": 1, "pa": 1, "kpa": 1e3},
 }  # fmt: skip
 _KNOWN = {unit for units in SCALES.values() for unit in units}
@@ -23,8 +24,10 @@ _SPELLINGS = {
     "milliseconds": "ms", "usec": "us", "micros": "us", "microseconds": "us", "nsec": "ns",
     "nanos": "ns", "nanoseconds": "ns", "newton": "n", "newtons": "n", "degrees": "deg",
     "radians": "rad", "count": "counts", "minutes": "min",
+    "dps": "deg/s", "m/s^2": "m/s2", "m/s\u00b2": "m/s2", "m/s/s": "m/s2", "mm/s^2": "mm/s2",
+    "mm/s\u00b2": "mm/s2",
 }  # fmt: skip
-_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]\d]+)[)\]]")
+_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]\d]+(?:(?<=/s)2|(?<=/s\^)2)?)[)\]]")
 _SUFFIXED = re.compile(r"(.+?)\s*[_ /]\s*([^_ /]+)")
 
 
@@ -66,6 +69,9 @@ def heading(number: int, text: str, unit_below: str) -> Heading:
         return Heading(number, text, match[1] or text, unit_of(match[2]))
     match = _SUFFIXED.fullmatch(text)
     # joint_m or tip_n is more likely a name than a unit, and would be scaled by one anyway.
-    if match and unit_of(match[2]) in _KNOWN - {"m", "h", "min", "counts"}:
+    suffixes = _KNOWN - {"m", "h", "min", "counts"}
+    if match and not match[1].lower().endswith(("x", "y", "z")):
+        suffixes -= {"g", "mg"}  # Only after an axis, as in accel_x_g, is it an acceleration.
+    if match and unit_of(match[2]) in suffixes:
         return Heading(number, text, match[1], unit_of(match[2]))
     return Heading(number, text, text, unit_of(unit_below))

@@ -7,7 +7,6 @@ from dataclasses import asdict
 from decimal import Decimal
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 from contact_rig.errors import ConfigError
 from contact_rig.messages.message import Message
@@ -18,7 +17,7 @@ from contact_rig.units import SECOND
 from contact_rig_data.bags.writer import yaml_text
 from contact_rig_data.drafts import drafted
 from contact_rig_data.importing.log import read_log
-from contact_rig_data.importing.source import VIDEO_KINDS, Source
+from contact_rig_data.importing.source import Source
 from contact_rig_data.importing.stream import Stream
 from contact_rig_data.importing.times import LAST_NS, ORIGIN_NS
 from contact_rig_data.importing.video import read_video
@@ -34,7 +33,7 @@ def import_session(
     rig_text = _rig_text(out.resolve().name, sources, in_contact)
     notes: dict[Source, list[str]] = {source: [] for source in sources}
     streams = {
-        source: (read_video if source.kind in VIDEO_KINDS else read_log)(source, notes[source])
+        source: (read_video if source.spec.is_image else read_log)(source, notes[source])
         for source in sources
     }
     shifts = _shifts(streams, notes)
@@ -47,7 +46,7 @@ def import_session(
 
 
 def _topic(source: Source) -> str:
-    return f"/{source.name}" + ("/image/compressed" if source.kind in VIDEO_KINDS else "")
+    return f"/{source.name}" + ("/image/compressed" if source.spec.is_image else "")
 
 
 def _rig_text(name: str, sources: Sequence[Source], in_contact: bool) -> str:
@@ -58,9 +57,8 @@ def _rig_text(name: str, sources: Sequence[Source], in_contact: bool) -> str:
                 f"'{source.name}' cannot name a channel. Each needs its own name, which starts "
                 "with a letter and holds letters, digits and _."
             )
-        kind: Any = source.kind
         channels[source.name] = Channel(
-            kind, _topic(source), source.rate, hand=source.hand, of=source.of
+            source.kind, _topic(source), source.rate, hand=source.hand, of=source.of
         )
     rig = Rig(name, channels, events=EventSettings("contact" if in_contact else "free"))
     return yaml_text(asdict(rig, dict_factory=lambda pairs: {k: v for k, v in pairs if v}))

@@ -41,6 +41,10 @@ def read_log(source: Source, notes: list[str]) -> Stream:
         times = _times(table, source, clock, decimal, notes)
     else:
         times = _counted_times(table, len(values), source.rate or 1, notes)
+    if not encoder.stamped:  # Its times are receive times, which cannot go back.
+        order = np.argsort(times, kind="stable")
+        times = times[order]
+        values = values[order]
 
     def payloads(shift_ns: int) -> Iterator[tuple[int, bytes]]:
         for stamp_ns, row in zip(map(int, times + shift_ns), values, strict=True):

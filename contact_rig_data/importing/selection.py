@@ -14,6 +14,9 @@ _FORCE = [rf".*(force|(?<![a-z])f){axis}" for axis in "xyz"]
 _TORQUE = [rf".*(torque|moment|tau|(?<![a-z])[tm]){axis}" for axis in "xyz"]
 _POSITION = [rf"(.*position|.*translation|pos|[pt])?{axis}" for axis in "xyz"]
 _ORIENTATION = [rf"(.*orientation|.*rotation|quat|q){axis}" for axis in "xyzw"]
+_LINEAR = [rf"(.*lin(ear)?(vel(ocity)?)?|v(el(ocity)?)?){axis}" for axis in "xyz"]
+_ANGULAR = [rf"(.*(ang(ular)?(vel(ocity)?)?|omega|gyro?(scope)?)|[wg]){axis}" for axis in "xyz"]
+_ACCELERATION = [rf"(.*acc(el(eration|erometer)?)?|a){axis}" for axis in "xyz"]
 
 
 def pick(table: Table, text: str) -> list[Heading]:
@@ -83,10 +86,15 @@ def value_columns(
         for column in free
         if not (_is_time(column) or _COUNTER.fullmatch(column.key) or (named and not column.text))
     ]
-    if source.kind == "wrench":
+    quantity = source.spec.quantity
+    if quantity == "wrench":
         return _wrench(table, rest, notes)
-    if source.kind in ("pose", "object_pose"):
+    if quantity == "pose":
         return _pose(table, rest)
+    if quantity == "twist":
+        return _twist(table, rest)
+    if quantity == "imu":
+        return _imu(table, rest)
     if unused := [column for column in table.headings if column not in (*rest, *taken)]:
         notes += [f"these columns are left out: {_listed(unused)}."] * any(c.text for c in unused)
     return rest
@@ -118,6 +126,27 @@ def _pose(table: Table, columns: list[Heading]) -> list[Heading]:
             "order. Add columns= in the order x, y, z, qx, qy, qz, qw."
         )
     return found
+
+
+def _twist(table: Table, columns: list[Heading]) -> list[Heading]:
+    """Some libraries put the angular part first, so the order is never guessed."""
+    found = _by_name(columns, _LINEAR + _ANGULAR)
+    if not found:
+        raise ConfigError(
+            f"{table.path}: {_listed(columns)} do not tell the linear from the angular velocity. "
+            "Add columns= with linear x, y, z and then angular x, y, z."
+        )
+    return found
+
+
+def _imu(table: Table, columns: list[Heading]) -> list[Heading]:
+    found = _by_name(columns, _ACCELERATION + _ANGULAR)
+    if not found:
+        raise ConfigError(
+            f"{table.path}: {_listed(columns)} do not tell the acceleration from the turn rate. "
+            "Add columns= with acceleration x, y, z, turn rate x, y, z, and any qx, qy, qz, qw."
+        )
+    return found + _by_name(columns, _ORIENTATION)
 
 
 def _listed(columns: Sequence[Heading]) -> str:

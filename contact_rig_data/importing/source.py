@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from contact_rig.errors import ConfigError, choices
-from contact_rig.rig.kinds import JOINT_KINDS
+from contact_rig.rig import kinds
+from contact_rig.rig.kinds import KindSpec, kinds_where
 
-LOG_KINDS = ("wrench", *JOINT_KINDS, "tactile", "pose", "object_pose")
-VIDEO_KINDS = ("camera", "tactile_image")
+LOG_KINDS = kinds_where(lambda spec: spec.imported_from == "log")
+VIDEO_KINDS = kinds_where(lambda spec: spec.imported_from == "video")
 KINDS = (*LOG_KINDS, *VIDEO_KINDS)
 TIME_UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " "}
@@ -38,6 +39,11 @@ class Source:
     separator: str | None = None
     decimal: str | None = None
     header: int | None = None
+
+    @property
+    def spec(self) -> KindSpec:
+        """Its kind's entry in the table of kinds."""
+        return kinds.KINDS[self.kind]
 
 
 def _number(low: float, high: float) -> Callable[[str], float]:
@@ -84,11 +90,14 @@ _OPTIONS: dict[str, tuple[Callable[[str], Any], tuple[str, ...]]] = {
     "time": (str, LOG_KINDS),
     "unit": (_one_of(TIME_UNITS), LOG_KINDS),
     "columns": (str, LOG_KINDS),
-    "velocity": (str, ("joints", "joint_command", "gripper")),
-    "effort": (str, ("joints", "joint_command", "gripper")),
-    "of": (str, ("joint_command", "external_torque")),
-    "grid": (_grid, ("tactile",)),
-    "shear": (_one_of(("interleaved", "planar")), ("tactile",)),
+    "velocity": (str, kinds_where(lambda spec: spec.quantity == "joints")),
+    "effort": (str, kinds_where(lambda spec: spec.quantity == "joints")),
+    "of": (str, kinds_where(lambda spec: spec.takes_key("of"))),
+    "grid": (_grid, kinds_where(lambda spec: spec.takes_key("grid"))),
+    "shear": (
+        _one_of(("interleaved", "planar")),
+        kinds_where(lambda spec: "shear_x" in spec.groups),
+    ),
     "separator": (_separator, LOG_KINDS),
     "decimal": (_one_of(("point", "comma")), LOG_KINDS),
     "header": (_header, LOG_KINDS),
@@ -113,7 +122,7 @@ def parse_source(words: Sequence[str]) -> Source:
 
 def _add_option(options: dict[str, Any], kind: str, word: str) -> None:
     key, _, text = word.partition("=")
-    valid = [option for option, (_, kinds) in _OPTIONS.items() if kind in kinds]
+    valid = [option for option, (_, takers) in _OPTIONS.items() if kind in takers]
     if key not in valid:
         raise ValueError(f"A {kind} channel has no such option. {choices(key, valid)}")
     if key in options or not text:

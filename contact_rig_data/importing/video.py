@@ -16,10 +16,8 @@ from contact_rig_data.importing.source import Source
 from contact_rig_data.importing.stream import Stream
 
 # Gel detectors read differences of a few grey levels, so their frames lose nothing further.
-_FORMATS: dict[str, tuple[str, dict[str, int]]] = {
-    "tactile_image": ("png", {"compress_level": 1}),
-    "camera": ("jpeg", {"quality": 97, "subsampling": 0}),
-}
+_GEL_FORMAT = ("png", {"compress_level": 1})
+_CAMERA_FORMAT = ("jpeg", {"quality": 97, "subsampling": 0})
 
 
 def read_video(source: Source, notes: list[str]) -> Stream:
@@ -46,7 +44,7 @@ def read_video(source: Source, notes: list[str]) -> Stream:
 def _payloads(source: Source, shift_ns: int) -> Iterator[tuple[int, bytes]]:
     for seconds, frame in _frames(source):
         stamp_ns = shift_ns + round(seconds * SECOND)
-        form, settings = _FORMATS[source.kind]
+        form, settings = _GEL_FORMAT if source.spec.is_touch else _CAMERA_FORMAT
         buffer = io.BytesIO()
         frame.to_image().save(buffer, form, **settings)
         fields = {
