@@ -1,4 +1,4 @@
-"""Other people's readers, each run in the environment that ``.ci/readers`` made for it."""
+"""Other people's readers and trainers, each run in the environment that ``.ci/readers`` made for it."""
 
 import os
 import shutil
@@ -9,7 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-ENVIRONMENTS = {"lerobot": "torch", "robomimic": "torch", "tensorflow_datasets": "tensorflow"}
+ENVIRONMENTS = {
+    "lerobot": "torch",
+    "lerobot_v2": "lerobot_v2",
+    "robomimic": "torch",
+    "tensorflow_datasets": "tensorflow",
+}
 OFFLINE = {
     "HF_HUB_OFFLINE": "1",
     "HF_DATASETS_OFFLINE": "1",
@@ -52,6 +57,27 @@ def python_of(reader):
     return python.absolute()
 
 
+def peer_command(reader, words, cwd):
+    """Run a command line, such as ``lerobot-train ...``, where ``reader`` is installed.
+
+    ``words`` are the program and its arguments, and ``cwd`` is the folder that it runs in. It has
+    no network and an empty home. It has to succeed; the result holds its ``stdout`` and ``stderr``.
+    """
+    path = os.pathsep.join([str(python_of(reader).parent), os.defpath])
+    with tempfile.TemporaryDirectory() as home:
+        done = subprocess.run(
+            isolated(*words),
+            env={"PATH": path, "HOME": home, "LC_ALL": "C.UTF-8", **OFFLINE},
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+    assert done.returncode == 0, f"{reader} failed:\n{done.stderr[-4000:]}"
+    return done
+
+
 @pytest.fixture(scope="session")
 def peer():
     """``peer(reader, script, *arguments)`` runs Python source where ``reader`` is installed.
@@ -61,18 +87,10 @@ def peer():
     """
 
     def run(reader, script, *arguments):
-        with tempfile.TemporaryDirectory() as home:
-            Path(home, "script.py").write_text(PRELUDE + script, "utf-8")
-            done = subprocess.run(
-                isolated(python_of(reader), "-I", "script.py", *arguments),
-                env={"PATH": os.defpath, "HOME": home, "LC_ALL": "C.UTF-8", **OFFLINE},
-                cwd=home,
-                capture_output=True,
-                text=True,
-                timeout=600,
-            )
-            assert done.returncode == 0, f"{reader} failed:\n{done.stderr[-4000:]}"
-            with np.load(Path(home, "reply.npz")) as values:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "script.py").write_text(PRELUDE + script, "utf-8")
+            peer_command(reader, ["python", "-I", "script.py", *arguments], folder)
+            with np.load(Path(folder, "reply.npz")) as values:
                 return dict(values)
 
     return run
