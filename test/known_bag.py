@@ -174,9 +174,16 @@ def check_everything(frames, action):
     times = frames["time_ns"]
     check_windows(frames, "tip", every(4, *span(episode_of(times))), taxels)
     check_windows(frames, "mic", every(0.125, *span(episode_of(times))), sound)
-    state = np.hstack([angles(times), seconds(times) / 100])
-    np.testing.assert_allclose(frames["state"], state, atol=1e-6)
-    np.testing.assert_allclose(frames[action], goals(times), atol=1e-6)
+    loads = np.hstack([frames["wrist"], taxels(times).sum(axis=1, keepdims=True)])
+    np.testing.assert_allclose(frames["state"][:, :2], angles(times), atol=1e-6)
+    np.testing.assert_allclose(frames["state"][:, 2:3], seconds(times) / 100, atol=1e-6)
+    zeros = loads - frames["state"][:, 3:]
+    np.testing.assert_allclose(zeros, np.tile(zeros[0], (len(times), 1)), atol=1e-5)
+    np.testing.assert_array_equal(frames["environment_state"][:, -7:], frames["state"][:, 3:])
+    last_sent = times - (times - T0) % (8 * MS)
+    next_times = np.append(times[1:], times[-1])
+    wanted = np.hstack([goals(last_sent), seconds(next_times) / 100])
+    np.testing.assert_allclose(frames[action], wanted, atol=1e-6)
     np.testing.assert_allclose(frames["tip"], taxels(times), rtol=1e-6)
     for name in ("scene", "gel", "near", "far"):
         wanted = np.stack([picture(name, t) for t in times])

@@ -21,6 +21,7 @@ from contact_rig.marks import OUTCOMES
 from contact_rig.rig import load_rig
 from contact_rig_cli.options import BAG_HELP, add_labels
 from contact_rig_cli.output import add_json, print_json, print_table, warn
+from contact_rig_data.export.action import NEXT_STATE
 from contact_rig_data.export.allocator import give_memory_back
 from contact_rig_data.export.format import FORMATS
 from contact_rig_data.export.progress import Listener
@@ -55,6 +56,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--campaign", metavar="FILE", type=Path, help="for splits and consent (default: above BAG)")
     add = parser.add_argument_group("choosing what a policy sees and does").add_argument
+    add(
+        "--state",
+        metavar="A,B",
+        type=_names,
+        help="the channels of observation.state (default: joints, grippers, wrenches and pads)",
+    )
+    add(
+        "--action",
+        metavar="A,B",
+        type=_names,
+        help=f"the command channels (default: all), or {NEXT_STATE} for the next frame's positions",
+    )
+    add(
+        "--without",
+        metavar="CHANNEL",
+        type=_names,
+        action="extend",
+        help="leave a channel out of the dataset; may be repeated",
+    )
     add("--image-size", metavar="WxH", type=_size, help="resize every image, such as 320x240")
     add = parser.add_argument_group("video, for lerobot").add_argument
     add("--codec", choices=CODECS, help="default: h264; av1 is LeRobot's own, and much slower")
@@ -71,6 +91,13 @@ def _whole(text: str) -> int:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"'{text}' is not a whole number, which the formats need")
+
+
+def _names(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",") if name.strip()]
+    if not names:
+        raise argparse.ArgumentTypeError("name at least one channel")
+    return names
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -128,6 +155,10 @@ def _print_report(report: ExportReport) -> None:
     print(f"{report.added} episode(s) added and verified{resumed}.")
     if report.left_out:
         print(f"Left out: {', '.join(f'{n} {why}' for why, n in report.left_out.items())}.")
+    print(f"State ({len(report.state)}): {', '.join(report.state) or 'none'}")
+    print(f"Action ({len(report.action)}): {', '.join(report.action) or 'none'}")
+    for channel, frame in report.action_frames.items():
+        print(f"'{channel}' is in the frame {frame or 'that its controller assumes'}.")
     splits = ", ".join(f"{count} {split}" for split, count in report.splits.items())
     print(
         f"{report.out} holds {report.episodes} episode(s) ({splits}), {report.frames:,} frames "

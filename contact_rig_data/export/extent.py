@@ -1,12 +1,20 @@
 """What one channel has in one episode, as the survey finds it."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from contact_rig.samples import Samples, Times
 from contact_rig_data.export.intake import checksum, timelines
+
+
+class Sent(NamedTuple):
+    """One column of a command, and when it was sent."""
+
+    time_ns: int
+    value: float
 
 
 @dataclass
@@ -17,6 +25,7 @@ class Extent:
         sums: The ``checksum`` of its samples.
         widest: The most samples in any two frame periods.
         seed: For each column, the last value before the episode, or else the first one in it.
+        in_force: For each column of a command, the last one that was sent before the episode.
         astray: Samples that were left out for their stamps, or that lie far behind earlier ones.
     """
 
@@ -25,6 +34,7 @@ class Extent:
     last_ns: int | None = None
     widest: int = 0
     seed: dict[str, float] = field(default_factory=dict)
+    in_force: dict[str, Sent] = field(default_factory=dict)
     astray: int = 0
 
     @property
@@ -40,6 +50,18 @@ class Extent:
         self.widest = max(self.widest, int(crowds.max()))
         if len(self.seed) < len(rows.columns):
             self.seed = known_values(rows, 0) | self.seed
+
+
+def last_sent(rows: Samples) -> dict[str, Sent]:
+    """The last value of each column that has any, with its time."""
+    found = {}
+    for known, columns in timelines(rows.values):
+        if known.any():
+            row = np.flatnonzero(known)[-1]
+            time_ns = int(rows.time_ns[row])
+            for column in columns.tolist():
+                found[rows.columns[column]] = Sent(time_ns, float(rows.values[row, column]))
+    return found
 
 
 def known_values(rows: Samples, position: int) -> dict[str, float]:

@@ -1,128 +1,241 @@
 """The dataset's layout, from the surveys of its bags."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from contact_rig.events import EVENT_KINDS
-from contact_rig.rig import Kind, Rig
+from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.export import layout as names
+from contact_rig_data.export.action import WrongActionError
 from contact_rig_data.export.annotations import labels_used
 from contact_rig_data.export.format import ExportError
-from contact_rig_data.export.layout import Feature, Layout, Stream
+from contact_rig_data.export.layout import Feature, History, Item, Layout, Stream
 from contact_rig_data.export.settings import CODECS, ExportSettings
-from contact_rig_data.export.streams import Image, check_fit, merge_streams
+from contact_rig_data.export.streams import Image, check_channels, check_fit, merge_streams, present
 from contact_rig_data.export.survey import Survey
+from contact_rig_data.export.vectors import choose_vectors
+from contact_rig_data.export.zeros import weighing_pose
+from contact_rig_data.wording import listed
 
-Items = tuple[tuple[str, str], ...]
+HISTORY_STEPS = 32
+HISTORY_STEP_NS = 5 * MILLISECOND
+"""With 32 steps that is 155 ms at 200 Hz: the whole of an impact, or of the start of a slip."""
+
+_MOST_NAMED = 8
+_AGAIN = "Export all the bags together to a new folder"
 
 
 def plan_layout(
-    surveys: Sequence[Survey], fps: int, settings: ExportSettings, existing: Layout | None
+    surveys: Sequence[Survey],
+    fps: int,
+    settings: ExportSettings,
+    existing: Layout | None,
+    warn: Callable[[str], None],
 ) -> Layout:
-    """A layout that every bag fits. Each survey has at least one episode."""
-    layout = existing or _new_layout(surveys, fps, settings)
+    """A layout that every bag fits. Each survey has at least one episode.
+
+    ``warn`` is told what a user might not expect of the state and the action.
+    """
+    layout = existing or _new_layout(surveys, fps, settings, warn)
     images = {feature.channel: feature for feature in layout.features if feature.is_image}
     labels = dict(layout.labels)
     for survey in surveys:
         check_fit(survey, layout.streams, images)
+        _check_action(survey, layout)
+        _check_frames(survey, layout)
+        _check_payloads(survey, layout, warn)
         found = [labels_used(episode.record.details) for episode in survey.episodes]
         for used in (survey.vocabulary, *found):
             labels |= {k: tuple(dict.fromkeys([*labels.get(k, ()), *v])) for k, v in used.items()}
-    return replace(layout, labels=labels)
+    streams = {
+        name: _with_levels_seen(name, each, surveys) for name, each in layout.streams.items()
+    }
+    return replace(layout, labels=labels, streams=streams)
 
 
-def _new_layout(surveys: Sequence[Survey], fps: int, settings: ExportSettings) -> Layout:
-    rig, (streams, images) = surveys[0].rig, merge_streams(surveys)
-    state = _positions(streams, "joints") + _positions(streams, "gripper") or _poses(streams)
-    action = tuple(_commands(rig, streams))
-    features = [
-        Feature(names.TIME, "int64", (), "time"),
-        *_vector(names.STATE, state),
-        *_vector(names.ACTION, action),
-        *(
-            f
-            for name, stream in streams.items()
-            for f in _own(name, stream, images.get(name), settings.image_size)
-        ),
-        *(Feature(n, "int64", (), "label") for n in (*names.SPAN_FEATURES.values(), names.FAILURE)),
-        *(
-            Feature(name, "int64", (len(EVENT_KINDS),), "label", names=EVENT_KINDS)
-            for name in names.EVENT_FEATURES.values()
-        ),
+def _new_layout(
+    surveys: Sequence[Survey], fps: int, settings: ExportSettings, warn: Callable[[str], None]
+) -> Layout:
+    rig = surveys[0].rig
+    streams, images = merge_streams(surveys)
+    check_channels(surveys[0], streams)
+    streams = {name: streams[name] for name in rig.channels if name in streams}
+    idle = _idle_commands(surveys, warn) if settings.action is None else set()
+    columns = {name: stream.columns for name, stream in streams.items() if name not in idle}
+    moving = {each for survey in surveys for each in _moving(survey)}
+    vectors = choose_vectors(rig, columns, moving, settings.choices)
+    for note in vectors.notes:
+        warn(note)
+    layout = Layout(
+        robot=rig.name,
+        fps=fps,
+        streams=streams,
+        state=vectors.state,
+        action=vectors.action,
+        gaps=settings.gaps or "hold",
+        codec=settings.codec or CODECS[0],
+        crf=settings.crf,
+        history=_history(vectors.loads, fps),
+        action_frames=_action_frames(vectors.action, surveys),
+        choices=settings.choices,
+    )
+    zeroed = tuple(name for name in layout.load_channels if _has_sure_zero(name, surveys))
+    return replace(layout, features=_features(layout, images), zeroed=zeroed)
+
+
+def _idle_commands(surveys: Sequence[Survey], warn: Callable[[str], None]) -> set[str]:
+    """Those that stand still while another moves the robot, and never do its work in turn."""
+    faults = [fault for survey in surveys for fault in survey.idle]
+    movers = {fault.moved_by for fault in faults}
+    idle = [fault for fault in faults if fault.channel not in movers]
+    for fault in idle:
+        warn(
+            f"'{fault.channel}' stands still while '{fault.moved_by}' moves the robot, so it is "
+            "left out of the action."
+        )
+    return {fault.channel for fault in idle}
+
+
+def _moving(survey: Survey) -> set[tuple[str, str]]:
+    return {(name, column) for name, each in present(survey).items() for column in each.moving}
+
+
+def _history(loads: tuple[Item, ...], fps: int) -> History:
+    """At a low frame rate its steps are longer, so that it still reaches the frame before."""
+    if not loads:
+        return History()
+    step_ns = max(HISTORY_STEP_NS, math.ceil(SECOND / fps / (HISTORY_STEPS - 1)))
+    return History(loads, HISTORY_STEPS, step_ns)
+
+
+def _has_sure_zero(name: str, surveys: Sequence[Survey]) -> bool:
+    episodes = (episode for survey in surveys for episode in survey.episodes)
+    return any(zero.is_sure for episode in episodes for zero in episode.zeros.get(name, ()))
+
+
+def _action_frames(action: Sequence[Item], surveys: Sequence[Survey]) -> dict[str, str]:
+    """The first frame that each Cartesian channel of the action names."""
+    frames = {}
+    for item in action:
+        if not surveys[0].rig.channels[item.channel].spec.per_joint:
+            named = (
+                frame for survey in surveys for frame in survey.frame_ids.get(item.channel, ())
+            )
+            frames[item.channel] = next(named, "")
+    return frames
+
+
+def _check_frames(survey: Survey, layout: Layout) -> None:
+    """The same numbers in another frame are another motion."""
+    for name, wanted in layout.action_frames.items():
+        for frame in survey.frame_ids[name]:
+            if wanted and frame != wanted:
+                raise ExportError(
+                    f"{survey.selection.path}: '{name}' is in the frame '{frame}', and the "
+                    f"dataset's action is in '{wanted}'. One action cannot mix frames. Export the "
+                    "bags of each frame by themselves."
+                )
+
+
+def _check_action(survey: Survey, layout: Layout) -> None:
+    """Refuse a bag in which something moves that the action says nothing about."""
+    acting = {item.channel for item in layout.action}
+    for fault in survey.idle:
+        if fault.channel in acting and fault.moved_by not in acting:
+            raise WrongActionError(
+                f"{survey.selection.path}: '{fault.moved_by}' moves the robot, and the dataset's "
+                f"action has '{fault.channel}', which stands still. Export such bags by themselves."
+            )
+    if layout.choices.action or not layout.action:
+        return
+    own = present(survey)
+    columns = {name: stream.columns for name, stream in layout.streams.items() if name in own}
+    moving = _moving(survey)
+    choices = replace(layout.choices, state=None)
+    wanted = choose_vectors(survey.rig, columns, moving, choices).action
+    have = {(item.channel, item.column) for item in layout.action}
+    lacking = [
+        item.name
+        for item in wanted
+        if (item.channel, item.column) in moving - have and item.source == "next"
     ]
+    if lacking:
+        raise ExportError(
+            f"{survey.selection.path}: {listed(lacking, _MOST_NAMED)} moves with no command, and "
+            f"the dataset's action lacks its next position. {_AGAIN}, or choose with --action."
+        )
+
+
+def _check_payloads(survey: Survey, layout: Layout, warn: Callable[[str], None]) -> None:
+    for name in layout.load_channels:
+        if survey.rig.channels[name].payload and not weighing_pose(
+            survey.rig, name, survey.profiles
+        ):
+            warn(
+                f"'{name}' has a payload, but no pose channel tells how the tool is turned, so "
+                "its weight stays in the state as the tool tilts. A pose can come from /tf."
+            )
+
+
+def _with_levels_seen(name: str, stream: Stream, surveys: Sequence[Survey]) -> Stream:
+    """A gripper's command is held anyway, so a third value only ends its being called binary."""
+    seen = {level for survey in surveys for level in survey.profiles[name].levels}
+    return stream if seen <= set(stream.levels) else replace(stream, levels=())
+
+
+def _features(layout: Layout, images: dict[str, Image]) -> tuple[Feature, ...]:
+    features = [Feature(names.TIME, "int64", (), "time")]
+    for name, items in ((names.STATE, layout.state), (names.ACTION, layout.action)):
+        if items:
+            item_names = tuple(item.name for item in items)
+            features.append(Feature(name, "float32", (len(items),), "value", names=item_names))
+    if layout.history.items:
+        item_names = _history_names(layout.history)
+        features.append(
+            Feature(names.HISTORY, "float32", (len(item_names),), "value", names=item_names)
+        )
+    for name, stream in layout.streams.items():
+        features += _own(name, stream, images.get(name), layout.choices.image_size)
+    for name in (*names.SPAN_FEATURES.values(), names.FAILURE):
+        features.append(Feature(name, "int64", (), "label"))
+    for name in names.EVENT_FEATURES.values():
+        features.append(Feature(name, "int64", (len(EVENT_KINDS),), "label", names=EVENT_KINDS))
     for name, uses in Counter(feature.name for feature in features).items():
         if uses > 1:
             raise ExportError(f"Two features would be called {name}. Rename a channel with --rig.")
-    options = settings.gaps or "hold", settings.codec or CODECS[0], settings.crf
-    return Layout(rig.name, fps, streams, tuple(features), state, action, {}, *options)
+    return tuple(features)
 
 
-def _field(name: str, stream: Stream, field: str) -> Items:
-    return tuple((name, column) for column in stream.columns if column.startswith(f"{field}."))
-
-
-def _positions(streams: dict[str, Stream], kind: Kind) -> Items:
-    own = (_field(name, each, "position") for name, each in streams.items() if each.kind == kind)
-    return sum(own, ())
-
-
-def _poses(streams: dict[str, Stream]) -> Items:
+def _history_names(history: History) -> tuple[str, ...]:
+    """Such as ``wrist.force.z@-10ms``; the last row is ``@0ms``."""
     return tuple(
-        (n, column) for n, s in streams.items() if s.kind == "pose" for column in s.columns
+        f"{item.name}@{step * history.step_ns / MILLISECOND:.4g}ms"
+        for step in range(1 - history.steps, 1)
+        for item in history.items
     )
-
-
-def _commands(rig: Rig, streams: dict[str, Stream]) -> Iterator[tuple[str, str]]:
-    """Positions, or else velocities, or else efforts; in the order of the joints commanded."""
-    achieved = _positions(streams, "joints") + _positions(streams, "gripper")
-    for name, stream in streams.items():
-        if stream.kind == "joint_command":
-            fields = (_field(name, stream, field) for field in ("position", "velocity", "effort"))
-            items, channel = next(filter(None, fields), ()), rig.channels.get(name)
-            owner = channel.of if channel else None
-            order = [_joint(column) for of, column in achieved if owner in (None, of)]
-            order = list(channel.joints if channel and channel.joints else order)
-            order += [_joint(column) for _, column in items]
-            yield from sorted(items, key=lambda item: order.index(_joint(item[1])))
-
-
-def _joint(column: str) -> str:
-    return column.partition(".")[2]
-
-
-def _vector(name: str, items: Items) -> Iterator[Feature]:
-    """A position goes by its joint's name, with the channel's before it where names repeat."""
-    posed = any(column.startswith("orientation.") for _, column in items)
-    short = [column if posed else column.removeprefix("position.") for _, column in items]
-    if len(set(short)) < len(short):
-        short = [f"{channel}.{each}" for (channel, _), each in zip(items, short, strict=True)]
-    if items:
-        yield Feature(name, "float32", (len(items),), "value", names=tuple(short))
 
 
 def _own(
     name: str, stream: Stream, image: Image | None, size: tuple[int, int] | None
 ) -> Iterator[Feature]:
-    width, columns = len(stream.columns), stream.columns
+    """One channel's features. ``size`` is the width and height that images are brought to."""
+    width = len(stream.columns)
     if image:
-        is_depth = stream.kind == "depth"
-        shape = (size[1], size[0], image[0][2]) if size else image[0]
-        yield Feature(
-            names.image_name(name),
-            image[1],
-            shape,
-            "depth" if is_depth else "picture",
-            name,
-            resized=bool(size),
-        )
+        shape, dtype = image
+        if size:
+            shape = (size[1], size[0], shape[2])
+        role: names.Role = "depth" if stream.spec.quantity == "depth" else "picture"
+        yield Feature(names.image_name(name), dtype, shape, role, name, resized=bool(size))
     else:
-        yield Feature(names.value_name(name), "float32", (width,), "value", name, columns)
+        value_name = names.value_name(name, stream)
+        yield Feature(value_name, "float32", (width,), "value", name, stream.columns)
     yield Feature(names.valid_name(name), "bool", (), "mask", name)
     yield Feature(names.age_name(name), "float32", (), "mask", name)
     if stream.window:
         values, times, valid, count = names.window_names(name)
-        yield Feature(values, "float32", (stream.window, width), "window", name, columns)
+        yield Feature(values, "float32", (stream.window, width), "window", name, stream.columns)
         yield Feature(times, "int64", (stream.window,), "window", name)
         yield Feature(valid, "bool", (stream.window,), "window", name)
         yield Feature(count, "int64", (), "window", name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contact_rig.rig import IMAGE_KINDS, Rig
+from contact_rig.rig import Rig
 from contact_rig.samples import Times
 from contact_rig.units import SECOND
 from contact_rig_data.export.extent import Extent
@@ -68,7 +68,7 @@ def whole_grid(
     start_ns, stop_ns = min(firsts.values()), max(lasts.values())
     shown = (  # An image stands for half a period on either side.
         lasts[name] + profiles[name].paces[WHOLE].usual_ns // 2
-        for name in lasts.keys() & rig.of_kind(*IMAGE_KINDS)
+        for name in lasts.keys() & rig.where(lambda spec: spec.is_image)
     )
     end_ns = max([stop_ns, *(min(t, stop_ns + SECOND // fps // 2) for t in shown)])
     prompt = max(t for t in firsts.values() if t - start_ns < SECOND // fps)

@@ -94,7 +94,7 @@ class Intake:
         ``time_ns`` of the result orders the rows, and ``stamp_ns`` is each sample's own time. They
         differ only for audio, whose blocks may overlap in time and must not be shuffled together.
         """
-        is_audio = self._rig.channels[name].kind == "audio"
+        is_audio = self._rig.channels[name].spec.is_sound
         samples = expand(samples) if is_audio else samples
         order, values = samples.time_ns, samples.values
         if is_audio and len(samples):

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from contact_rig.rig import Kind
+from contact_rig.rig import KINDS, Kind, KindSpec
 
 Role = Literal["time", "value", "window", "picture", "depth", "mask", "label"]
-TIME, STATE, ACTION = "time_ns", "observation.state", "action"
-WINDOW_KINDS: tuple[Kind, ...] = ("wrench", "external_torque", "tactile", "audio")
+TIME = "time_ns"
+STATE = "observation.state"
+HISTORY = "observation.environment_state"
+ACTION = "action"
 SPAN_FEATURES = {
     "subtasks": "label.subtask",
     "phases": "label.phase",
@@ -68,6 +70,60 @@ class Stream:
     grid: tuple[int, ...] = ()
     levels: tuple[float, ...] = ()
 
+    @property
+    def spec(self) -> KindSpec:
+        """Its kind's entry in the table of kinds."""
+        return KINDS[self.kind]
+
+
+@dataclass(frozen=True)
+class Item:
+    """One number of the state, of the action, or of each step of the history.
+
+    Attributes:
+        name: What the dataset calls it, such as ``elbow`` or ``wrist.force.z``.
+        group: Shared by neighbours that belong together, such as ``arm`` or ``target_rotation``.
+        channel: Where it comes from.
+        column: One of that channel's columns, or one that ``observation.py`` derives from them.
+        source: ``measured`` is the value at the frame's time, and ``next`` that at the next
+            frame's. ``load`` is force or touch, less its zero. ``command`` is the one in force.
+    """
+
+    name: str
+    group: str
+    channel: str
+    column: str
+    source: Literal["measured", "next", "load", "command"]
+
+
+@dataclass(frozen=True)
+class History:
+    """``observation.environment_state``: a row of ``items`` for each step, the oldest first.
+
+    Attributes:
+        steps: How many rows there are. The last is at the frame's time.
+        step_ns: The time from one row to the next.
+    """
+
+    items: tuple[Item, ...] = ()
+    steps: int = 0
+    step_ns: int = 0
+
+    @property
+    def reach_ns(self) -> int:
+        """How long before its frame the oldest row lies."""
+        return max(0, self.steps - 1) * self.step_ns
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The options that shaped the features, as they were given. An append goes on with them."""
+
+    state: tuple[str, ...] | None = None
+    action: tuple[str, ...] | None = None
+    without: tuple[str, ...] | None = None
+    image_size: tuple[int, int] | None = None
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -75,24 +131,31 @@ class Layout:
 
     Attributes:
         robot: The rig's name.
-        state: The channel and the column of each item of ``observation.state``.
-        action: The same for ``action``. A rig without commands has none, and no such feature.
+        state: The numbers of ``observation.state``.
+        action: The numbers of ``action``. If there are none, there is no such feature.
         labels: For each group, such as ``subtasks``, the labels that the frames' indices stand for.
         gaps: What stands where a channel is not valid: its last known value, or NaN.
         codec: For formats that hold video.
         crf: The codec's constant rate factor, or None for the default.
+        action_frames: The frame of each Cartesian channel in the action; empty text where its
+            messages name none.
+        zeroed: The channels whose load has its zero removed, in the state and the history.
     """
 
     robot: str
     fps: int
     streams: dict[str, Stream]
     features: tuple[Feature, ...] = ()
-    state: tuple[tuple[str, str], ...] = ()
-    action: tuple[tuple[str, str], ...] = ()
+    state: tuple[Item, ...] = ()
+    action: tuple[Item, ...] = ()
     labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     gaps: Literal["hold", "nan"] = "hold"
     codec: str = "h264"
     crf: int | None = None
+    history: History = field(default_factory=History)
+    action_frames: dict[str, str] = field(default_factory=dict)
+    zeroed: tuple[str, ...] = ()
+    choices: Choices = field(default_factory=Choices)
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Layout":
@@ -100,7 +163,22 @@ class Layout:
         fields = _frozen(content)
         fields["streams"] = {name: Stream(**each) for name, each in fields["streams"].items()}
         fields["features"] = tuple(Feature(**each) for each in fields["features"])
+        fields["state"] = _items(fields["state"])
+        fields["action"] = _items(fields["action"])
+        history = fields["history"]
+        fields["history"] = History(_items(history["items"]), history["steps"], history["step_ns"])
+        fields["choices"] = Choices(**fields["choices"])
         return cls(**fields)
+
+    @property
+    def load_channels(self) -> list[str]:
+        """The channels whose force or touch is in the state or in the history."""
+        items = (*self.state, *self.history.items)
+        return list(dict.fromkeys(item.channel for item in items if item.source == "load"))
+
+
+def _items(entries: tuple[dict[str, Any], ...]) -> tuple[Item, ...]:
+    return tuple(Item(**entry) for entry in entries)
 
 
 def _frozen(value: Any) -> Any:
@@ -109,9 +187,10 @@ def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 
-def value_name(channel: str) -> str:
-    """The feature for a channel's numbers at the frame's time."""
-    return f"observation.{_numeric(channel)}"
+def value_name(channel: str, stream: Stream) -> str:
+    """The feature for a channel's numbers at the frame's time. A command is no observation."""
+    group = "command" if stream.spec.is_command else "observation"
+    return f"{group}.{_numeric(channel)}"
 
 
 def image_name(channel: str) -> str:
@@ -136,8 +215,3 @@ def window_names(channel: str) -> tuple[str, str, str, str]:
 def _numeric(channel: str) -> str:
     """LeRobot takes every feature with "image" in its name for one, when it merges statistics."""
     return channel.replace("image", "img")
-
-
-def needed_columns(columns: tuple[str, ...]) -> tuple[str, ...]:
-    """Those without which a frame is not valid. Joints do without velocity and effort."""
-    return tuple(c for c in columns if not c.startswith(("velocity.", "effort."))) or columns

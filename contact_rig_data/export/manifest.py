@@ -12,7 +12,7 @@ from contact_rig_data.export.format import Dataset, Entry, ExportError, Record
 from contact_rig_data.export.layout import Layout
 
 MANIFEST, CARD = "contact_rig.json", "README.md"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Manifest:
             "grippers": {
                 name: {"encoding": "binary" if s.levels else "continuous", "levels": s.levels}
                 for name, s in layout.streams.items()
-                if s.kind == "gripper" or s.levels
+                if s.spec.subject == "gripper" or s.levels
             },
             "layout": asdict(layout),
             "episodes": episodes,
@@ -63,7 +63,7 @@ def card_digest(folder: Path) -> str:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """Of the dataset in ``folder``."""
+    """Of the dataset in ``folder``, if this release can extend it."""
     path = folder / MANIFEST
     if not path.is_file():
         raise ExportError(f"{folder} is not a dataset of contact-rig export: it has no {MANIFEST}.")
@@ -71,6 +71,12 @@ def read_manifest(folder: Path) -> Manifest:
         content = json.loads(path.read_bytes())
         if content["format_version"] > FORMAT_VERSION:
             raise ExportError(too_new(path, content["format_version"], FORMAT_VERSION))
+        if content["format_version"] < FORMAT_VERSION:
+            raise ExportError(
+                f"{folder} was exported by an earlier release, whose state has no force and whose "
+                "commands are interpolated, so new episodes would not match it. It is left as it "
+                "is. Export its bags and the new ones together to a new folder."
+            )
         entries = tuple(_entry(each, content["recordings"]) for each in content["episodes"])
         dataset = Dataset(folder, Layout.from_json(content["layout"]), entries)
         return Manifest(content["format"], dataset, tuple(content["files"]), content["card_sha256"])

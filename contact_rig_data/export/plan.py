@@ -2,23 +2,26 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from contact_rig.errors import choices
 from contact_rig_data.campaign import CardSource, DatasetCard
+from contact_rig_data.export.action import NEXT_STATE, WrongActionError
 from contact_rig_data.export.features import plan_layout
 from contact_rig_data.export.format import Dataset, ExportError, Record
 from contact_rig_data.export.intake import glance
-from contact_rig_data.export.layout import Layout
+from contact_rig_data.export.layout import Choices, Layout
 from contact_rig_data.export.progress import Stages
 from contact_rig_data.export.selection import Selection, select
 from contact_rig_data.export.settings import MAX_FPS, ExportSettings
 from contact_rig_data.export.survey import Survey, Surveyed, survey
 from contact_rig_data.export.task import EpisodeTask
+from contact_rig_data.export.zeros import settle_zeros
 from contact_rig_data.required import RequiredFieldError
 
 DEFAULT_FPS = 30
+_MOST_FAULTS = 20
 
 
 @dataclass
@@ -45,7 +48,9 @@ def make_plan(
         plan.card.check_consent(selection.admission.withdrawn_operators)
         plan.left_out += selection.left_out
     fps = existing.layout.fps if existing else settings.fps or _usual_fps(selections[0])
-    surveys = stages.run("survey", survey, [(each, fps) for each in selections])
+    chosen = existing.layout.choices if existing else settings.choices
+    _check_names(selections, settings.choices)
+    surveys = stages.run("survey", survey, [(each, fps, chosen) for each in selections])
     _refuse_faults(surveys, settings, stages.listener.warn)
     known = {entry.record.id: entry.record for entry in existing.entries} if existing else {}
     for found in surveys:
@@ -58,7 +63,9 @@ def make_plan(
             plan.card.add(_card_of(found, new))
         plan.surveys += [replace(found, episodes=new)] if new else []
     if plan.surveys:
-        layout = plan_layout(plan.surveys, fps, settings, existing.layout if existing else None)
+        earlier = existing.layout if existing else None
+        layout = plan_layout(plan.surveys, fps, settings, earlier, stages.listener.warn)
+        plan.surveys = _with_settled_zeros(plan.surveys, layout, stages.listener.warn)
         plan.tasks = [
             EpisodeTask(s.selection.path, settings.rig, layout, each, s.profiles, s.start)
             for s in plan.surveys
@@ -75,6 +82,23 @@ def _check_filter(selections: Sequence[Selection], settings: ExportSettings) -> 
             raise ExportError(f"No episode has the task '{task}'. {choices(task, tasks)}")
 
 
+def _check_names(selections: Sequence[Selection], chosen: Choices) -> None:
+    """A slip in a channel's name is refused before any bag is read."""
+    channels = list(dict.fromkeys(name for each in selections for name in each.channels))
+    named = {
+        "--without": chosen.without or (),
+        "--state": [name.partition(".")[0] for name in chosen.state or ()],
+        "--action": chosen.action or (),
+    }
+    for option, names in named.items():
+        valid = [*channels, NEXT_STATE] if option == "--action" else channels
+        for name in names:
+            if name not in valid:
+                raise ExportError(f"{option}: there is no channel '{name}'. {choices(name, valid)}")
+    if set(channels) <= set(chosen.without or ()):
+        raise ExportError("--without leaves no channel to export.")
+
+
 def _usual_fps(selection: Selection) -> int:
     """The rig's frame rate, or else its reference camera's, as measured."""
     recording = selection.open()
@@ -89,9 +113,10 @@ def _refuse_faults(
     clocks = [f"{s.selection.path}: {text}" for s in surveys for text in s.unclocked.values()]
     missing = [(s.selection.path, s.missing) for s in surveys if s.missing]
     fields = [f"{path}: {error}" for path, error in missing]
+    commands = [f"{s.selection.path}: {text}" for s in surveys for text in s.miscommanded.values()]
     cure = "--skip-faulty leaves such episodes out."
     if settings.skip_faulty:
-        for text in clocks + fields:
+        for text in clocks + fields + commands:
             warn(f"{text} They are left out.")
     elif clocks:
         raise ExportError("\n".join([*clocks, cure]))
@@ -99,6 +124,9 @@ def _refuse_faults(
         first = missing[0][1]
         text = "\n".join([*fields, *_cures(surveys), cure])
         raise RequiredFieldError(first.absent, first.default, text)
+    elif commands:
+        other = f"--action {NEXT_STATE} takes the motion itself as the action."
+        raise WrongActionError("\n".join([*commands[:_MOST_FAULTS], f"{other} {cure}"]))
 
 
 def _cures(surveys: Sequence[Survey]) -> Iterator[str]:
@@ -131,7 +159,7 @@ def _new_episodes(
 
 
 def _labels(record: Record) -> object:
-    return record.instruction, record.outcome, record.details | {"recording": None}
+    return record.instruction, record.outcome, record.details | {"recording": None, "zeros": None}
 
 
 def _card_of(found: Survey, episodes: Sequence[Surveyed]) -> CardSource:
@@ -139,6 +167,25 @@ def _card_of(found: Survey, episodes: Sequence[Surveyed]) -> CardSource:
     kept = [i for i, facts in enumerate(card.episodes) if facts.index in indices]
     splits = [card.splits[i] for i in kept if card.splits]
     return replace(card, episodes=[card.episodes[i] for i in kept], splits=splits)
+
+
+def _with_settled_zeros(
+    surveys: Sequence[Survey], layout: Layout, warn: Callable[[str], None]
+) -> list[Survey]:
+    """With the zeros that the dataset removes, which each episode's record also keeps."""
+    episodes = [(str(each.selection.path), one) for each in surveys for one in each.episodes]
+    settled = {}
+    for name in layout.load_channels:
+        found = [(bag, episode.zeros.get(name, [])) for bag, episode in episodes]
+        settled[name] = iter(settle_zeros(found, name, name in layout.zeroed, warn))
+
+    def with_zeros(episode: Surveyed) -> Surveyed:
+        zeros = {name: next(each) for name, each in settled.items()}
+        stated = {name: [asdict(zero) for zero in own] for name, own in zeros.items()}
+        record = replace(episode.record, details=episode.record.details | {"zeros": stated})
+        return replace(episode, record=record, zeros=zeros)
+
+    return [replace(each, episodes=list(map(with_zeros, each.episodes))) for each in surveys]
 
 
 def _with_all_samples(episodes: Sequence[Surveyed], layout: Layout) -> Iterator[Surveyed]:

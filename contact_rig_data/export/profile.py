@@ -12,11 +12,15 @@ from contact_rig.rig import Rig
 from contact_rig.samples import Samples, Times
 from contact_rig_data.export.intake import timelines
 from contact_rig_data.export.pictures import pixels_of
+from contact_rig_data.export.state import sounds_like_gripper, tells_position
 
 WHOLE = ""
 """In place of a column's name: the channel's messages, whatever they hold."""
 
 _KEPT = 2048
+# A position that stays within this, in radians or metres, has only given way or shown noise.
+_ARM_PLAY = 0.02
+_GRIPPER_PLAY = 0.001
 
 
 class Pace(NamedTuple):
@@ -56,6 +60,7 @@ class Profile:
         limits: The declared saturation of each column that has one.
         delays_ns: The least and the most time from a sample to its receipt.
         levels: The distinct positions of a gripper or its command, up to three.
+        moving: The columns of a robot's positions that changed by more than play or noise would.
         shape: Of an image as it is exported, with ``dtype``; empty if none could be decoded.
     """
 
@@ -65,6 +70,7 @@ class Profile:
     delays_ns: tuple[int, ...] = ()
     grid: tuple[int, ...] = ()
     levels: tuple[float, ...] = ()
+    moving: tuple[str, ...] = ()
     shape: tuple[int, ...] = ()
     dtype: str = ""
     lost_colour: bool = False
@@ -75,9 +81,9 @@ class Profiler:
 
     def __init__(self, name: str, rig: Rig) -> None:
         self._name, self._channel = name, rig.channels[name]
-        self._is_gripper = name in rig.of_kind("gripper") or (
-            self._channel.kind == "joint_command" and self._channel.of in rig.of_kind("gripper")
-        )
+        driven = rig.owner_of(name) if self._channel.spec.is_command else name
+        self._is_gripper = driven is not None and rig.channels[driven].spec.subject == "gripper"
+        self._ranges: dict[str, tuple[float, float]] = {}
         self._profile = Profile()
         self._columns: tuple[str, ...] = ()
         self._known: set[str] = set()
@@ -95,6 +101,8 @@ class Profiler:
             self._known.update(names)
             for name in names if self._channel.spec.per_joint else ():
                 self._intervals.setdefault(name, _Intervals()).add(rows.time_ns[known])
+        if tells_position(self._channel.spec):
+            self._widen_ranges(rows)
         if self._is_gripper and len(profile.levels) < 3:
             found = np.unique(np.append(rows.field("position"), profile.levels))
             profile.levels = tuple(found[~np.isnan(found)][:3].tolist())
@@ -106,6 +114,7 @@ class Profiler:
     def finish(self) -> Profile:
         profile, limits = self._profile, self._channel.saturation or ()
         profile.columns = tuple(name for name in self._columns if name in self._known)
+        profile.moving = tuple(name for name in profile.columns if self._has_moved(name))
         profile.paces = {name: each.pace() for name, each in self._intervals.items()}
         if self._columns and len(limits) not in (0, 1, len(self._columns)):
             raise ChannelError(
@@ -116,9 +125,22 @@ class Profiler:
         profile.limits = {name: x for name, x in zip(self._columns, each, strict=True) if x}
         return profile
 
+    def _widen_ranges(self, rows: Samples) -> None:
+        lows = np.fmin.reduce(rows.values).tolist()
+        highs = np.fmax.reduce(rows.values).tolist()
+        for name, low, high in zip(rows.columns, lows, highs, strict=True):
+            if name.startswith(("position.", "orientation.")) and low <= high:
+                known = self._ranges.get(name, (low, high))
+                self._ranges[name] = (min(low, known[0]), max(high, known[1]))
+
+    def _has_moved(self, column: str) -> bool:
+        low, high = self._ranges.get(column, (0.0, 0.0))
+        is_finger = self._is_gripper or sounds_like_gripper(column)
+        return high - low > (_GRIPPER_PLAY if is_finger else _ARM_PLAY)
+
     def _look(self, picture: Picture) -> None:
         try:
-            pixels = pixels_of(picture, self._channel.kind == "depth")
+            pixels = pixels_of(picture, self._channel.spec.quantity == "depth")
         except MalformedError:
             return
         except ChannelError as error:

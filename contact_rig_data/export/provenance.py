@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from typing import Any
 
-from contact_rig.rig.kinds import TOUCH_KINDS
 from contact_rig.units import SECOND
 from contact_rig_data.calibration import Snapshots
 from contact_rig_data.export.profile import WHOLE, Profile
@@ -20,7 +19,7 @@ def recording_details(
     for name, channel in rig["channels"].items():
         del channel["driver"]
         channel["measured_rate_hz"] = rate_hz(profiles[name])
-    sensing = any(profiles[name].paces for name in recording.rig.of_kind(*TOUCH_KINDS))
+    sensing = any(profiles[name].paces for name in recording.rig.where(lambda spec: spec.is_touch))
     taxonomy = session.taxonomy if session else None
     return {
         "name": recording.path.resolve().name,

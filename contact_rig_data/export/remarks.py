@@ -1,6 +1,6 @@
 """What a survey has to tell the user about a bag."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from contact_rig.episodes import Episode
 from contact_rig_data.export.profile import Profile
@@ -11,7 +11,9 @@ from contact_rig_data.recording import Recording
 _ASTRAY = 5
 
 
-def clock_faults(episodes: Sequence[Episode], scan: Scan) -> dict[int, str]:
+def clock_faults(
+    episodes: Sequence[Episode], scan: Scan, unused: Collection[str]
+) -> dict[int, str]:
     """The episodes in which samples cannot be put in order of time, each with the reason."""
     return {
         episode.index: (
@@ -22,7 +24,8 @@ def clock_faults(episodes: Sequence[Episode], scan: Scan) -> dict[int, str]:
         )
         for episode, extents in zip(episodes, scan.extents, strict=True)
         for name, extent in extents.items()
-        if extent.astray >= _ASTRAY or (scan.strays[name] >= _ASTRAY and not scan.admitted[name])
+        if name not in unused
+        and (extent.astray >= _ASTRAY or (scan.strays[name] >= _ASTRAY and not scan.admitted[name]))
     }
 
 
@@ -41,8 +44,10 @@ def remarks(
             yield f"{recording.path}: episode {episode.index} has no end mark."
     for name, profile in profiles.items() if episodes else ():
         early = scan.admitted[name] - scan.extents[0][name].count if whole else 0
+        # A command's time is when it was sent, and the usual ones have no stamp.
+        unstamped = 0 if name in recording.rig.commands else recording.timeline.unstamped[name]
         counts = {
-            "have no stamp, and take their receive time": recording.timeline.unstamped[name],
+            "have no stamp, and take their receive time": unstamped,
             "are damaged, and are masked": recording.malformed[name],
             "are left out, being stamped far from when they were received": scan.strays[name],
             "are left out, being stamped before the recording began": early,

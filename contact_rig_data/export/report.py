@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from contact_rig_data.export.format import Dataset
@@ -22,6 +23,9 @@ class ExportReport:
         left_out: Episodes, by reason.
         channels: The kind, samples, and frames that are not valid. For images, also the frames
             that repeat one, and the images that are in no frame.
+        state: The names of the numbers in ``observation.state``.
+        action: The same for ``action``.
+        action_frames: The frame of each Cartesian channel in the action.
     """
 
     out: str
@@ -35,6 +39,21 @@ class ExportReport:
     left_out: dict[str, int] = field(default_factory=dict)
     channels: dict[str, dict[str, Any]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    state: list[str] = field(default_factory=list)
+    action: list[str] = field(default_factory=list)
+    action_frames: dict[str, str] = field(default_factory=dict)
+
+
+def report_of(dataset: Dataset, out: Path, form: str) -> ExportReport:
+    """The part of the report that is about the whole dataset, which will be at ``out``."""
+    return ExportReport(
+        str(out),
+        form,
+        *totals(dataset),
+        state=[item.name for item in dataset.layout.state],
+        action=[item.name for item in dataset.layout.action],
+        action_frames=dataset.layout.action_frames,
+    )
 
 
 def totals(dataset: Dataset) -> tuple[int, int, int, dict[str, int]]:
@@ -62,10 +81,8 @@ def channel_counts(dataset: Dataset, plan: Plan, tallies: Sequence[Tally]) -> di
 def cautions(dataset: Dataset, plan: Plan, counts: dict[str, Any]) -> Iterator[str]:
     """Warnings on the dataset as a whole."""
     layout, records = dataset.layout, [entry.record for entry in dataset.entries]
-    if not layout.action:
-        yield "there is no joint_command channel, so the dataset has no 'action'."
     if not layout.state:
-        yield "there are no joint positions or poses, so the dataset has no 'observation.state'."
+        yield "there are no joints, poses, force or touch, so there is no 'observation.state'."
     if any(record.instruction == NO_TASK for record in records):
         yield f"episodes without a task say '{NO_TASK}'. Give one with --task."
     bare = [str(i) for i, record in enumerate(records) if not record.details["subtasks"]]
@@ -76,14 +93,16 @@ def cautions(dataset: Dataset, plan: Plan, counts: dict[str, Any]) -> Iterator[s
         )
     for survey in plan.surveys:
         path, about = survey.selection.path, survey.episodes[0].record.details["recording"]
-        if empty := [name for name in survey.profiles if name not in present(survey)]:
+        if empty := [
+            name for name in survey.profiles if name not in (*present(survey), *survey.without)
+        ]:
             yield f"{path} has nothing on the channel(s) {', '.join(empty)}."
         if not about["has_force_or_touch"]:
             yield f"{path} has no force or touch, and is marked so."
         if about["proposals"] == "offline":
             yield f"{path} holds no proposed events for this rig, so they were proposed offline."
     for name, each in counts.items():
-        if each["kind"] == "tactile_image" and each["unused_images"] > len(plan.tasks):
+        if layout.streams[name].spec.is_touch and each.get("unused_images", 0) > len(plan.tasks):
             yield f"{each['unused_images']} images of '{name}' are in no frame. Raise --fps."
     frames = sum(task.episode.record.length for task in plan.tasks)
     masked = [f"{name} {n}" for name, each in counts.items() if (n := each["invalid_frames"])]

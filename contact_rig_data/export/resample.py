@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from contact_rig.rig import Rig
@@ -63,6 +64,12 @@ class Rules:
         rows = np.where(later, following, before)
         return rows, np.abs(times[rows] - frames) <= self._limit(times, before) / 2
 
+    def is_fresh(self, times: Times, frames: Times) -> Mask:
+        """For a stream of commands: whether the next one is not yet overdue at each frame."""
+        before, _, _ = self._neighbours(times, frames)
+        age = frames - times[before]
+        return np.asarray((age >= 0) & (age <= self._limit(times, before)))
+
     def _neighbours(self, times: Times, frames: Times) -> tuple[Rows, Rows, Mask]:
         count = times.searchsorted(frames, "right")
         following = np.minimum(count, len(times) - 1)
@@ -72,6 +79,7 @@ class Rules:
     def _limit(self, times: Times, before: Rows) -> Floats:
         """Jitter in the latest intervals widens what counts as no gap, but a slump must not."""
         steps = np.concatenate([np.full(HISTORY, self._pace.long_ns), np.diff(times)])
-        recent = np.sort(steps[before[:, None] + np.arange(HISTORY)], axis=1)
+        rows, places = np.unique(before, return_inverse=True)
+        recent = np.sort(sliding_window_view(steps, HISTORY)[rows], axis=1)
         long_ns = np.minimum(recent[:, (HISTORY - 1) * 7 // 8], self._ceiling_ns)
-        return np.asarray(np.maximum(GAP_FACTOR * long_ns, self._least_ns), np.float64)
+        return np.asarray(np.maximum(GAP_FACTOR * long_ns, self._least_ns), np.float64)[places]

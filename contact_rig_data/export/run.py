@@ -1,16 +1,17 @@
 """An export from start to end: survey, write, assemble, verify, publish."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from contact_rig_data.campaign import SPLITS
+from contact_rig_data.export.description import card_section
 from contact_rig_data.export.executor import open_executor
 from contact_rig_data.export.format import Dataset, Entry, ExportError, load_format
 from contact_rig_data.export.manifest import CARD, MANIFEST, Manifest, card_digest, read_manifest
 from contact_rig_data.export.plan import Plan, make_plan
 from contact_rig_data.export.progress import Listener, Stages
-from contact_rig_data.export.report import ExportReport, cautions, channel_counts, totals
+from contact_rig_data.export.report import ExportReport, cautions, channel_counts, report_of, totals
 from contact_rig_data.export.settings import ExportSettings
 from contact_rig_data.export.staging import Staging, files_in, link, staged
 from contact_rig_data.export.work import check_episode, part_name, write_part
@@ -42,7 +43,7 @@ def export(
                     _keep_additions(manifest, staging, listener)
                 staging.publish()
             elif existing:
-                report = ExportReport(str(staging.out), settings.format, *totals(existing))
+                report = report_of(existing, staging.out, settings.format)
             else:
                 reasons = ", ".join(f"{count} {why}" for why, count in plan.left_out.items())
                 raise ExportError(f"No episode is left to export. Left out: {reasons}.")
@@ -63,6 +64,13 @@ def _existing(out: Path, settings: ExportSettings) -> Manifest | None:
         if getattr(settings, option) not in (None, own[option]):
             raise ExportError(
                 f"{out} has the {option} {own[option]}, which --append cannot change."
+            )
+    for option, given in asdict(settings.choices).items():
+        if given not in (None, getattr(manifest.dataset.layout.choices, option)):
+            flag = "--" + option.replace("_", "-")
+            raise ExportError(
+                f"{out} was not made with this {flag}, which --append cannot change. Leave it out "
+                "to go on as the dataset began, or export to a new folder."
             )
     if lost := [name for name in manifest.files if not (out / name).exists() and name != CARD]:
         raise ExportError(f"{out} has lost {lost[0]} since it was exported. Use a new folder.")
@@ -90,8 +98,8 @@ def _build(
     for text in cautions(dataset, plan, counts):
         stages.listener.warn(text)
     _describe(plan, form, dataset, staging.out.name)
-    done = len(tasks), len(tasks) - len(jobs)
-    return ExportReport(str(staging.out), form, *totals(dataset), *done, channels=counts)
+    report = report_of(dataset, staging.out, form)
+    return replace(report, added=len(tasks), resumed=len(tasks) - len(jobs), channels=counts)
 
 
 def _keep_additions(manifest: Manifest, staging: Staging, listener: Listener) -> None:
@@ -117,6 +125,8 @@ def _without_details(entry: Entry) -> Entry:
 def _describe(plan: Plan, form: str, dataset: Dataset, name: str) -> None:
     fps, _, frames, _ = totals(dataset)
     plan.card.write(dataset.folder, name, form, fps, frames)
+    with (dataset.folder / CARD).open("a", encoding="utf-8") as card:
+        card.write(f"\n{card_section(dataset.layout)}\n")
     Manifest(
         form, dataset, (*files_in(dataset.folder), MANIFEST), card_digest(dataset.folder)
     ).write()

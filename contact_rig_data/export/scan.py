@@ -9,9 +9,8 @@ import numpy as np
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples, Times
 from contact_rig.units import SECOND
-from contact_rig_data.export.extent import Extent, known_values
+from contact_rig_data.export.extent import Extent, Sent, known_values, last_sent
 from contact_rig_data.export.intake import Glance, Intake, checksum
-from contact_rig_data.export.layout import WINDOW_KINDS
 from contact_rig_data.export.profile import Profiler
 from contact_rig_sync.align.buffer import JUMP_NS
 
@@ -35,6 +34,8 @@ class Scan:
         self._reach: dict[str, int] = {}
         self._recent = {name: np.empty(0, np.int64) for name in rig.channels}
         self._latest: dict[str, dict[str, float]] = {name: {} for name in rig.channels}
+        self._sent: dict[str, dict[str, Sent]] = {name: {} for name in rig.commands}
+        self._unstarted = {name: np.ones(len(bounds), bool) for name in rig.commands}
         self.profilers = {name: Profiler(name, rig) for name in rig.channels}
         self.extents = [{name: Extent() for name in rig.channels} for _ in bounds]
         self.strays: Counter[str] = Counter()
@@ -57,7 +58,24 @@ class Scan:
         if len(rows := self._intake.rows(name, samples)):
             self.profilers[name].push(rows)
             self._share_out(name, rows)
+            if name in self._sent:
+                self._follow_command(name, rows)
         return samples
+
+    def finish(self) -> None:
+        """After the last block. The last command is in force in every episode that comes later."""
+        for name, unstarted in self._unstarted.items():
+            for i in np.flatnonzero(unstarted):
+                self.extents[i][name].in_force = dict(self._sent[name])
+
+    def _follow_command(self, name: str, rows: Samples) -> None:
+        """Note what is in force at the start of each episode that this block reaches."""
+        reached = self._unstarted[name] & (self._bounds[:, 0] <= rows.time_ns.max())
+        for i in np.flatnonzero(reached):
+            earlier = rows[rows.time_ns < self._bounds[i, 0]]
+            self.extents[i][name].in_force = self._sent[name] | last_sent(earlier)
+        self._unstarted[name] &= ~reached
+        self._sent[name] |= last_sent(rows)
 
     def _behind(self, name: str, times: Times) -> Times:
         reach = np.maximum(np.maximum.accumulate(times), self._reach.get(name, times[:1]))
@@ -89,7 +107,7 @@ class Scan:
 
     def _crowds(self, name: str, times: Times) -> Times:
         """For each sample, how many lie in the two frame periods up to it, or else after it."""
-        if self._rig.channels[name].kind not in WINDOW_KINDS:
+        if not self._rig.channels[name].spec.windows:
             return np.zeros(len(times), np.int64)
         ordered = np.sort(np.concatenate([self._recent[name], times]), kind="stable")
         self._recent[name] = ordered[ordered >= ordered[-1] - self._crowd_ns - JUMP_NS]

@@ -22,6 +22,7 @@ class Selection:
         rig: In place of the bag's own, or None.
         left_out: How many episodes were not wanted, by reason.
         labels: The folder of its review files, if that is not the usual one.
+        channels: The names of its rig's channels.
     """
 
     path: Path
@@ -30,6 +31,7 @@ class Selection:
     left_out: Counter[str]
     tasks: frozenset[str] = frozenset()
     labels: Path | None = None
+    channels: tuple[str, ...] = ()
 
     def open(self) -> Recording:
         return Recording(self.path, self.rig)
@@ -56,7 +58,8 @@ def select(path: Path, settings: ExportSettings) -> Selection:
         admission = admit(recording, wanted, settings.campaign)
     left_out = Counter(filter(None, reasons)) + Counter(withdrawn=len(admission.withdrawn))
     tasks = frozenset(episode.task for episode in episodes if episode.task)
-    return Selection(path.absolute(), settings.rig, admission, left_out, tasks, labels)
+    channels = tuple(recording.rig.channels)
+    return Selection(path.absolute(), settings.rig, admission, left_out, tasks, labels, channels)
 
 
 def _unwanted(episode: Episode, settings: ExportSettings) -> str:

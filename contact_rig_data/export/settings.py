@@ -6,6 +6,7 @@ from typing import Literal
 
 from contact_rig.errors import ConfigError
 from contact_rig.rig import Rig
+from contact_rig_data.export.layout import Choices
 
 MAX_FPS = 1000
 MIN_IMAGE_SIDE = 8
@@ -40,6 +41,15 @@ class ExportSettings:
     ray: str | None = None
     trial: bool = False
     image_size: tuple[int, int] | None = None
+    state: tuple[str, ...] | None = None
+    action: tuple[str, ...] | None = None
+    without: tuple[str, ...] | None = None
+
+    @property
+    def choices(self) -> Choices:
+        """The options that shape the features."""
+        without = tuple(sorted(set(self.without))) if self.without else None
+        return Choices(self.state, self.action, without, self.image_size)
 
     def __post_init__(self) -> None:
         for option, value, least, most in (
@@ -51,6 +61,12 @@ class ExportSettings:
                 raise ConfigError(f"{option} must be from {least} to {most}, not {value}.")
         if self.task is not None and not (self.task.strip() and self.task.isprintable()):
             raise ConfigError("--task must be one line of text, such as 'pick up the cup'.")
+        for option, names in (("--state", self.state), ("--action", self.action)):
+            if names is not None and not 0 < len(names) == len(set(names)):
+                raise ConfigError(f"{option} must name at least one channel, and each only once.")
+            for name in names or ():
+                if name.partition(".")[0] in (self.without or ()):
+                    raise ConfigError(f"'{name}' is in both {option} and --without.")
         for side in self.image_size or ():
             if not MIN_IMAGE_SIDE <= side <= MAX_IMAGE_SIDE:
                 raise ConfigError(

@@ -5,18 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from contact_rig.rig import Rig
 from contact_rig.units import SECOND
-from contact_rig_data.export.annotations import frame_labels
 from contact_rig_data.export.format import Chunk
+from contact_rig_data.export.framer import Framer
 from contact_rig_data.export.intake import Glance, Intake
-from contact_rig_data.export.layout import ACTION, STATE, TIME, Layout, value_name
+from contact_rig_data.export.layout import Layout
 from contact_rig_data.export.profile import WHOLE, Profile
 from contact_rig_data.export.steps import frames_per_chunk
 from contact_rig_data.export.survey import Surveyed
-from contact_rig_data.export.track import Track
 from contact_rig_data.recording import Recording
 
 _RUN_UP_NS = SECOND // 2
@@ -35,26 +32,18 @@ class EpisodeTask:
 
     def chunks(self) -> Iterator[Chunk]:
         """The frames, with a ``Picture`` or None for each image, until ``develop`` decodes them."""
-        recording, grid = Recording(self.path, self.rig), self.episode.grid
-        tracks = {
-            name: Track(
-                name,
-                recording.rig,
-                self.layout,
-                self.profiles[name],
-                self.episode.extents[name].seed,
-            )
-            for name in self.layout.streams
-        }
-        lead_ns = max(track.lead_ns for track in tracks.values())
-        progress, received_ns = self._feed(recording, tracks, lead_ns), None
+        recording = Recording(self.path, self.rig)
+        grid = self.episode.grid
+        framer = Framer(recording.rig, self.layout, self.episode, self.profiles)
+        progress = self._feed(recording, framer)
+        received_ns = None
         step = self._frames_at_once()
         for begin in range(0, grid.length, step):
             end = min(begin + step, grid.length)
-            needed_ns = max(grid.edges(begin, end)[-1], grid.times(begin, end)[-1]) + lead_ns
+            needed_ns = max(grid.edges(begin, end)[-1], grid.times(begin, end)[-1]) + framer.lead_ns
             while received_ns is None or received_ns <= needed_ns:
                 received_ns = next(progress, needed_ns + 1)
-            yield self._chunk(tracks, begin, end)
+            yield framer.chunk(begin, end)
 
     def _frames_at_once(self) -> int:
         """Fewer where a camera is faster than the frames, as all its images are held meanwhile."""
@@ -63,35 +52,22 @@ class EpisodeTask:
         share = min([1.0, *(ns * self.layout.fps / SECOND for ns in periods_ns if ns)])
         return max(1, round(2 * frames_per_chunk(self.layout) * share))
 
-    def _feed(self, recording: Recording, tracks: dict[str, Track], lead_ns: int) -> Iterator[int]:
+    def _feed(self, recording: Recording, framer: Framer) -> Iterator[int]:
         """Push blocks, and tell after each up to which receive time all channels are in."""
         grid, intake = self.episode.grid, Intake(recording.rig, self.start)
-        from_ns = grid.start_ns - _RUN_UP_NS - max(track.reach_ns for track in tracks.values())
+        from_ns = grid.start_ns - _RUN_UP_NS - framer.lookback_ns
         soonest_ns = min(delay for p in self.profiles.values() for delay in p.delays_ns)
-        span = _bag_span(recording, from_ns + soonest_ns, grid.stop_ns + lead_ns + _RUN_UP_NS)
+        span = _bag_span(
+            recording, from_ns + soonest_ns, grid.stop_ns + framer.lead_ns + _RUN_UP_NS
+        )
         latest: dict[str, int] = {}
-        for name, block in recording.blocks(tracks, span):
+        for name, block in recording.blocks(framer.channels, span):
             rows = intake.rows(name, block[~intake.strays(name, block)])
             if (wanted := rows.time_ns >= from_ns).any():
-                tracks[name].push(rows if wanted.all() else rows[wanted])
+                framer.push(name, rows if wanted.all() else rows[wanted])
             if name in latest:  # A channel's next block comes after the others have caught up.
                 yield latest[name]
             latest[name] = int(block.receive_ns[-1])
-
-    def _chunk(self, tracks: dict[str, Track], begin: int, end: int) -> Chunk:
-        layout, grid = self.layout, self.episode.grid
-        chunk = Chunk({TIME: grid.times(begin, end)})
-        for name, track in tracks.items():
-            values, native = track.take(chunk.values[TIME], grid.edges(begin, end))
-            chunk.values.update(values)
-            chunk.samples.update({name: native} if native else {})
-        for feature, items in ((STATE, layout.state), (ACTION, layout.action)):
-            parts = [
-                chunk.values[value_name(n)][:, layout.streams[n].columns.index(c)] for n, c in items
-            ]
-            chunk.values.update({feature: np.column_stack(parts)} if parts else {})
-        chunk.values.update(frame_labels(layout, self.episode.record.details, begin, end))
-        return chunk
 
 
 def _bag_span(recording: Recording, from_ns: int, to_ns: int) -> tuple[int, int]:

@@ -9,7 +9,7 @@ import numpy as np
 from contact_rig_data.export.format import Dataset, Entry, ExportError
 from contact_rig_data.export.hdf5.schema import FILE, open_file
 
-_VERSION = 1
+_VERSION = 2
 _GYM = 2
 """robomimic wants an environment's type, even for a real robot. This one assumes the least."""
 

@@ -20,7 +20,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 def picture_format(layout: Layout, feature: Feature) -> str:
     """PNG for tactile images, whose signal is faint, and for small ones, where it costs little."""
     small = feature.shape[0] * feature.shape[1] <= _SMALL
-    return "png" if small or layout.streams[feature.channel].kind == "tactile_image" else "jpeg"
+    return "png" if small or layout.streams[feature.channel].spec.is_touch else "jpeg"
 
 
 def encode(layout: Layout, feature: Feature, pixels: NDArray[Any]) -> bytes:

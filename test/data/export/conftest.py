@@ -40,7 +40,16 @@ class Exported:
         """The times and the values in a channel's windows, by their counts."""
         times = self[f"window_time_ns.{channel}"]
         filled = np.arange(times.shape[1]) < self[f"window_count.{channel}"][:, None]
-        return times[filled], self[f"observation.{channel}.window"][filled]
+        return times[filled], self.window(channel)[filled]
+
+    def window(self, channel):
+        """(frames, rows, columns): LeRobot holds a window flat, row by row."""
+        rows = self[f"window_time_ns.{channel}"].shape
+        return self[f"observation.{channel}.window"].reshape(*rows, -1)
+
+    def named(self, feature):
+        """The columns of a feature, by name."""
+        return dict(zip(self.features[feature]["names"], self[feature].T, strict=True))
 
 
 def _frames(file):
