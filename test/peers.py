@@ -1,4 +1,4 @@
-"""Other people's readers and trainers, each run in the environment that ``.ci/readers`` made for it."""
+"""Other people's readers and trainers, each in the environment that ``.ci/readers`` made for it."""
 
 import os
 import shutil
