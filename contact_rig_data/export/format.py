@@ -15,8 +15,10 @@ from contact_rig.errors import ContactRigError, SetupError, choices
 from contact_rig.samples import Floats, Times
 from contact_rig_data.export.layout import TIME, Layout
 
-FORMATS = {"lerobot": "export", "hdf5": "export", "rlds": "rlds"}
-"""Each is the module of that name in this package, with the extra that it needs."""
+FORMATS = {"lerobot": "export", "lerobot-v2": "export", "hdf5": "export", "rlds": "rlds"}
+"""Each with the extra that it needs. Its module in this package has "_" in the place of "-"."""
+TRAIN = "train"
+"""The split that trainers learn from. Its episodes come first in a dataset."""
 
 
 class ExportError(ContactRigError):
@@ -130,8 +132,9 @@ def load_format(name: str) -> Format:
     """One of ``FORMATS``."""
     if name not in FORMATS:
         raise ExportError(f"There is no format '{name}'. {choices(name, FORMATS)}")
+    module = name.replace("-", "_")
     try:
-        return cast(Format, import_module(f"contact_rig_data.export.{name}"))
+        return cast(Format, import_module(f"contact_rig_data.export.{module}"))
     except ImportError as error:
         raise SetupError(
             f'The {name} format needs {error.name}: pip install "contact_rig[{FORMATS[name]}]".'

@@ -5,9 +5,14 @@ from collections import Counter
 
 import numpy as np
 
-from contact_rig_data.export.layout import Layout
+from contact_rig_data.export.layout import Feature, Layout
 
 _OBSERVED = "observation."
+# A chunk is this large at most, which bounds a worker's memory and keeps its overhead small.
+_CHUNK_BYTES = 16 << 20
+_CHUNK_FRAMES = 256
+# A picture is held as it was recorded until it is resized. It is reckoned at VGA colour at least.
+_RECORDED_PICTURE_BYTES = 640 * 480 * 3
 
 
 def step_keys(layout: Layout, group: str, action: str) -> dict[str, str]:
@@ -31,6 +36,11 @@ def step_keys(layout: Layout, group: str, action: str) -> dict[str, str]:
 
 
 def frames_per_chunk(layout: Layout) -> int:
-    """How many frames to hold at once: 16 MB of them, and at most 256."""
-    size = sum(math.prod(f.shape) * np.dtype(f.dtype).itemsize for f in layout.features)
-    return max(1, min(256, (16 << 20) // size))
+    """How many frames to hold at once."""
+    frame_bytes = sum(map(_bytes_held, layout.features))
+    return max(1, min(_CHUNK_FRAMES, _CHUNK_BYTES // frame_bytes))
+
+
+def _bytes_held(feature: Feature) -> int:
+    stored = math.prod(feature.shape) * np.dtype(feature.dtype).itemsize
+    return max(stored, _RECORDED_PICTURE_BYTES) if feature.resized else stored

@@ -26,7 +26,8 @@ def write_part(pulse: Pulse, form: str, task: EpisodeTask, part: Path) -> None:
     draft = part.with_suffix(f".{uuid.uuid4().hex}")
     draft.mkdir()
     try:
-        module, chunks = load_format(form), pulse.counted(task.chunks(), task.episode.grid.length)
+        module = load_format(form)
+        chunks = pulse.counted(task.chunks(), task.episode.grid.length)
         chunks = develop(task.layout, chunks, getattr(module, "Shortcut", None))
         module.write(task.layout, task.episode.record, chunks, draft)
         draft.rename(part)

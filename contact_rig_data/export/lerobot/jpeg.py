@@ -4,6 +4,7 @@ from typing import Any
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -12,17 +13,29 @@ from contact_rig.messages.picture import Picture
 from contact_rig_data.export.layout import Feature
 from contact_rig_data.export.lerobot.statistics import lattice_step
 
-_START, _END = b"\xff\xd8", b"\xff\xd9"
+# The markers with which a whole JPEG file begins and ends.
+_START = b"\xff\xd8"
+_END = b"\xff\xd9"
+# The decoder pads each side of a picture by up to this many pixels.
+_PADDING_PIXELS = 64
+# A JPEG to be resized may be this large (8K). It keeps a damaged header from taking all memory.
+_LARGEST_SIZE = (4320, 7680)
 
 
 class JpegShortcut:
-    """Gives a ``VideoFrame`` for a faultless colour JPEG of the feature's size, and else None."""
+    """Gives a ``VideoFrame`` of the feature's size for a faultless colour JPEG, and else None.
+
+    It resizes with the triangle filter that ``pictures.resize`` has, applied to the YUV planes.
+    """
 
     def __init__(self, feature: Feature) -> None:
         self._size = feature.shape[:2]
+        self._resized = feature.resized
+        self._scaler: Any = VideoReformatter()
         self._decoder: Any = av.CodecContext.create("mjpeg", "r")
         self._decoder.thread_count = 1
-        most = (self._size[0] + 64) * (self._size[1] + 64)
+        height, width = _LARGEST_SIZE if feature.resized else self._size
+        most = (height + _PADDING_PIXELS) * (width + _PADDING_PIXELS)
         self._decoder.options = {"err_detect": "explode", "max_pixels": str(most)}
 
     def __call__(self, picture: Picture) -> Any:
@@ -34,8 +47,14 @@ class JpegShortcut:
             (frame,) = self._decoder.decode(av.Packet(data))
         except (ChannelError, av.FFmpegError, ValueError):
             return None
-        fits = (frame.height, frame.width) == self._size and frame.format.name.startswith("yuvj")
-        return frame if fits and not frame.is_corrupt else None
+        if frame.is_corrupt or not frame.format.name.startswith("yuvj"):
+            return None
+        if (frame.height, frame.width) == self._size:
+            return frame
+        if not self._resized:
+            return None
+        height, width = self._size
+        return self._scaler.reformat(frame, width, height, "yuvj444p", interpolation="BILINEAR")
 
 
 def lattice(picture: Any) -> NDArray[np.uint8]:

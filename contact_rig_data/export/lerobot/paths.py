@@ -1,26 +1,67 @@
 """Where things lie. Each episode has files of its own.
 
-Every video therefore starts at 0. LeRobot compares a frame's float32 ``timestamp``, plus the
-episode's offset, with the video's times to 0.1 ms. After 1,024 s, only an offset of 0 passes.
+Every video therefore starts at 0, and an episode can be added or renumbered without any video
+being encoded again.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
 
+# How many episodes' files share a folder. It is LeRobot's default.
 CHUNK_FILES = 1000
-DATA = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
-VIDEO = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
-PIXELS = "meta/pixel_counts/chunk-{chunk_index:03d}/file-{file_index:03d}.npz"
 EPISODES = "meta/episodes/chunk-000/file-000.parquet"
+# Ours, not LeRobot's: with these counts, appending needs no video decoded for its statistics.
+_PIXEL_COUNTS = "meta/pixel_counts/chunk-{chunk_index:03d}/file-{file_index:03d}.npz"
+
+
+@dataclass(frozen=True)
+class Templates:
+    """How a version of the format names an episode's files, as ``meta/info.json`` states it."""
+
+    data: str
+    video: str
+
+
+V3 = Templates(
+    data="data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet",
+    video="videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4",
+)
+
+
+@dataclass(frozen=True)
+class EpisodeFiles:
+    """The files of episode ``index`` in ``folder``. The defaults are those of a part."""
+
+    folder: Path
+    index: int = 0
+    templates: Templates = V3
+
+    @property
+    def data(self) -> Path:
+        """The Parquet file of its rows."""
+        return self._path(self.templates.data)
+
+    @property
+    def pixel_counts(self) -> Path:
+        """How often each level of each colour occurs in each of its videos."""
+        return self._path(_PIXEL_COUNTS)
+
+    def video(self, key: str) -> Path:
+        """The MP4 file of the feature ``key``."""
+        return self._path(self.templates.video, key)
+
+    def _path(self, template: str, video_key: str = "") -> Path:
+        return self.folder / template.format(
+            video_key=video_key,
+            episode_chunk=self.index // CHUNK_FILES,
+            episode_index=self.index,
+            **place(self.index),
+        )
 
 
 def place(index: int) -> dict[str, int]:
     """The chunk and the file of an episode."""
     return {"chunk_index": index // CHUNK_FILES, "file_index": index % CHUNK_FILES}
-
-
-def path_of(folder: Path, template: str, index: int, video_key: str = "") -> Path:
-    """A file of an episode. A part is laid out as a dataset of one episode."""
-    return folder / template.format(video_key=video_key, **place(index))
 
 
 def created(path: Path) -> Path:

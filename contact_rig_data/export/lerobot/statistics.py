@@ -1,4 +1,4 @@
-"""LeRobot's statistics, over all the frames of a dataset and never averaged from episodes."""
+"""LeRobot's statistics, taken over frames and never averaged from episodes."""
 
 from typing import Any
 
@@ -9,8 +9,13 @@ from contact_rig.samples import Floats, Mask
 
 Stats = dict[str, list[Any]]
 QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
-_VALUES, _LEAST_ROWS, _MOST_ROWS = 1 << 17, 64, 1 << 14
-_SIDE = 60
+# A level of a summary holds about this many values (1 MB), so that a wide feature stays cheap.
+_LEVEL_VALUES = 1 << 17
+# Whatever the width, it holds from this many rows to this many.
+_LEAST_ROWS = 64
+_MOST_ROWS = 1 << 14
+# Of a picture, about this many pixels along the shorter side are counted.
+_LATTICE_SIDE = 60
 
 
 class Summary:
@@ -21,10 +26,13 @@ class Summary:
     """
 
     def __init__(self, width: int) -> None:
-        self._capacity = min(_MOST_ROWS, max(_LEAST_ROWS, _VALUES // width))
+        self._capacity = min(_MOST_ROWS, max(_LEAST_ROWS, _LEVEL_VALUES // width))
         self._levels: list[Floats] = [np.empty((0, width))]
-        self._count, self._mean, self._squares = np.zeros((3, width))
-        self._low, self._high = np.full((2, width), np.nan)
+        self._count: Floats = np.zeros(width)
+        self._mean: Floats = np.zeros(width)
+        self._squares: Floats = np.zeros(width)
+        self._low: Floats = np.full(width, np.nan)
+        self._high: Floats = np.full(width, np.nan)
         self._turns: dict[int, int] = {}
 
     def add(self, values: NDArray[Any]) -> None:
@@ -42,9 +50,11 @@ class Summary:
             self._carry(level, rows)
 
     def _pool(self, count: Floats, mean: Floats, squares: Floats, extremes: Floats) -> None:
-        shift, share = mean - self._mean, count / np.maximum(self._count + count, 1)
+        shift = mean - self._mean
+        share = count / np.maximum(self._count + count, 1)
         self._squares += squares + shift**2 * self._count * share
-        self._mean, self._count = self._mean + shift * share, self._count + count
+        self._mean += shift * share
+        self._count += count
         self._low = np.fmin(self._low, np.fmin.reduce(extremes))
         self._high = np.fmax(self._high, np.fmax.reduce(extremes))
 
@@ -52,8 +62,10 @@ class Summary:
         self._levels += [rows[:0].copy()] * (level + 1 - len(self._levels))
         rows = self._levels[level] = np.concatenate([self._levels[level], rows])
         if len(rows) > self._capacity:
-            even, turn = len(rows) // 2 * 2, self._turns.get(level, 0)
-            self._levels[level], self._turns[level] = rows[even:].copy(), 1 - turn
+            even = len(rows) // 2 * 2
+            turn = self._turns.get(level, 0)
+            self._levels[level] = rows[even:].copy()
+            self._turns[level] = 1 - turn
             self._carry(level + 1, np.sort(rows[:even], axis=0)[turn::2])
 
     def stats(self, frames: int) -> Stats:
@@ -81,24 +93,20 @@ class Summary:
 
 def lattice_step(height: int, width: int) -> int:
     """The distance between the pixels that are counted."""
-    return max(1, min(height, width) // _SIDE)
+    return max(1, min(height, width) // _LATTICE_SIDE)
 
 
-def count_pixels(frames: NDArray[Any], valid: Mask) -> NDArray[np.int64]:
-    """(planes, levels) counts on a lattice of pixels in each valid frame; depth by millimetre."""
-    step, levels = lattice_step(*frames.shape[1:3]), 256 if frames.itemsize == 1 else 65536
-    pixels = frames[:, ::step, ::step][valid].reshape(-1, frames.shape[3])
-    if pixels.dtype.kind == "f":
-        pixels = np.rint(1000 * np.clip(np.nan_to_num(pixels), 0, 65.535)).astype(np.uint16)
-    counts = np.array([np.bincount(plane, minlength=levels) for plane in pixels.T], np.int64)
-    counts[:, 0] *= levels == 256  # A depth of 0 is no measurement.
-    return counts
+def count_pixels(frames: NDArray[np.uint8], valid: Mask) -> NDArray[np.int64]:
+    """(3, 256): how often each level of each colour occurs in the valid ones of some RGB frames."""
+    pixels = frames[valid].reshape(-1, 3)
+    return np.array([np.bincount(plane, minlength=256) for plane in pixels.T], np.int64)
 
 
-def pixel_stats(counts: NDArray[np.int64], dtype: str, frames: int) -> Stats:
-    """Colour from 0 to 1, and depth in its own unit, each of the shape (planes, 1, 1)."""
-    levels = np.arange(counts.shape[1]) / {"uint8": 255, "uint16": 1, "float32": 1000}[dtype]
-    total, ranks = counts.sum(axis=1, keepdims=True), counts.cumsum(axis=1)
+def pixel_stats(counts: NDArray[np.int64], frames: int) -> Stats:
+    """From ``count_pixels``. Colours run from 0 to 1, in the shape (3, 1, 1)."""
+    levels = np.arange(256) / 255
+    total = counts.sum(axis=1, keepdims=True)
+    ranks = counts.cumsum(axis=1)
     shares = counts / np.maximum(total, 1)
     mean = (shares * levels).sum(axis=1)  # A matrix product rounds by the number of threads.
     found = {"mean": mean, "std": np.sqrt((shares * (levels - mean[:, None]) ** 2).sum(axis=1))}

@@ -1,6 +1,10 @@
-"""Frames as rows of Parquet, in the types that Hugging Face's datasets casts to LeRobot's."""
+"""Frames as rows of Parquet, in the types that Hugging Face's datasets casts to LeRobot's.
 
-import io
+No column has more than one dimension, because LeRobot's dataset tools fail on those that do. A
+window of W samples of K numbers is stored row by row, as W * K numbers.
+"""
+
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from types import TracebackType
@@ -10,74 +14,68 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
-from PIL import Image
 
+from contact_rig_data.export.format import Dataset
 from contact_rig_data.export.layout import Feature
 
 INDEXES = (
     Feature("timestamp", "float32", (), "time"),
-    *(
-        Feature(n, "int64", (), "label")
-        for n in ("frame_index", "episode_index", "index", "task_index")
-    ),
+    Feature("frame_index", "int64", (), "label"),
+    Feature("episode_index", "int64", (), "label"),
+    Feature("index", "int64", (), "label"),
+    Feature("task_index", "int64", (), "label"),
 )
+# Rows are written in groups of about this size, which is what a reader holds at once.
 _GROUP_BYTES = 4 << 20
 
 
-def index_columns(
-    frames: range, fps: int, episode: int, offset: int, task: int
-) -> dict[str, NDArray[Any]]:
-    """``INDEXES`` for some frames of an episode, which starts at ``offset`` in the dataset."""
-    rows = np.array(frames, np.int64)
-    same = np.ones_like(rows)
-    seconds = (rows / fps).astype(np.float32)
-    columns: list[NDArray[Any]] = [seconds, rows, same * episode, rows + offset, same * task]
-    return {feature.name: column for feature, column in zip(INDEXES, columns, strict=True)}
+class Numbering:
+    """The numbers that only the whole dataset can give to an episode and its frames.
+
+    Attributes:
+        tasks: Each instruction's ``task_index``.
+        offsets: By episode, the ``index`` of its first frame.
+    """
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self.tasks: dict[str, int] = {}
+        self.offsets: list[int] = []
+        offset = 0
+        for entry in dataset.entries:
+            self.tasks.setdefault(entry.record.instruction, len(self.tasks))
+            self.offsets.append(offset)
+            offset += entry.record.length
+
+    def columns(self, episode: int, frames: range) -> dict[str, NDArray[Any]]:
+        """``INDEXES`` for some frames of an episode."""
+        rows = np.array(frames, np.int64)
+        instruction = self._dataset.entries[episode].record.instruction
+        return {
+            "timestamp": (rows / self._dataset.layout.fps).astype(np.float32),
+            "frame_index": rows,
+            "episode_index": np.full_like(rows, episode),
+            "index": rows + self.offsets[episode],
+            "task_index": np.full_like(rows, self.tasks[instruction]),
+        }
+
+
+def stored_width(feature: Feature) -> int:
+    """How many numbers a row has of a feature that is not an image."""
+    return math.prod(feature.shape)
 
 
 def to_arrow(feature: Feature, values: NDArray[Any]) -> Any:
-    """LeRobot wants a scalar where the shape is (1,)."""
-    if feature.role == "depth":
-        return pa.array(
-            [{"bytes": _encode(depth), "path": None} for depth in values],
-            pa.struct({"bytes": pa.binary(), "path": pa.string()}),
-        )
+    """The column for some frames of numbers. LeRobot wants a scalar where there is only one."""
     column = pa.array(values.ravel())
-    for size in () if feature.shape == (1,) else reversed(feature.shape):
-        column = pa.FixedSizeListArray.from_arrays(column, size)
-    return column
+    width = stored_width(feature)
+    return column if width == 1 else pa.FixedSizeListArray.from_arrays(column, width)
 
 
 def to_numpy(feature: Feature, column: Any) -> Any:
-    """The inverse of ``to_arrow``. Depth is decoded only when a frame is asked for."""
-    if feature.role == "depth":
-        return _Depths(column.field("bytes"), feature.dtype)
-    count = len(column)
-    while pa.types.is_fixed_size_list(column.type):
-        column = column.flatten()
-    return column.to_numpy(zero_copy_only=False).reshape(count, *feature.shape)
-
-
-def _encode(depth: NDArray[Any]) -> bytes:
-    """Exactly: millimetres as PNG, and metres as TIFF."""
-    image, file = Image.fromarray(depth[..., 0]), io.BytesIO()
-    if depth.dtype == np.uint16:
-        image.save(file, "PNG", compress_level=1)
-    else:
-        image.save(file, "TIFF")
-    return file.getvalue()
-
-
-class _Depths:
-    def __init__(self, files: Any, dtype: str) -> None:
-        self._files, self._dtype = files, dtype
-
-    def __len__(self) -> int:
-        return len(self._files)
-
-    def __getitem__(self, row: int) -> NDArray[Any]:
-        with Image.open(io.BytesIO(self._files[row].as_py()), formats=("PNG", "TIFF")) as image:
-            return np.asarray(image).astype(self._dtype)[..., None]
+    """The inverse of ``to_arrow``."""
+    numbers = column.flatten() if pa.types.is_fixed_size_list(column.type) else column
+    return numbers.to_numpy(zero_copy_only=False).reshape(len(column), *feature.shape)
 
 
 class TableWriter:
@@ -90,13 +88,16 @@ class TableWriter:
         self._bytes = 0
 
     def add(self, columns: dict[str, Any]) -> None:
+        """Add rows, given as an Arrow array for each column."""
         self._waiting.append(pa.record_batch(columns))
         self._bytes += self._waiting[-1].nbytes
         if self._bytes >= _GROUP_BYTES:
             self._flush()
 
     def _flush(self) -> None:
-        table, self._waiting, self._bytes = pa.Table.from_batches(self._waiting), [], 0
+        table = pa.Table.from_batches(self._waiting)
+        self._waiting = []
+        self._bytes = 0
         self._writer = self._writer or pq.ParquetWriter(
             self._path,
             table.schema,

@@ -1,9 +1,10 @@
-"""The statistics of every feature, for one episode or for the whole dataset."""
+"""The statistics of every feature, for one episode or for several."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from contact_rig_data.export.layout import Feature, Layout, window_names
 from contact_rig_data.export.lerobot.statistics import Stats, Summary, pixel_stats
@@ -11,43 +12,69 @@ from contact_rig_data.export.lerobot.table import INDEXES
 
 
 class FeatureStats:
-    """NaN does not count, and so neither does the padding of windows. Theirs are per column."""
+    """NaN does not count, and neither does the padding of windows.
+
+    The samples of a window are pooled, whichever row they are in. That is as cheap for a wide
+    window as for a narrow one. The result is repeated for each row, to fit the stored feature.
+    """
 
     def __init__(self, layout: Layout) -> None:
         self._frames = 0
         self._features = (*layout.features, *INDEXES)
         self._pixels: dict[str, Any] = {f.name: 0 for f in self._features if f.is_image}
-        self._summaries = {
-            f.name: Summary(f.shape[-1] if f.shape else 1) for f in self._features if not f.is_image
-        }
+        self._summaries = {f.name: Summary(_width(f)) for f in self._features if not f.is_image}
 
     def add(self, values: Mapping[str, Any]) -> None:
         """Add frames, with every feature but the images."""
         self._frames += len(values["index"])
         for feature in self._features:
             if not feature.is_image:
-                rows = values[feature.name]
-                if len(feature.shape) == 2:
-                    rows = rows[np.arange(rows.shape[1]) < values[_count(feature)][:, None]]
-                self._summaries[feature.name].add(rows if rows.ndim == 2 else rows[:, None])
+                self._summaries[feature.name].add(_rows(feature, values))
+
+    def add_pixels(self, counts: Mapping[str, Any]) -> None:
+        """Add what ``count_pixels`` gave for each image feature."""
+        self._pixels = {name: total + counts[name] for name, total in self._pixels.items()}
 
     def merge(self, other: "FeatureStats") -> None:
+        """Add all that ``other`` was given."""
         self._frames += other._frames
         self.add_pixels(other._pixels)
         for name, summary in self._summaries.items():
             summary.merge(other._summaries[name])
 
-    def add_pixels(self, counts: Mapping[str, Any]) -> None:
-        self._pixels = {name: total + counts[name] for name, total in self._pixels.items()}
-
     def stats(self) -> dict[str, Stats]:
-        return {
-            f.name: pixel_stats(self._pixels[f.name], f.dtype, self._frames)
-            if f.is_image
-            else self._summaries[f.name].stats(self._frames)
-            for f in self._features
-        }
+        """By feature, in the shapes that LeRobot's normaliser and tools expect."""
+        return {feature.name: self._stats_of(feature) for feature in self._features}
+
+    def _stats_of(self, feature: Feature) -> Stats:
+        if feature.is_image:
+            return pixel_stats(self._pixels[feature.name], self._frames)
+        stats = self._summaries[feature.name].stats(self._frames)
+        if _is_padded(feature):
+            for key in stats.keys() - {"count"}:
+                stats[key] = _shortened(stats[key]) * feature.shape[0]
+        return stats
 
 
-def _count(window: Feature) -> str:
-    return window_names(window.channel)[-1]
+def _is_padded(feature: Feature) -> bool:
+    """Whether its first axis is the rows of a window, of which only some are samples."""
+    return feature.role == "window" and bool(feature.shape)
+
+
+def _width(feature: Feature) -> int:
+    """How many columns have statistics of their own."""
+    shape = feature.shape[1:] if _is_padded(feature) else feature.shape
+    return shape[0] if shape else 1
+
+
+def _rows(feature: Feature, values: Mapping[str, Any]) -> NDArray[Any]:
+    rows: NDArray[Any] = values[feature.name]
+    if _is_padded(feature):
+        counts = values[window_names(feature.channel)[-1]]
+        rows = rows[np.arange(feature.shape[0]) < counts[:, None]]
+    return rows.reshape(-1, _width(feature))
+
+
+def _shortened(numbers: list[float]) -> list[float]:
+    """With the digits of float32, in which LeRobot normalises. That halves their length in JSON."""
+    return [float(str(np.float32(number))) for number in numbers]

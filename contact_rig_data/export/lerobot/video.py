@@ -23,8 +23,11 @@ _CODECS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "h264": ("libx264", "yuvj", {"g": 10, "preset": "ultrafast", "qp": 25, "i_qfactor": 0.5}),
     "av1": ("libsvtav1", "yuv", {"g": 2, "preset": 12, "crf": 30}),
 }
+# A picture with a side of fewer pixels than this keeps its colour at full resolution.
 _TINY = 16
-_LIMITED, _FULL = 1, 2
+# FFmpeg's numbers for the ranges of YUV values.
+_LIMITED = 1
+_FULL = 2
 
 
 def _options(layout: Layout) -> dict[str, Any]:
@@ -36,7 +39,8 @@ def _options(layout: Layout) -> dict[str, Any]:
 
 def video_info(layout: Layout, feature: Feature) -> dict[str, Any]:
     """A video's ``info``. Colour keeps its full resolution where the size is odd or tiny."""
-    (height, width, _), options = feature.shape, _options(layout)
+    height, width = feature.shape[:2]
+    options = _options(layout)
     full = height % 2 or width % 2 or min(height, width) < _TINY
     video = {
         "height": height,
@@ -55,7 +59,9 @@ class Encoder:
     """One thread, so that the file does not depend on the machine; episodes run in parallel."""
 
     def __init__(self, container: Any, layout: Layout, feature: Feature) -> None:
-        self._container, self._count, self._period = container, 0, Fraction(1, layout.fps)
+        self._container = container
+        self._count = 0
+        self._period = Fraction(1, layout.fps)
         options = {key: str(value) for key, value in _options(layout).items()}
         if layout.codec == "av1":
             os.environ.setdefault("SVT_LOG", "1")
@@ -77,7 +83,8 @@ class Encoder:
         if frame.format.name != self._format:
             ranges = {"src_color_range": _FULL, "dst_color_range": self._range}
             frame = self._to_yuv.reformat(frame, format=self._format, **ranges)
-        frame.pts, frame.time_base = self._count, self._period
+        frame.pts = self._count
+        frame.time_base = self._period
         frame.pict_type = PictureType.NONE  # A JPEG would ask for a key frame.
         self._container.mux(self._stream.encode(frame))
         self._count += 1
@@ -101,7 +108,7 @@ def encoding(path: Path, layout: Layout, feature: Feature) -> Iterator[Encoder]:
         ) from error
 
 
-class Reel:
+class DecodedFrames:
     """Decoded frames, each turned to RGB only when it is asked for."""
 
     def __init__(self, frames: list[Any]) -> None:

@@ -4,10 +4,12 @@ import known_bag as known
 import labelled
 import numpy as np
 import pytest
-from builders import write_bag
+from builders import MS, T0, write_bag
+from lerobot_files import exact_depths
 from signals import camera, force, shade, ticks
 
 from contact_rig_cli.main import main
+from contact_rig_data.export.pictures import depth_view
 
 LOAD = """
 from pathlib import Path
@@ -76,27 +78,32 @@ def test_numbers_windows_and_times_are_the_bags(loaded):
             k[6:].removeprefix("observation."): v for k, v in loaded.items() if k[:6] == "known "
         }
         frames = {key.replace(".", "_"): values[rows] for key, values in own.items()}
+        for name, columns in (("wrist", 6), ("tip", 4)):
+            frames[f"{name}_window"] = frames[f"{name}_window"].reshape(rows.sum(), -1, columns)
         known.check_force(frames)
         known.check_windows(frames, "tip", known.every(4, *known.span(episode)), known.taxels)
     state = np.hstack([known.angles(times), known.seconds(times) / 100])
-    np.testing.assert_allclose(loaded["known observation.state"], state, atol=1e-6)
-    np.testing.assert_allclose(loaded["known action"], known.goals(times), atol=1e-6)
-    np.testing.assert_allclose(loaded["chunk"], known.goals(times[3:5]), atol=1e-6)
-    np.testing.assert_allclose(loaded["mean"], state.mean(axis=0), atol=1e-6)
+    np.testing.assert_allclose(loaded["known observation.state"][:, :3], state, atol=1e-6)
+    goals = known.goals(times - (times - T0) % (8 * MS))
+    np.testing.assert_allclose(loaded["known action"][:, :2], goals, atol=1e-6)
+    np.testing.assert_allclose(loaded["chunk"][:, :2], goals[3:5], atol=1e-6)
+    np.testing.assert_allclose(loaded["mean"][:3], state.mean(axis=0), atol=1e-6)
     assert set(loaded["known task"]) == {known.TASK} and loaded["last"] == known.span(3)[0]
     assert loaded["actions"].tolist() == ["action"]
 
 
-def test_video_is_in_step_and_depth_is_exact(loaded):
-    def both(name):
-        wanted = np.stack([known.picture(name, t) for t in loaded["known time_ns"]])
-        return loaded[f"known observation.images.{name}"].transpose(0, 2, 3, 1), wanted
-
-    found, wanted = both("wide")
+def test_video_is_in_step(loaded):
+    wanted = np.stack([known.picture("wide", t) for t in loaded["known time_ns"]])
+    found = loaded["known observation.images.wide"].transpose(0, 2, 3, 1)
     assert np.abs(found.astype(int) - wanted).mean(axis=(1, 2)).max() < 3
-    np.testing.assert_array_equal(*both("near"))
-    found, wanted = both("far")
-    np.testing.assert_allclose(found, 1000 * wanted, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["near", "far"])
+def test_depth_is_exact_and_a_policy_sees_it_in_grey(loaded, name):
+    wanted = np.stack([known.picture(name, t) for t in loaded["known time_ns"]])
+    np.testing.assert_array_equal(exact_depths(loaded[f"known depth.{name}"]), wanted)
+    found = loaded[f"known observation.images.{name}"].transpose(0, 2, 3, 1)
+    assert np.abs(found.astype(int) - [depth_view(depth) for depth in wanted]).mean() < 5
 
 
 def test_the_end_of_an_episode_far_past_1024_s_is_found(loaded):

@@ -1,0 +1,9 @@
+"""LeRobot's format v2.1, which openpi and GR00T read.
+
+Its rows and videos are those of v3.0. Only their paths and the files in ``meta`` differ.
+"""
+
+from contact_rig_data.export.lerobot import Shortcut, write
+from contact_rig_data.export.lerobot_v2.version2 import assemble, read
+
+__all__ = ["Shortcut", "assemble", "read", "write"]
