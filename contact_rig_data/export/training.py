@@ -1,0 +1,148 @@
+"""What to do next with a dataset: the lines that an export prints last."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from contact_rig_data.export.format import TRAIN, Dataset
+from contact_rig_data.export.layout import ACTION, HISTORY, STATE
+
+# More episodes than this are counted out by the shell, so that the command stays a few lines.
+_MOST_LISTED_EPISODES = 200
+# Linux takes 128 kB in one argument, which lists a few more episodes than this.
+_MOST_EPISODES_IN_ARGUMENT = 20_000
+# By default LeRobot leaves ENV, the history of force, in raw newtons. The option that changes this
+# replaces the whole mapping. Diffusion clips actions to [-1, 1], so these suit it as well as ACT.
+_NORMALISATION = "{VISUAL: MEAN_STD, STATE: MEAN_STD, ENV: MEAN_STD, ACTION: MIN_MAX}"
+# The file into which torchvision downloads ACT's ImageNet weights, within torch's cache.
+_BACKBONE_WEIGHTS = "hub/checkpoints/resnet18-f37072fd.pth"
+# The state and the action of openpi's base models have this many numbers at most.
+_OPENPI_WIDTH = 32
+# Past this time, float32 timestamps are coarser than the 0.1 ms that v2.1's reader allows.
+_LONGEST_V2_EPISODE_S = 1024
+
+
+def training_advice(dataset: Dataset, form: str, out: Path) -> list[str]:
+    """The lines to print after an export.
+
+    Args:
+        dataset: All that the folder holds, with the episodes of earlier exports.
+        form: One of ``FORMATS``.
+        out: Where the dataset was published.
+
+    Returns:
+        Sentences. If LeRobot can train on the dataset, the last line is the command that does so.
+    """
+    out = out.resolve()
+    if ACTION not in _names(dataset):
+        return [
+            "The dataset has no action, so no policy can learn from it. Export it again with "
+            "--action next-state, or name the robot's commands in the rig file."
+        ]
+    if not _training_episodes(dataset):
+        return ["No episode is in the training split yet, so there is nothing to train on."]
+    advisers = {"lerobot": _lerobot, "lerobot-v2": _lerobot_v2, "hdf5": _hdf5, "rlds": _rlds}
+    return list(advisers[form](dataset, out))
+
+
+def _names(dataset: Dataset) -> set[str]:
+    return {feature.name for feature in dataset.layout.features}
+
+
+def _training_episodes(dataset: Dataset) -> int:
+    """How many there are. They are the first of the dataset."""
+    return sum(entry.split == TRAIN for entry in dataset.entries)
+
+
+def _lerobot(dataset: Dataset, out: Path) -> Iterator[str]:
+    names = _names(dataset)
+    image_sizes = {feature.shape[:2] for feature in dataset.layout.features if feature.is_image}
+    if STATE not in names:
+        yield f"LeRobot's policies need {STATE}. Export again, and name its channels with --state."
+        return
+    if not image_sizes and HISTORY not in names:
+        yield "LeRobot's policies need a camera, force or touch, and the dataset has none of them."
+        return
+    words = [
+        "lerobot-train",
+        "--dataset.repo_id=local/" + re.sub(r"[^A-Za-z0-9_]+", "_", out.name),
+        f"--dataset.root={shlex.quote(str(out))}",
+        *_episode_options(dataset),
+        "--dataset.video_backend=pyav",
+        "--policy.type=act",
+        "--policy.push_to_hub=false",
+    ]
+    if HISTORY in names:
+        words.append(f"--policy.normalization_mapping={shlex.quote(_NORMALISATION)}")
+    if len(image_sizes) > 1:
+        yield "The images differ in size. ACT takes that; for Diffusion, export with --image-size."
+    if image_sizes and not _has_backbone_weights():
+        words.append("--policy.pretrained_backbone_weights=null")
+        yield (
+            "The command's last option lets it run offline. For a real policy, delete that option: "
+            "ACT then downloads ImageNet weights once, and need not learn to see from nothing."
+        )
+    yield (
+        f"Train ACT on the {_training_episodes(dataset)} training episode(s), "
+        'after pip install "lerobot[training]":'
+    )
+    yield " ".join(words)
+
+
+def _episode_options(dataset: Dataset) -> list[str]:
+    """LeRobot does not read a dataset's splits. It trains on every episode unless told which."""
+    count = _training_episodes(dataset)
+    total = len(dataset.entries)
+    if count == total:
+        return []
+    if count <= _MOST_LISTED_EPISODES:
+        return [f"--dataset.episodes='[{','.join(map(str, range(count)))}]'"]
+    if count <= _MOST_EPISODES_IN_ARGUMENT:
+        return [f'--dataset.episodes="[$(seq -s, 0 {count - 1})]"']
+    return [f'--dataset.exclude_episodes="[$(seq -s, {count} {total - 1})]"']
+
+
+def _has_backbone_weights() -> bool:
+    """Whether this machine has downloaded them, so that using them needs no network."""
+    cache = os.environ.get("XDG_CACHE_HOME", "~/.cache")
+    torch_home = os.environ.get("TORCH_HOME", Path(cache, "torch"))
+    try:
+        return Path(torch_home, _BACKBONE_WEIGHTS).expanduser().is_file()
+    except (OSError, RuntimeError):  # There is no home, or it may not be read.
+        return False
+
+
+def _lerobot_v2(dataset: Dataset, out: Path) -> Iterator[str]:
+    layout = dataset.layout
+    count = _training_episodes(dataset)
+    for option, items in (("state", layout.state), ("action", layout.action)):
+        if len(items) > _OPENPI_WIDTH:
+            yield (
+                f"The {option} has {len(items)} numbers, and openpi's models take {_OPENPI_WIDTH}. "
+                f"Choose fewer channels with --{option}."
+            )
+    if max(entry.record.length for entry in dataset.entries) > _LONGEST_V2_EPISODE_S * layout.fps:
+        yield (
+            f"An episode is longer than {_LONGEST_V2_EPISODE_S} s. Give LeRobotDataset "
+            "tolerance_s=0.01, or it may refuse the timestamps."
+        )
+    if count < len(dataset.entries):
+        yield f"openpi and GR00T do not read splits. Train on the first {count} episode(s)."
+    yield "docs/training.md has a configuration for each, which reads one of these files:"
+    yield f"openpi: {out / 'meta/openpi.json'}"
+    yield f"GR00T: {out / 'meta/modality.json'}"
+
+
+def _hdf5(dataset: Dataset, out: Path) -> Iterator[str]:
+    yield "Scale the actions to [-1, 1] for robomimic; see docs/export-formats.md. Load it with:"
+    yield (
+        f"SequenceDataset({str(out / 'dataset.hdf5')!r}, obs_keys=['state'], "
+        f"dataset_keys=['actions'], filter_by_attribute={TRAIN!r})"
+    )
+
+
+def _rlds(dataset: Dataset, out: Path) -> Iterator[str]:
+    yield "Load the training episodes with tensorflow_datasets:"
+    yield f"tfds.builder_from_directory({str(out)!r}).as_dataset(split={TRAIN!r})"
