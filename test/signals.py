@@ -3,7 +3,7 @@
 import numpy as np
 from builders import T0, WRENCH, image, joints, wrench
 
-from contact_rig.messages.types import encode, header
+from contact_rig.messages.types import build, encode, header
 from contact_rig.rig import message_types
 
 
@@ -47,3 +47,33 @@ def camera(times, size=(16, 16)):
 def compressed(time_ns, form, data):
     data = np.frombuffer(data, np.uint8)
     return encode(message_types.COMPRESSED_IMAGE, header=header(time_ns), format=form, data=data)
+
+
+def pad(times, planes):
+    """``planes(t)`` is (3, taxels): normal, shear x and shear y."""
+
+    def message(t):
+        normal, shear_x, shear_y = np.asarray(planes(t), np.float32)
+        fields = {"normal": normal, "shear_x": shear_x, "shear_y": shear_y, "unit": "N"}
+        return encode(
+            message_types.TACTILE_ARRAY, header=header(t), rows=1, columns=len(normal), **fields
+        )
+
+    return message_types.TACTILE_ARRAY, times, message
+
+
+def poses(times, pose, frame="base"):
+    """``pose(t)`` is a position and a quaternion x, y, z, w."""
+
+    def message(t):
+        position, orientation = pose(t)
+        body = build(
+            message_types.PLAIN_POSE,
+            position=build("geometry_msgs/msg/Point", **dict(zip("xyz", position, strict=True))),
+            orientation=build(
+                "geometry_msgs/msg/Quaternion", **dict(zip("xyzw", orientation, strict=True))
+            ),
+        )
+        return encode(message_types.POSE, header=header(t, frame), pose=body)
+
+    return message_types.POSE, times, message

@@ -107,7 +107,9 @@ def test_joints_go_by_name_in_every_message_and_every_bag(bag, export):
     assert names == found.features["action"]["names"] == ["j2", "j3", "j1"]
     wanted = np.column_stack([angle(name, found["time_ns"]) for name in names])
     np.testing.assert_allclose(found["observation.state"], wanted, atol=1e-5)
-    np.testing.assert_allclose(found["action"], wanted, atol=1e-5)
+    sent_ns = found["time_ns"] - (found["time_ns"] - T0) % (20 * MS)
+    commanded = np.column_stack([angle(name, sent_ns) for name in names])
+    np.testing.assert_allclose(found["action"], commanded, atol=1e-5)
 
 
 def test_joints_of_two_publishers_have_their_own_timelines(bag, export):

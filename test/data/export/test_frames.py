@@ -152,7 +152,7 @@ def test_the_grippers_encoding_is_stated_and_a_binary_one_is_not_blended(
     channels = {"gripper": "kind: gripper", "arm": "kind: joints"}
     channels["wish"] = "kind: joint_command, of: gripper"
     found = export(bag(arm=arm(ticks(50, 1)), gripper=stream, wish=stream), channels=channels)
-    assert found["action"].tolist() == found["observation.state"][:, 3].tolist()
+    assert found.named("action")["finger"].tolist() == (np.arange(30) // 3 % steps).tolist()
     assert found.json("contact_rig.json")["grippers"]["gripper"]["encoding"] == encoding
     assert found.features["observation.state"]["names"] == ["j1", "j2", "j3", "finger"]
     assert (set(found["observation.state"][:, 3]) == {0, 1}) == (encoding == "binary")
@@ -185,21 +185,23 @@ def test_hands_keep_their_flags_and_their_mesh_and_are_marked_as_without_touch(t
     names, hand = found.features["observation.right"]["names"], found["observation.right"]
     assert set(hand[:, names.index("occluded.20")]) == set(found["observation.touch"].ravel())
     assert set(hand[:, names.index("occluded.20")]) == {0, 1}
-    unseen = np.isnan(hand[:, names.index("x.4")])
+    with_nan = export(tmp_path / "human" / "session", "--fps", 23, "--gaps", "nan")
+    unseen = np.isnan(with_nan["observation.right"][:, names.index("x.4")])
     assert unseen.any() and not found["valid.right"][unseen].any()
+    assert len(set(hand[unseen, names.index("x.4")])) == 1 and np.isfinite(hand).all()
     (recording,) = found.json("contact_rig.json")["recordings"].values()
     assert not recording["has_force_or_touch"] and "has no force or touch" in found.err
     assert "action" not in found.features and list(found.folder.glob("meshes/*/objects/*.obj"))
 
 
 def test_a_low_frame_rate_does_not_pile_up_a_fast_cameras_images(bag, export, monkeypatch):
-    take, held = track.Track.take, []
+    take, held = track.ImageTrack.take, []
 
     def watched(self, frames, edges):
         held.append(int(edges[-1] - edges[0]) * 50 // 10**9)
         return take(self, frames, edges)
 
     monkeypatch.setattr(task, "frames_per_chunk", lambda layout: 25)
-    monkeypatch.setattr(track.Track, "take", watched)
+    monkeypatch.setattr(track.ImageTrack, "take", watched)
     assert export(bag(scene=camera(ticks(50, 6))), "--fps", 5).report["frames"] == 30
     assert max(held) <= 60

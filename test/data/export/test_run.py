@@ -157,7 +157,7 @@ def test_an_append_that_does_not_fit_changes_nothing(bag, export, words, rate_hz
 def test_a_newer_manifest_and_a_strange_folder_are_refused(bag, export, tmp_path):
     source = bag(wrist=force(ticks(50, 1)))
     manifest = export(source, out="set").folder / "contact_rig.json"
-    manifest.write_text(json.dumps({"format_version": 2}))
+    manifest.write_text(json.dumps({"format_version": 3}))
     assert "Upgrade contact_rig" in export(source, "--append", out="set").err
     assert "not a dataset" in export(source, "--append", out=source.name).err
 

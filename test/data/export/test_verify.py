@@ -65,8 +65,8 @@ def test_a_frame_that_the_encoder_drops_is_caught(source, export, monkeypatch):
 
 
 def test_a_sample_that_the_framing_loses_is_caught_by_the_survey(source, export, monkeypatch):
-    push = track.Track.push
-    monkeypatch.setattr(track.Track, "push", lambda self, rows: push(self, rows[1:]))
+    push = track.NumberTrack.push
+    monkeypatch.setattr(track.NumberTrack, "push", lambda self, rows: push(self, rows[1:]))
     assert "'wrist' has 199 samples, where the bag has 200" in export(source).err
 
 
