@@ -1,11 +1,13 @@
 """Convert bags into a LeRobot, HDF5 or RLDS dataset, with force and touch at their own rates.
 
-The dataset appears only once it has been read back and compared with the bags. After an
-interruption, the same command goes on where it stopped.
+The state holds force and touch, so a stock policy feels them, and the last line printed is the
+command that trains one. The dataset appears only once it has been read back and compared with the
+bags. After an interruption, the same command goes on where it stopped.
 
 examples:
   contact-rig export sessions/*/ --format lerobot --out datasets/insertion
   contact-rig export run_7.mcap --format hdf5 --out datasets/run_7 --task "wipe the table"
+  contact-rig export guided/*/ --format lerobot-v2 --out datasets/guided --action next-state
   contact-rig export sessions/friday --format lerobot --out datasets/insertion --append
 """
 
@@ -164,3 +166,4 @@ def _print_report(report: ExportReport) -> None:
         f"{report.out} holds {report.episodes} episode(s) ({splits}), {report.frames:,} frames "
         f"at {report.fps} fps."
     )
+    print("", *report.next_steps, sep="\n")

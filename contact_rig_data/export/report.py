@@ -10,6 +10,7 @@ from contact_rig_data.export.format import Dataset
 from contact_rig_data.export.plan import Plan
 from contact_rig_data.export.streams import present
 from contact_rig_data.export.survey import NO_TASK
+from contact_rig_data.export.training import training_advice
 from contact_rig_data.export.verify import Tally
 
 
@@ -26,6 +27,7 @@ class ExportReport:
         state: The names of the numbers in ``observation.state``.
         action: The same for ``action``.
         action_frames: The frame of each Cartesian channel in the action.
+        next_steps: Lines on how to train. Where there is a command to run, it is the last.
     """
 
     out: str
@@ -42,6 +44,7 @@ class ExportReport:
     state: list[str] = field(default_factory=list)
     action: list[str] = field(default_factory=list)
     action_frames: dict[str, str] = field(default_factory=dict)
+    next_steps: list[str] = field(default_factory=list)
 
 
 def report_of(dataset: Dataset, out: Path, form: str) -> ExportReport:
@@ -53,6 +56,7 @@ def report_of(dataset: Dataset, out: Path, form: str) -> ExportReport:
         state=[item.name for item in dataset.layout.state],
         action=[item.name for item in dataset.layout.action],
         action_frames=dataset.layout.action_frames,
+        next_steps=training_advice(dataset, form, out),
     )
 
 

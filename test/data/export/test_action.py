@@ -204,7 +204,7 @@ def test_a_command_from_long_before_an_episode_is_in_force_in_it(written, export
         return make("std_msgs/Float32", data=0.0 if elapsed(t) > 1 else 0.08)
 
     def closing(t):
-        return joint_state(t, ["finger"], [opening(min(t, int(at(3)[0])))])
+        return joint_state(t, ["finger"], [max(0.01, opening(min(t, int(at(3)[0]))))])
 
     episodes = [(1.5, 2.5), (20, 21)]
     source = written(episodes, grip=(at(0, 2), grip), gripper=(ticks(50, 22), closing))

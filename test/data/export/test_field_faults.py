@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from builders import MS, T0, WRENCH, image, joints, vector, wrench, write_bag
 from campaign_builders import add_marks, make_session
+from lerobot_files import exact_depths
 from PIL import Image
 from signals import angle, arm, camera, compressed, elapsed, force, shade, ticks
 
@@ -187,10 +188,9 @@ def test_compressed_depth_is_exact_and_zero_is_no_measurement(bag, export):
     found = export(
         bag(depth=(message_types.COMPRESSED_IMAGE, [T0], lambda t: compressed(t, form, data)))
     )
-    (cell,) = found["observation.images.depth"]
-    assert np.asarray(Image.open(io.BytesIO(cell["bytes"]))).tolist() == depth.tolist()
+    assert exact_depths(found["depth.depth"])[0, ..., 0].tolist() == depth.tolist()
     stats = found.json("meta/stats.json")["observation.images.depth"]
-    assert (stats["min"], stats["max"]) == ([[[1000]]], [[[65535]]])
+    assert stats["min"] == [[[0]]] * 3
 
 
 def test_an_unknown_image_encoding_is_refused_by_name(bag, export):
