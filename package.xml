@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>contact_rig</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Record force, touch, joints and cameras at full rate, aligned in time.</description>
   <maintainer email="maintainers@contact-rig.invalid">contact_rig maintainers</maintainer>
   <license>Apache-2.0</license>

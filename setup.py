@@ -19,7 +19,7 @@ def requirements(name: str) -> list[str]:
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Record force, touch, joints and cameras at full rate, aligned in time",
     long_description=Path("README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",

@@ -80,8 +80,8 @@ def franka(_: argparse.Namespace) -> None:
         moves = np.array([result["arm_external"].value for result in late], float)
         moves -= np.array(base.value, float)
         numbers = base.value, base.sigma, np.abs(moves - DELAYS_MS).max()
-        rows.append([bag.name, *(f"{n:.2f}" for n in numbers), plain["arm_command"].reason])
-    print_table(["bag", "arm_external ms", "sigma", "worst error of a delay", "arm_command"], rows)
+        rows.append([bag.name, *(f"{n:.2f}" for n in numbers)])
+    print_table(["bag", "arm_external ms", "sigma", "worst error of a delay"], rows)
 
 
 def _delayed(rig: Rig, channels: dict[str, Samples], delay_ms: float) -> dict[str, Latency]:

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from latency_sessions import session, work_settings
 
-from contact_rig.rig import Rig
+from contact_rig.rig import KINDS, Rig
 from contact_rig_bringup.sim.channels import CHANNELS
 from contact_rig_cli.output import print_table
 from contact_rig_sync.latency.alignment import ChannelAlignment, judge
@@ -34,8 +34,7 @@ def trials(seed: int, rig: Rig, victims: Iterable[str]) -> Iterator[tuple[str, s
     """Shifts of 1.5 times the tolerance, early or late, and now and then a large one."""
     random = np.random.default_rng(seed)
     for name in victims:
-        sign = 1 if name == "arm_command" else random.choice([-1, 1])  # Only late is knowable.
-        yield name, name, sign * 1.5 * rig.tolerance_ms
+        yield name, name, random.choice([-1, 1]) * 1.5 * rig.tolerance_ms
     if seed % 5 == 0:
         yield "wrist by 500 ms", "wrist", 500.0
     if seed % 5 == 1:
@@ -45,14 +44,16 @@ def trials(seed: int, rig: Rig, victims: Iterable[str]) -> Iterator[tuple[str, s
 def run(args: argparse.Namespace) -> None:
     clean: dict[str, list[ChannelAlignment]] = defaultdict(list)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    victims = cycle(name for name in CHANNELS if name not in args.without)
+    sensors = [name for name, spec in CHANNELS.items() if not KINDS[spec.kind].is_command]
+    victims = cycle(name for name in sensors if name not in args.without)
     for seed in range(args.first, args.first + args.seeds):
         rig, excerpt = session(args.cache / f"work_{seed}", work_settings(seed))
         rig = replace(
             rig, channels={n: c for n, c in rig.channels.items() if n not in args.without}
         )
         for name, channel in verdicts(rig, excerpt).items():
-            clean[name].append(channel)
+            if name in sensors:
+                clean[name].append(channel)
         for label, name, shift_ms in trials(seed, rig, islice(victims, args.shifts)):
             found = verdicts(rig, excerpt, name, shift_ms)
             counts[label][found.pop(name).verdict] += 1

@@ -1,3 +1,3 @@
 """The vocabulary that every part of contact_rig shares."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

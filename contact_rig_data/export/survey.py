@@ -202,7 +202,7 @@ def _field_watch(
         replace(each, start_ns=start_ns, end_ns=stop_ns - 1, task=each.task or each.instruction)
         for each, (start_ns, stop_ns) in zip(selection.admission.episodes, bounds, strict=True)
     ]
-    return FieldWatch(fields, episodes)
+    return FieldWatch(fields, episodes, recording.rig)
 
 
 def _grids(

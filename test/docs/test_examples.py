@@ -19,7 +19,7 @@ from contact_rig_data.labels import Review
 from contact_rig_data.recording import Recording
 
 LIVE = ("demo", "record", "replay", "preflight", "monitor", "session", "review")
-NEEDS_OTHERS = "lerobot.datasets|robomimic|tensorflow_datasets|MarkClient|wrench_sub"
+NEEDS_OTHERS = "lerobot.datasets|openpi|gr00t|robomimic|tensorflow_datasets|MarkClient|wrench_sub"
 
 
 def is_offline(words):
