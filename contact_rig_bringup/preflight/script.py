@@ -30,8 +30,8 @@ def script(
     for number in range(1, EPISODES + 1):
         client.mark(Mark("start", task, by=_BY))
         say(
-            f"Trial {number} of {EPISODES}, {trial_s:g} s: move the arm and the gripper, and tap a "
-            "hard surface with every pad, in view of the cameras."
+            f"Trial {number} of {EPISODES}, {trial_s:g} s: drive the arm and the gripper as you "
+            "will in a session, and tap a hard surface with every pad, in view of the cameras."
         )
         for phase in taxonomy.phases[:1]:
             client.mark(Mark("phase", phase, by=_BY))

@@ -11,7 +11,10 @@ _EVERY_S = 0.5
 
 
 class Survey:
-    """``graph`` has each topic as it last was with a publisher, so it outlasts the run."""
+    """``graph`` has each topic as it last was with a publisher, so it outlasts the run.
+
+    A topic that never had one is there with its subscribers.
+    """
 
     def __init__(self, node: Any) -> None:
         self._node, self._next_s = node, 0.0
@@ -23,9 +26,12 @@ class Survey:
             return
         self._next_s, node = time.monotonic() + _EVERY_S, self._node
         for topic, _ in node.get_topic_names_and_types():
-            ours = topic.startswith(topics.PREFIX)
-            if not ours and (offers := _endpoints(node.get_publishers_info_by_topic(topic))):
-                readers = _endpoints(node.get_subscriptions_info_by_topic(topic))
+            if topic.startswith(topics.PREFIX):
+                continue
+            offers = _endpoints(node.get_publishers_info_by_topic(topic))
+            readers = _endpoints(node.get_subscriptions_info_by_topic(topic))
+            was_published = topic in self.graph and self.graph[topic].publishers
+            if offers or (readers and not was_published):
                 self.graph[topic] = Link(offers, readers)
 
 

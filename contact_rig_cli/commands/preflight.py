@@ -1,6 +1,7 @@
 """Check the live rig with all its sensors streaming and recording. Recording needs a pass.
 
 Leave the rig untouched at first. Two trial episodes follow, in which you move and tap.
+It says what a default export will make the state and the action.
 The exit status is 1 if it fails. Each finding has a code and a cure.
 
 example:
@@ -8,6 +9,7 @@ example:
 """
 
 import argparse
+import textwrap
 from pathlib import Path
 
 from contact_rig_bringup.options import RunOptions
@@ -16,6 +18,8 @@ from contact_rig_bringup.recorder.choice import RECORDERS
 from contact_rig_cli.options import check_range
 from contact_rig_cli.output import add_json, number, print_json, print_table, say
 from contact_rig_data.preflight import Report
+
+_LINE_WIDTH = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,6 +59,7 @@ def print_report(report: Report) -> None:
         )
         print_table(("channel", "Hz", "declared", "latency"), rows)
         print()
+        _print_vectors(report)
     if disk := report.disk:
         print(
             f"Disk: {number(disk['free_mb'], 1, 1000)} GB free, and {number(disk['write_mb_s'], 0)}"
@@ -67,3 +72,14 @@ def print_report(report: Report) -> None:
     errors, warnings = len(report.errors), len(report.findings) - len(report.errors)
     verdict = "passed" if report.passed else "failed"
     print(f"\nPreflight {verdict}, with {errors} error(s) and {warnings} warning(s).")
+
+
+def _print_vectors(report: Report) -> None:
+    """What a default export will give a policy, and ask of it."""
+    print("A default export will have:")
+    for title, names in (("State", report.state), ("Action", report.action)):
+        text = f"{title}, {len(names)} numbers: {', '.join(names)}" if names else f"{title}: none"
+        print(textwrap.fill(text, _LINE_WIDTH, initial_indent="  ", subsequent_indent="    "))
+    for note in report.export_notes:
+        print(f"  {note}")
+    print()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contact_rig.errors import ChannelError
-from contact_rig.rig import IMAGE_KINDS, Rig
+from contact_rig.rig import Rig
 from contact_rig.samples import Floats
 from contact_rig_data.calibration import Snapshots
 from contact_rig_data.preflight.report import Finding
@@ -35,16 +35,16 @@ def camera_findings(recording: Recording, ends: Snapshots, until_ns: int) -> Ite
     rig = recording.rig
     for name, frames in _frames(recording, until_ns).items():
         channel = rig.channels[name]
-        if channel.kind != "tactile_image" or channel.camera_info:
+        if not channel.spec.is_touch or channel.camera_info:
             yield from _intrinsics(name, ends, {frame.size for frame in frames})
-        if frames and channel.kind != "depth":
+        if frames and channel.spec.quantity == "colour":
             yield from _exposure(rig, name, frames)
             yield from _lighting(rig, name, frames)
 
 
 def _frames(recording: Recording, until_ns: int) -> dict[str, list[_Frame]]:
     frames: dict[str, list[_Frame]] = {}
-    for name, samples in recording.blocks(recording.rig.of_kind(*IMAGE_KINDS)):
+    for name, samples in recording.blocks(recording.rig.where(lambda spec: spec.is_image)):
         found = frames.setdefault(name, [])
         for picture, time_ns in zip(samples.payloads, samples.time_ns, strict=True):
             try:

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from contact_rig.episodes import Episode
 from contact_rig.errors import ChannelError
 from contact_rig.rig import Rig
 from contact_rig.units import SECOND
 from contact_rig_data.calibration import read_snapshots
 from contact_rig_data.calibration.excerpt import sensor_span
-from contact_rig_data.checks import check
+from contact_rig_data.checks import Result, check
 from contact_rig_data.preflight import latency
+from contact_rig_data.preflight.action import action_findings, describe_vectors, silent_commands
 from contact_rig_data.preflight.cameras import camera_findings
 from contact_rig_data.preflight.disk import MEGABYTE, Disk, disk_findings
 from contact_rig_data.preflight.qos import Graph, graph_findings
@@ -64,8 +66,12 @@ def _judge_data(recording: Recording, observed: Observed) -> Report:
     first_ns, last_ns = sensor_span(recording) or (0, 0)
     seconds, result = max(round((last_ns - first_ns) / SECOND, 2), 0.01), check(recording)
     marked = result.context.episodes if result.context.marked else []
+    rig = recording.rig
+    heard = {name: track.columns for name, track in result.tracks.items()}
+    vectors = describe_vectors(rig, heard, _types(recording, observed))
     findings = [
-        *stream_findings(result, seconds),
+        *stream_findings(result, seconds, silent_commands(rig, heard)),
+        *action_findings(rig, heard, vectors),
         *latency.latency_findings(result, observed.arrivals),
         *_crashes(recording),
     ]
@@ -74,12 +80,39 @@ def _judge_data(recording: Recording, observed: Observed) -> Report:
         findings += rest_findings(recording.rig, ends.start)
         findings += taxel_findings(recording, ends.start)
         findings += camera_findings(recording, ends, marked[0].start_ns if marked else last_ns)
-    faults, proven = judge_trial(recording, [episode for episode in marked if episode.complete])
+    episodes = [episode for episode in marked if episode.complete]
+    faults, proven = judge_trial(recording, episodes, _idle_commands(result, episodes))
     channels: dict[str, dict[str, Any]] = {
         name: result.channel(name) | {"arrival_ms": latency.arrival_ms(result.tracks.get(name))}
         for name in recording.rig.channels
     }
-    return Report(seconds, findings + faults, channels, proven)
+    return Report(
+        seconds,
+        findings + faults,
+        channels,
+        proven,
+        state=vectors.state,
+        action=vectors.action,
+        export_notes=vectors.notes,
+    )
+
+
+def _types(recording: Recording, observed: Observed) -> dict[str, str]:
+    """Each topic's message type. The bag lacks a topic that has only a subscriber."""
+    graph = observed.graph or {}
+    types = {topic: end.msgtype for topic, link in graph.items() for end in link.subscribers}
+    return types | {topic: info.schema.msgtype for topic, info in recording.reader.topics.items()}
+
+
+def _idle_commands(result: Result, episodes: list[Episode]) -> list[str]:
+    """The commands that may pause, and that had not been sent when the first episode ended."""
+    idle = []
+    for name, channel in result.context.rig.commands.items():
+        track = result.tracks.get(name)
+        in_time = track is not None and episodes and track.time_ns.min() <= episodes[0].end_ns
+        if channel.may_pause and not in_time:
+            idle.append(name)
+    return idle
 
 
 def _crashes(recording: Recording) -> Iterator[Finding]:

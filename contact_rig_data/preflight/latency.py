@@ -15,13 +15,22 @@ def arrival_ms(track: Track | None) -> float | None:
     """The least that a stamp was old on arrival; None without stamps on the rig's clock."""
     if track is None or track.channel.clock == "device" or not len(track.envelope):
         return None
+    if not _has_latency(track.channel):
+        return None
     return int(track.envelope[:, 2].min()) / MILLISECOND
+
+
+def _has_latency(channel: Channel) -> bool:
+    """Whether 'calibrate latency' measures it. A command's lead over the motion is no latency."""
+    return channel.spec.latency is not None and not channel.spec.is_command
 
 
 def age_findings(rig: Rig) -> Iterator[Finding]:
     """Latencies that were never measured, or too long ago."""
     limit = rig.preflight.latency_valid_days
     for name, channel in rig.channels.items():
+        if not _has_latency(channel):
+            continue
         age = _age_days(channel)
         if channel.latency_measured is None:
             text = f"Its latency of {channel.latency_ms:g} ms was never measured."
@@ -56,7 +65,12 @@ def latency_findings(result: Result, known: Mapping[str, float]) -> Iterator[Fin
                 "first pass with this latency, so it has probably changed."
             )
             yield Finding("error", "latency_changed", name, text, RECALIBRATE)
-    if unseen := [name for name, each in result.alignment.items() if each.verdict == "unverified"]:
+    unseen = [
+        name
+        for name, each in result.alignment.items()
+        if each.verdict == "unverified" and _has_latency(result.context.rig.channels[name])
+    ]
+    if unseen:
         text = f"The trial did not confirm the latency of {', '.join(unseen)}."
         cure = "In the trial, tap a hard surface several times in view of the cameras."
         yield Finding("warning", "latency_unverified", None, text, cure)

@@ -4,13 +4,11 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from contact_rig.errors import ChannelError
-from contact_rig.rig import Channel, Rig
+from contact_rig.rig import Channel, Rig, message_types
 from contact_rig_data.checks.finding import error_if
 from contact_rig_data.preflight.report import Finding
 
 STATIC_TRANSFORMS = "/tf_static"
-# Each publisher of these may hold some of the joints.
-_SHARED = ("joints", "joint_command", "external_torque", "gripper")
 
 
 class Endpoint(NamedTuple):
@@ -33,13 +31,27 @@ Graph = Mapping[str, Link]
 
 
 def graph_findings(rig: Rig, graph: Graph) -> Iterator[Finding]:
-    """``graph`` holds the topics that have a publisher."""
+    """``graph`` holds the topics that have a publisher or a subscriber.
+
+    A command that may pause needs only one of the two: its sender may start later.
+    """
+    published = ", ".join(sorted(topic for topic, link in graph.items() if link.publishers))
     for name, channel in rig.channels.items():
-        if channel.topic in graph:
-            yield from _publishers(name, channel, graph[channel.topic].publishers)
-            yield from _subscribers(name, channel, graph[channel.topic])
+        link = graph.get(channel.topic, Link(()))
+        if link.publishers:
+            yield from _wrong_type(name, channel, link.publishers)
+            yield from _publishers(name, channel, link.publishers)
+            yield from _subscribers(name, channel, link)
+        elif channel.may_pause and link.subscribers:
+            yield from _wrong_type(name, channel, link.subscribers)
+        elif channel.may_pause:
+            text = (
+                f"Nothing publishes or subscribes to {channel.topic}. The topics are: {published}."
+            )
+            cure = "Start its controller or its sender with this ROS_DOMAIN_ID, or correct 'topic'."
+            yield Finding("error", "topic_absent", name, text, cure)
         else:
-            text = f"Nothing publishes {channel.topic}. The topics are: {', '.join(sorted(graph))}."
+            text = f"Nothing publishes {channel.topic}. The topics are: {published}."
             cure = "Start its driver with this ROS_DOMAIN_ID, or correct 'topic'."
             yield Finding("error", "topic_absent", name, text, cure)
     for publisher in graph.get(STATIC_TRANSFORMS, Link(())).publishers:
@@ -48,13 +60,17 @@ def graph_findings(rig: Rig, graph: Graph) -> Iterator[Finding]:
             yield Finding("error", "qos_volatile", None, text, "Publish it as transient-local.")
 
 
-def _publishers(name: str, channel: Channel, offers: tuple[Endpoint, ...]) -> Iterator[Finding]:
+def _wrong_type(name: str, channel: Channel, ends: tuple[Endpoint, ...]) -> Iterator[Finding]:
     try:
-        for offer in offers:
-            channel.check_type(name, offer.msgtype)
+        for end in ends:
+            channel.check_type(name, end.msgtype)
     except ChannelError as error:
         yield Finding("error", "wrong_type", name, str(error), "Correct its 'kind' or 'topic'.")
-    if len(offers) > 1 and channel.kind not in _SHARED:
+
+
+def _publishers(name: str, channel: Channel, offers: tuple[Endpoint, ...]) -> Iterator[Finding]:
+    is_shared = channel.spec.shares_topic or offers[0].msgtype == message_types.TF
+    if len(offers) > 1 and not is_shared:
         text = f"{channel.topic} has {len(offers)} publishers: {', '.join(o.node for o in offers)}."
         yield Finding("error", "two_publishers", name, text, "Stop all but one.")
     if not all(offer.reliable for offer in offers):
@@ -76,4 +92,4 @@ def _subscribers(name: str, channel: Channel, link: Link) -> Iterator[Finding]:
     if deaf:
         text = f"{', '.join(sorted(deaf))} asks more of {channel.topic} than is offered, in vain."
         cure = "Give the publisher and the subscriber the same reliability and durability."
-        yield Finding(error_if(channel.kind == "joint_command"), "qos_mismatch", name, text, cure)
+        yield Finding(error_if(channel.spec.is_command), "qos_mismatch", name, text, cure)

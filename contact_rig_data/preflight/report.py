@@ -6,6 +6,8 @@ from typing import Any, Literal
 from contact_rig.units import utc_now
 
 FORMAT_VERSION = 1
+# A stored result may lack these, and still holds.
+_OPTIONAL_KEYS = ("state", "action", "export_notes")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class Report:
         channels: Each channel's measured figures.
         required: The fields whose removal was shown to raise an error.
         disk: The measured figures of the disk that sessions go to.
+        state: The names of the numbers in a default export's ``observation.state``.
+        action: The same for its ``action``. Empty if it will have none.
+        export_notes: Sentences on how those were chosen.
     """
 
     seconds: float
@@ -49,6 +54,9 @@ class Report:
     required: list[str] = field(default_factory=list)
     disk: dict[str, Any] = field(default_factory=dict)
     time: str = field(default_factory=utc_now)
+    state: list[str] = field(default_factory=list)
+    action: list[str] = field(default_factory=list)
+    export_notes: list[str] = field(default_factory=list)
 
     @property
     def errors(self) -> list[Finding]:
@@ -72,6 +80,7 @@ class Report:
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Report":
         """The inverse of ``as_json``."""
-        values = {each.name: content[each.name] for each in fields(cls)}
+        complete = {key: [] for key in _OPTIONAL_KEYS} | content
+        values = {each.name: complete[each.name] for each in fields(cls)}
         values["findings"] = [Finding(**each) for each in content["findings"]]
         return cls(**values)

@@ -1,8 +1,7 @@
 """Rates, clocks and losses: what the session check finds, weighed for a rig that is to record."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from contact_rig.rig import Channel
 from contact_rig.units import SECOND
 from contact_rig_data import checks
 from contact_rig_data.checks.clock_shape import clock_shape
@@ -23,6 +22,8 @@ _CURES = {
     "undecoded": "Publish another encoding, or name the true one with 'encoding'.",
     "colour_lost": "Name the raw image topic in the rig file, or have the driver publish rgb8.",
     "misaligned": RECALIBRATE,
+    "constant_command": "Drive the robot through it in the trial, or correct its 'topic'.",
+    "command_order": "Correct 'joints' in the rig file.",
     "unmapped": "Check the sync node's log.",
     "recorder_clock": "Synchronise the recording host's clock, and lighten its load.",
     **dict.fromkeys(("truncated", "unfinished"), "Check the recorder's log."),
@@ -40,11 +41,16 @@ _UNASKED = (
 )  # fmt: skip
 
 
-def stream_findings(result: checks.Result, seconds: float) -> Iterator[Finding]:
-    """One finding for each code and channel."""
+def stream_findings(
+    result: checks.Result, seconds: float, silent: Collection[str] = ()
+) -> Iterator[Finding]:
+    """One finding for each code and channel. The ``silent`` commands are judged elsewhere."""
     groups: dict[tuple[str, str | None], list[checks.Finding]] = {}
     for finding in result.findings:
-        if finding.code not in (*_UNASKED, "alignment_unverified"):
+        if (
+            finding.code not in (*_UNASKED, "alignment_unverified")
+            and finding.channel not in silent
+        ):
             groups.setdefault((finding.code, finding.channel), []).append(finding)
     rig = result.context.rig
     for (code, name), group in groups.items():
@@ -53,7 +59,6 @@ def stream_findings(result: checks.Result, seconds: float) -> Iterator[Finding]:
             spans = merged(spans_of(span for finding in group for span in finding.spans))
             percent = 100 * int(lengths(spans).sum()) / SECOND / seconds
             serious = serious or percent > rig.preflight.max_loss_percent
-            serious = serious and not _may_pause(rig.channels[name], code)
             text += f" In all, that is {min(percent, 100):.1f}% of the time."
         elif name and code == "clock_drift" and seconds >= _EXTRAPOLATE_S:
             minutes = rig.preflight.session_minutes
@@ -61,8 +66,3 @@ def stream_findings(result: checks.Result, seconds: float) -> Iterator[Finding]:
             serious = serious or drift_ms > rig.tolerance_ms
             text += f" In {minutes:g} minutes that makes {drift_ms:.0f} ms."
         yield Finding(error_if(serious), code, name, text, _CURES.get(code, _DEVICE))
-
-
-def _may_pause(channel: Channel, code: str) -> bool:
-    """Commands that declare no rate come only while the operator works."""
-    return code == "gap" and channel.kind == "joint_command" and channel.rate_hz is None

@@ -1,7 +1,7 @@
 """The two-episode trial: it can be exported, and losing any required field is an error."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from contact_rig.episodes import Episode
 from contact_rig.errors import ContactRigError, SetupError
+from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig_data.export.run import export
 from contact_rig_data.export.settings import ExportSettings
@@ -19,7 +20,6 @@ from contact_rig_data.required import (
     LABELS,
     RequiredFieldError,
     assert_fields,
-    assert_required,
     channels_of,
     columns_of,
     describe,
@@ -32,24 +32,30 @@ _FRAMES_KEPT = 4
 _FPS = 5
 
 
-def judge_trial(recording: Recording, episodes: list[Episode]) -> tuple[list[Finding], list[str]]:
-    """The findings, and the fields whose removal was shown to raise an error."""
+def judge_trial(
+    recording: Recording, episodes: list[Episode], idle: Collection[str] = ()
+) -> tuple[list[Finding], list[str]]:
+    """The findings, and the fields whose removal was shown to raise an error.
+
+    ``idle`` are the commands that the operator did not use. The trial goes without them.
+    """
     if len(episodes) < EPISODES:
         text = f"The trial has {len(episodes)} whole episodes of {EPISODES}."
         cure = "Run preflight again, and let it finish."
         return [Finding("error", "trial_incomplete", None, text, cure)], []
-    fields = required_fields(recording)
+    rig = recording.rig
+    fields = [field for field in required_fields(recording) if field.partition(".")[0] not in idle]
     findings: list[Finding] = []
     try:
-        findings += _export_findings(recording)
+        findings += _export_findings(recording, idle)
         if findings:  # The export stopped before it came to the fields.
-            assert_required(recording, episodes)
+            assert_fields(fields, episodes, recording.blocks(channels_of(fields)), rig)
     except RequiredFieldError as error:
         findings += _faults("field_absent", "absent", error.absent)
         findings += _faults("field_default", "all default", error.default)
         fields = [field for field in fields if field not in error.absent | error.default]
     blocks = list(_trial_data(recording, fields, episodes))
-    proven = [field for field in fields if _is_enforced(field, fields, episodes, blocks)]
+    proven = [field for field in fields if _is_enforced(rig, field, fields, episodes, blocks)]
     for field in fields:
         if field not in proven:
             text = f"Removing the required field '{field}' raises no error that names it."
@@ -57,10 +63,10 @@ def judge_trial(recording: Recording, episodes: list[Episode]) -> tuple[list[Fin
     return findings, proven
 
 
-def _export_findings(recording: Recording) -> list[Finding]:
+def _export_findings(recording: Recording, idle: Collection[str]) -> list[Finding]:
     """Export the trial to a scratch folder, and verify it. Few frames a second keep that quick."""
     rig = None if recording.has_own_rig else recording.rig
-    settings = ExportSettings(rig=rig, fps=_FPS, trial=True)
+    settings = ExportSettings(rig=rig, fps=_FPS, trial=True, without=tuple(idle) or None)
     try:
         with tempfile.TemporaryDirectory(prefix="contact_rig_") as folder:
             export([recording.path], Path(folder, "trial"), settings)
@@ -96,26 +102,36 @@ def _trial_data(
 
 
 def _is_enforced(
-    field: str, fields: list[str], episodes: list[Episode], blocks: list[tuple[str, Samples]]
+    rig: Rig,
+    field: str,
+    fields: list[str],
+    episodes: list[Episode],
+    blocks: list[tuple[str, Samples]],
 ) -> bool:
-    """Take the field out of the last episode alone. The error must name both."""
+    """Take the field out of the last episode alone. The error must name both.
+
+    A command that may pause would still be in force, so it is taken out of every episode.
+    """
     last = episodes[-1]
+    owners = channels_of([field])
+    is_held = any(rig.channels[name].may_pause for name in owners)
+    from_ns = episodes[0].start_ns if is_held else last.start_ns
     if field in LABELS:
         unset: dict[str, Any] = {field: getattr(last, field)[:0]}
         episodes = [*episodes[:-1], replace(last, **unset)]
     rest = (
-        (name, _without(field, samples, last) if channels_of([field]) == [name] else samples)
+        (name, _without(field, samples, from_ns) if name in owners else samples)
         for name, samples in blocks
     )
     try:
-        assert_fields(fields, episodes, rest)
+        assert_fields(fields, episodes, rest, rig)
     except RequiredFieldError as error:
         return last.index in error.absent.get(field, ())
     return False
 
 
-def _without(field: str, samples: Samples, episode: Episode) -> Samples:
-    inside = samples.time_ns >= episode.start_ns
+def _without(field: str, samples: Samples, from_ns: int) -> Samples:
+    inside = samples.time_ns >= from_ns
     if "." not in field:
         return samples[~inside]
     values = samples.values.copy()

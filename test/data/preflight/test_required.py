@@ -41,8 +41,8 @@ def test_an_unknown_field_is_refused(trial):
 
 
 def test_a_trial_that_differs_from_its_export_fails(trial, monkeypatch):
-    push = track.Track.push
-    monkeypatch.setattr(track.Track, "push", lambda self, rows: push(self, rows[::2]))
+    push = track.NumberTrack.push
+    monkeypatch.setattr(track.NumberTrack, "push", lambda self, rows: push(self, rows[::2]))
     assert [error.code for error in trial("wrist").judge().errors] == ["export_failed"]
 
 

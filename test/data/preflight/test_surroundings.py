@@ -23,6 +23,10 @@ HEALTHY = {"/w": Link((SENSOR,), (SENSOR,)), "/c": Link((ARM, ARM))}
         ({"/w": Link((ARM,))}, [("error", "wrong_type")]),
         ({"/w": Link((SENSOR, SENSOR))}, [("error", "two_publishers")]),
         ({"/w": Link((SENSOR._replace(latched=True),))}, [("warning", "qos_latched")]),
+        ({"/w": Link((), (SENSOR,))}, [("error", "topic_absent")]),
+        ({"/c": Link((), (ARM,))}, []),
+        ({"/c": Link((), (SENSOR,))}, [("error", "wrong_type")]),
+        ({"/c": Link(())}, [("error", "topic_absent")]),
         ({"/tf_static": Link((ARM,))}, [("error", "qos_volatile")]),
         (
             {"/c": Link((ARM._replace(reliable=False),), (ARM,))},
@@ -32,6 +36,12 @@ HEALTHY = {"/w": Link((SENSOR,), (SENSOR,)), "/c": Link((ARM, ARM))}
 )
 def test_the_graph(change, expected):
     assert [(f.severity, f.code) for f in graph_findings(RIG, HEALTHY | change)] == expected
+
+
+def test_many_nodes_may_publish_the_transforms_of_a_pose():
+    rig = parse_rig("name: r\nchannels: {tool: {kind: pose, topic: /tf, frame: a, parent: b}}")
+    broadcaster = Endpoint("state", "tf2_msgs/msg/TFMessage")
+    assert not list(graph_findings(rig, {"/tf": Link((broadcaster, broadcaster))}))
 
 
 @pytest.mark.parametrize(
