@@ -9,18 +9,20 @@ from typing import Any
 from contact_rig import topics
 from contact_rig.errors import ChannelError
 from contact_rig.messages.message import Message
-from contact_rig.rig import kinds
+from contact_rig.rig import KINDS
 from contact_rig.ros.interfaces import installed_schema
 from contact_rig.ros.runtime import started
 from contact_rig.ros.subscription import RawSubscription
 from contact_rig_bringup.environment import applied, node_environment
 from contact_rig_bringup.preflight.survey import Survey
 from contact_rig_data.bags import Writer
+from contact_rig_data.preflight.qos import STATIC_TRANSFORMS
 
 _STEP_S = 0.02
 # Discovery is taken as done after this long with no new topic; an empty graph gets longer.
 _SETTLED_S, _PATIENCE_S = 2.0, 8.0
-_STREAMS = {msgtype for types in kinds.ACCEPTS.values() for msgtype in types}
+_STREAMS = {msgtype for spec in KINDS.values() for msgtype in spec.types}
+_COMMANDS = {msgtype for spec in KINDS.values() if spec.is_command for msgtype in spec.types}
 
 
 def sample_graph(bag: Path, seconds: float) -> list[str]:
@@ -31,7 +33,8 @@ def sample_graph(bag: Path, seconds: float) -> list[str]:
     with applied(node_environment()), started("contact_rig_init", argparse.Namespace()) as runtime:
         types = _discover(runtime.node)
         streams = {topic for topic, msgtype in types.items() if msgtype in _STREAMS}
-        sources = [RawSubscription(runtime.node, topic, topic in streams) for topic in types]
+        unlatched = streams - {STATIC_TRANSFORMS}
+        sources = [RawSubscription(runtime.node, topic, topic in unlatched) for topic in types]
         with Writer(bag) as writer:
             for topic, msgtype in types.items():
                 writer.add_topic(topic, installed_schema(msgtype))
@@ -39,7 +42,7 @@ def sample_graph(bag: Path, seconds: float) -> list[str]:
 
 
 def _discover(node: Any) -> dict[str, str]:
-    """The type of each topic that has a publisher."""
+    """The type of each topic that has a publisher, or that a controller may be listening to."""
     survey, start_s = Survey(node), time.monotonic()
     end_s, known = start_s + _PATIENCE_S, set[str]()
     while time.monotonic() < end_s:
@@ -48,7 +51,13 @@ def _discover(node: Any) -> dict[str, str]:
         found = survey.graph.keys() - {"/rosout", "/parameter_events"}
         if found != known:
             end_s, known = min(time.monotonic(), start_s + _PATIENCE_S) + _SETTLED_S, found
-    return {topic: survey.graph[topic].publishers[0].msgtype for topic in sorted(known)}
+    types = {}
+    for topic in sorted(known):
+        link = survey.graph[topic]
+        msgtype = (link.publishers or link.subscribers)[0].msgtype
+        if link.publishers or msgtype in _COMMANDS:
+            types[topic] = msgtype
+    return types
 
 
 def _listen(
