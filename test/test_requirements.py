@@ -67,5 +67,6 @@ def test_a_ros_install_keeps_its_own_packages(numpy, scipy, monkeypatch, tmp_pat
 
     assert allowed["numpy"] == f"=={numpy}"
     assert scipy in allowed["scipy"]
+    assert ("26.0.0" in allowed["pyarrow"]) == numpy.startswith("2.")  # It needs numpy 2.
     assert "5.15.10" in allowed["pyqt5"] and "5.15.13" not in allowed["pyqt5"]
     assert allowed.keys() >= read(FOLDER / "core.in", "3.12").keys()
