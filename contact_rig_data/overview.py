@@ -24,7 +24,8 @@ def save_overview(
     recording: Recording, proposed: Sequence[Event], truth: Sequence[Event], path: Path, title: str
 ) -> None:
     """Plot the wrench and taxel channels above the proposed and the true events."""
-    channels = recording.read_all(recording.rig.of_kind("wrench", "tactile"))
+    drawn = recording.rig.where(lambda s: s.is_touch and not s.is_image and not s.per_joint)
+    channels = recording.read_all(drawn)
     origin_ns = min(int(samples.time_ns[0]) for samples in channels.values() if len(samples))
     figure = new_figure(13, 7)
     axes = figure.subplots(4, sharex=True, height_ratios=(3, 3, 2, 1.5))

@@ -83,9 +83,10 @@ def _measure(recording: Recording, names: list[str]) -> dict[str, ChannelSummary
             known = compress(samples.columns, np.isfinite(samples.values).sum(axis=0))
             unseen[name] -= {column.partition(".")[2] for column in known}
     channels = {name: _channel(recording, name, np.concatenate(times[name])) for name in names}
+    streams = {n: span for n, span in spans.items() if not recording.rig.channels[n].may_pause}
     for name, channel in channels.items():
         notes = [f"the joint '{joint}' never has a value." for joint in sorted(unseen[name])]
-        notes += _absences(channel, spans[name], spans.values()) if name in spans else ()
+        notes += _absences(channel, streams[name], streams.values()) if name in streams else ()
         notes += [f"its {LOST_COLOUR}"] if name in grey else ()
         channels[name] = replace(channel, notes=(*channel.notes, *notes))
     return channels
@@ -118,8 +119,10 @@ def _measure_or_note(recording: Recording, name: str) -> ChannelSummary:
 def _channel(recording: Recording, name: str, time_ns: Times) -> ChannelSummary:
     channel, rate = recording.rig.channels[name], measure_rate(time_ns)
     unstamped, malformed = recording.timeline.unstamped[name], recording.malformed[name]
+    is_headerless_command = channel.spec.is_command and unstamped == len(time_ns)
+    gaps = () if channel.may_pause else rate.gaps
     counts = {
-        "have no stamp, so their receive time is used": unstamped,
+        "have no stamp, so their receive time is used": 0 if is_headerless_command else unstamped,
         "are not covered by the recorded clock mapping": recording.timeline.unmapped[name],
         "are damaged": malformed,
         "are stamped earlier than the one before": rate.backwards,
@@ -133,8 +136,8 @@ def _channel(recording: Recording, name: str, time_ns: Times) -> ChannelSummary:
         rate_hz=rate.rate_hz,
         declared_rate_hz=channel.rate_hz,
         jitter_ns=rate.jitter_ns,
-        gaps=len(rate.gaps),
-        gap_spans=rate.gaps,
+        gaps=len(gaps),
+        gap_spans=gaps,
         backwards=rate.backwards,
         unstamped=unstamped,
         malformed=malformed,

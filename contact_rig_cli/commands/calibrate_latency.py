@@ -62,6 +62,9 @@ def run(args: argparse.Namespace) -> int:
         print_json(_as_json(result, plot))
     else:
         _print(result, recording.rig, plot)
+    for leader in result.delay_ms:
+        if leader not in recording.rig.commands:
+            warn(f"{leader}: {result.latency_ms[leader].reason}.")
     if not measured:
         warn(f"Nothing was measured against '{result.against}'{', or written' * args.write}.")
     elif args.write:
@@ -154,6 +157,10 @@ def _as_json(result: Calibration, plot: Path | None) -> dict[str, Any]:
     return {
         "against": result.against,
         "latency_ms": {name: asdict(latency) for name, latency in result.latency_ms.items()},
+        "delay_ms": {
+            name: {"value": d.value, "sigma": d.sigma, "reason": d.reason, "to": d.channel}
+            for name, d in result.delay_ms.items()
+        },
         "pairs": pairs,
         "plot": str(plot) if plot else None,
     }
@@ -162,6 +169,8 @@ def _as_json(result: Calibration, plot: Path | None) -> dict[str, Any]:
 def _print(result: Calibration, rig: Rig, plot: Path | None) -> None:
     rows = []
     for name, latency in result.latency_ms.items():
+        if name in result.delay_ms:
+            continue
         note = "reference" if name == result.against else ""
         if latency.sigma is not None and 2 * latency.sigma > rig.tolerance_ms:
             note = f"too uncertain for the tolerance of {rig.tolerance_ms:g} ms"
@@ -169,5 +178,16 @@ def _print(result: Calibration, rig: Rig, plot: Path | None) -> None:
         numbers = number(latency.value, 2), number(latency.sigma, 2)
         rows.append([name, rig.channels[name].kind, *numbers, note])
     print_table(["channel", "kind", "latency ms", "sigma ms", ""], rows)
+    if result.delay_ms:
+        _print_delays(result)
     if plot:
         print(f"\nThe traces before and after are in {plot}.")
+
+
+def _print_delays(result: Calibration) -> None:
+    rows = []
+    for name, delay in result.delay_ms.items():
+        note = f"not measurable: {delay.reason}" if delay.reason else "no latency; never stored"
+        rows.append([name, delay.channel or "-", number(delay.value), number(delay.sigma), note])
+    print()
+    print_table(["command", "drives", "delay ms", "sigma ms", ""], rows)

@@ -11,6 +11,7 @@ import argparse
 import shutil
 import textwrap
 from pathlib import Path
+from typing import Any
 
 from contact_rig.errors import ConfigError
 from contact_rig_cli import options
@@ -91,6 +92,18 @@ def _print_channels(result: Result) -> None:
     rows = [[n, *(number(c[key]) for key in figures), c["alignment"]] for n, c in channels.items()]
     print_table(["channel", "rate Hz", "declared", "offset ms", "sigma ms", "alignment"], rows)
     print()
+    if commands := result.context.rig.commands:
+        rows = [
+            [n, c["delay_to"] or "-", number(c["delay_ms"]), number(c["delay_sigma_ms"]), _why(c)]
+            for n, c in channels.items()
+            if n in commands
+        ]
+        print_table(["command", "drives", "delay ms", "sigma ms", ""], rows)
+        print()
+
+
+def _why(command: dict[str, Any]) -> str:
+    return f"not measurable: {command['delay_reason']}" if command["delay_reason"] else ""
 
 
 def _print_finding(finding: Finding) -> None:

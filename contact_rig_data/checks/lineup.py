@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from contact_rig.events import Event
-from contact_rig.rig.kinds import TOUCH_KINDS
 from contact_rig.samples import Floats, Mask, Times
 from contact_rig.units import MILLISECOND
 from contact_rig_data.checks.context import Context
@@ -38,10 +37,8 @@ def edges(context: Context) -> list[Event]:
 
 def witnesses(tracks: Mapping[str, Track], context: Context) -> dict[str, Witness]:
     """What each force, touch and camera channel shows of the events."""
-    kinds = (*TOUCH_KINDS, "camera")
-    able = {
-        n: t for n, t in tracks.items() if t.channel.kind in kinds and np.isfinite(t.level).any()
-    }
+    asked = context.rig.where(lambda spec: spec.is_touch or spec.quantity == "colour")
+    able = {n: t for n, t in tracks.items() if n in asked and np.isfinite(t.level).any()}
     return {name: _witness(track, edges(context)) for name, track in able.items()}
 
 

@@ -7,6 +7,7 @@ from contact_rig.samples import Floats, Mask
 
 # In newtons or newton metres: ten tonnes, which is far beyond any arm's payload.
 _MOST_LOAD = 1e5
+_IN_NEWTONS = ("wrench", "joint_torques")  # Quantities, as the table of kinds names them.
 # Taxels, grippers and joints may report raw counts, of up to 32 bits.
 _MOST = 1e10
 
@@ -19,9 +20,11 @@ class Plausibility:
     """
 
     def __init__(self, channel: Channel) -> None:
-        usual = _MOST_LOAD if channel.kind in ("wrench", "external_torque") else _MOST
+        spec = channel.spec
+        usual = _MOST_LOAD if spec.quantity in _IN_NEWTONS else _MOST
         declared = map(abs, channel.saturation or ())
-        self._bound = np.inf if channel.spec.is_image else max([usual, *declared])
+        is_unbounded = spec.is_image or spec.subject == "unknown"
+        self._bound = np.inf if is_unbounded else max([usual, *declared])
         self.peaks: dict[str, float] = {}
 
     def beyond(self, values: Floats, columns: tuple[str, ...]) -> Mask:

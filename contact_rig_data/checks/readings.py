@@ -11,25 +11,12 @@ from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
 from contact_rig.messages.schema import MalformedError
 from contact_rig.messages.sound import Sound
-from contact_rig.rig import IMAGE_KINDS, Kind
+from contact_rig.rig import KindSpec
 from contact_rig.samples import Floats, Mask, Samples
 
 _THUMBNAIL = (32, 24)
 _SOUND_COLUMNS = ("audio.peak", "audio.mean", "audio.rms")
 _IMAGE_COLUMNS = ("image.checksum",)
-# The fields that each kind's level is taken from, and its name in the report.
-_LEVELS: dict[Kind, tuple[tuple[str, ...], str]] = {
-    "wrench": (("force",), "force change, N"),
-    "external_torque": (("effort",), "torque change, N m"),
-    "tactile": (("normal", "shear_x", "shear_y"), "taxel change"),
-    "hand": (("x", "y", "z"), "displacement"),
-    "hand_2d": (("u", "v"), "displacement, pixels"),
-    "contact_map": (("contact",), "contact change"),
-    "tactile_image": ((), "gel change, grey levels"),
-    "camera": ((), "motion, grey levels"),
-    "depth": ((), "motion, depth units"),
-    "audio": ((), "peak, of full scale"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +33,9 @@ class Readings:
 class Reader:
     """Reads one channel's blocks in order. ``unreadable`` tells why images cannot be opened."""
 
-    def __init__(self, kind: Kind) -> None:
-        self._kind = kind
-        self._fields, self.measure = _LEVELS.get(kind, (("position",), "displacement"))
+    def __init__(self, spec: KindSpec) -> None:
+        self._spec = spec
+        self.measure = spec.level_label
         self._origin: dict[str, float] = {}
         self._first: NDArray[Any] | None = None
         self._previous: NDArray[Any] | None = None
@@ -56,11 +43,11 @@ class Reader:
 
     def read(self, samples: Samples) -> Readings:
         """One row for each sample."""
-        if self._kind in IMAGE_KINDS:
+        if self._spec.is_image:
             rows = np.array([self._picture(picture) for picture in samples.payloads])
             damaged = np.isnan(rows[:, 0]) & (not self.unreadable)
             return Readings(rows[:, :1], _IMAGE_COLUMNS, damaged, rows[:, 1], rows[:, 2])
-        if self._kind == "audio":
+        if self._spec.is_sound:
             rows = np.array([_sound(sound) for sound in samples.payloads])
             empty = np.array([not sound.values.size for sound in samples.payloads])
             return Readings(rows, _SOUND_COLUMNS, empty, rows[:, 0])
@@ -70,7 +57,8 @@ class Reader:
 
     def _distance(self, values: Floats, columns: tuple[str, ...]) -> Floats:
         """How far each sample is from the channel's first."""
-        chosen = [i for i, name in enumerate(columns) if name.partition(".")[0] in self._fields]
+        groups = self._spec.level
+        chosen = [i for i, name in enumerate(columns) if name.partition(".")[0] in groups]
         chosen = chosen or list(range(len(columns)))
         for i in chosen:
             if columns[i] not in self._origin and len(known := values[~np.isnan(values[:, i]), i]):
@@ -92,7 +80,7 @@ class Reader:
         first = self._first = small if self._first is None else self._first
         step = _rms(small - (small if self._previous is None else self._previous))
         self._previous = small
-        level = _rms(small - first) if self._kind == "tactile_image" else step
+        level = _rms(small - first) if self._spec.is_touch else step
         return zlib.crc32(np.ascontiguousarray(pixels).data), level, step
 
 

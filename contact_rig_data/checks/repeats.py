@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from contact_rig.rig import IMAGE_KINDS
 from contact_rig.samples import Mask
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.checks.context import Context, Fault
@@ -16,9 +15,6 @@ from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.spans import Spans, lengths, overlap, runs
 from contact_rig_data.checks.track import Flag, Track
 
-_MAY_HOLD = ("joint_command", "gripper", "contact_map")
-_MOVING = ("joints", "pose", "object_pose", "hand", "hand_2d", "camera", "depth")
-_NEVER_CONSTANT = ("wrench", "external_torque", *IMAGE_KINDS)
 # White noise turns round at two samples in three; smooth motion almost never does.
 _NOISY = 0.25
 _USUAL_SHARE = 0.05
@@ -32,7 +28,7 @@ _WAKING_NS = 100 * MILLISECOND
 def repeats(track: Track, context: Context) -> Iterator[Finding]:
     """Every finding on one channel's repeated samples."""
     repeated = track.has(Flag.REPEATED)
-    if track.channel.kind in _MAY_HOLD or not repeated.any() or len(track) < _FEWEST:
+    if track.channel.spec.may_hold or not repeated.any() or len(track) < _FEWEST:
         return
     if repeated[1:].all():
         yield _constant(track)
@@ -55,7 +51,7 @@ def repeats(track: Track, context: Context) -> Iterator[Finding]:
 def _constant(track: Track) -> Finding:
     zero = track.has(Flag.ZERO).all()
     text = f"All {len(track)} {track.noun}s are {'exactly zero' if zero else 'the same'}."
-    severity = error_if(track.channel.kind in _NEVER_CONSTANT)
+    severity = error_if(track.channel.spec.always_noisy)
     return Finding(severity, "zeros" if zero else "frozen", track.name, text)
 
 
@@ -73,10 +69,13 @@ def _suspect(track: Track, held: Spans, context: Context) -> Mask:
         return leaps
     spans, zero = track.during(held), track.has(Flag.ZERO)[held[:, 0]]
     touching = overlap(spans, context.contacts.spans)
-    unloaded = zero & (track.channel.kind in ("tactile", "audio"))
+    spec = track.channel.spec
+    follows_motion = spec.senses == "motion"
+    # An untouched pad and a microphone in silence may well read exactly zero.
+    unloaded = zero & (not follows_motion and not spec.always_noisy)
     if _rests(track, held, bool(unloaded.any()), context):
         loaded = (2 * touching > lengths(spans)) & ~unloaded
-        return np.asarray(leaps | (loaded & (track.channel.kind not in (*_MOVING, *IMAGE_KINDS))))
+        return np.asarray(leaps | (loaded & (not follows_motion and not spec.is_image)))
     waiting = (held[:, 0] == 1) & (held[:, 1] < len(track)) & (touching < _WAKING_NS) & ~zero
     return np.asarray(leaps | ~waiting)
 
@@ -103,7 +102,7 @@ def _is_noisy(track: Track) -> bool:
 def _leaps(track: Track, first: int, end: int) -> bool:
     """Whether a channel that follows motion resumes with a step far beyond those around the run."""
     before, after = track.step[first - 1], track.step[end + 1 : end + 1 + _NEIGHBOURS]
-    if track.channel.kind not in _MOVING or np.count_nonzero(after > 0) < _NEIGHBOURS:
+    if track.channel.spec.senses != "motion" or np.count_nonzero(after > 0) < _NEIGHBOURS:
         return False
     # A view that had come to rest may well change at once, as when a light is switched on.
     may_rest = track.channel.spec.is_image and _LEAP * before < after.max()
@@ -113,7 +112,7 @@ def _leaps(track: Track, first: int, end: int) -> bool:
 def _short_repeats(track: Track, held: Spans, count: int, context: Context) -> Iterator[Finding]:
     """Many mean that the sensor is slower than its messages; a few are hiccups."""
     share = int(lengths(held).sum()) / count
-    if track.channel.kind == "audio" or not _is_noisy(track):
+    if track.channel.spec.is_sound or not _is_noisy(track):
         return
     if share > _USUAL_SHARE:
         text = (

@@ -12,7 +12,7 @@ from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.lineup import Witness
 from contact_rig_data.checks.timing import Pace
 from contact_rig_data.checks.track import Track
-from contact_rig_sync.latency import ChannelAlignment
+from contact_rig_sync.latency import ChannelAlignment, Delay
 
 Verdict = Literal["failed", "unverified", "doubtful", "passed"]
 _VERDICTS: dict[str, Verdict] = {
@@ -55,10 +55,10 @@ class Result:
         return verdict_of(finding for finding in self.findings if finding.bears_on(index))
 
     def channel(self, name: str) -> dict[str, Any]:
-        """One channel's figures. What is unknown is None."""
+        """One channel's figures. What is unknown is None. A command also has its delay."""
         declared = self.context.rig.channels[name]
         aligned, witness = self.alignment.get(name), self.witnesses.get(name)
-        return {
+        figures: dict[str, Any] = {
             "kind": declared.kind,
             "messages": len(self.tracks[name]) if name in self.tracks else 0,
             "rate_hz": self.paces[name].rate_hz if name in self.paces else None,
@@ -69,6 +69,16 @@ class Result:
             "events_covered": int(witness.asked.sum()) if witness else None,
             "events_shown": int(witness.shown.sum()) if witness else None,
         }
+        if declared.spec.is_command:
+            delay = (aligned.delay if aligned else None) or Delay(None, reason="it has no messages")
+            figures |= {
+                "alignment": "command",
+                "delay_ms": delay.value,
+                "delay_sigma_ms": delay.sigma,
+                "delay_to": delay.channel,
+                "delay_reason": delay.reason,
+            }
+        return figures
 
     def as_json(self) -> dict[str, Any]:
         """What ``check --json`` prints."""

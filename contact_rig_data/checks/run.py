@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from contact_rig.rig.kinds import HAND_KINDS
+from contact_rig.rig import KindSpec
 from contact_rig.samples import Samples
-from contact_rig_data.checks import clocks, lineup, timing, values, whole
+from contact_rig_data.checks import clocks, commands, lineup, timing, values, whole
 from contact_rig_data.checks.clock_shape import ClockShape, clock_shape
 from contact_rig_data.checks.contact import contacts_of, find_contacts
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
+from contact_rig_data.checks.following import Following
 from contact_rig_data.checks.label_spans import label_findings
 from contact_rig_data.checks.moments import shortened, with_frame
 from contact_rig_data.checks.repeats import repeats
@@ -21,8 +22,6 @@ from contact_rig_sync.latency import measure_alignment
 
 Blocks = Iterable[tuple[str, Samples]]
 _ORDER = ("error", "warning", "unverified")
-# Often only some frames are annotated, and a hand may well leave a camera's view.
-_ANNOTATIONS = ("hand_2d", "contact_map")
 
 
 def check(recording: Recording) -> Result:
@@ -36,10 +35,12 @@ def check(recording: Recording) -> Result:
         return Result(recording.path, context, [Finding("error", "empty", None, text)])
     context = Context(rig, episodes, marked, find_contacts(recording))
     scanners = {name: Scanner(name, channel) for name, channel in rig.channels.items()}
-    alignment = measure_alignment(rig, _scanned(recording.blocks(), scanners))
+    following = Following(rig)
+    alignment = measure_alignment(rig, _scanned(recording.blocks(), scanners, following))
     tracks = {name: scanner.track() for name, scanner in scanners.items() if scanner.count}
     result = _examine(recording, tracks, context)
     findings = [*whole.alignment_findings(alignment), *result.findings]
+    findings += commands.findings(following, tracks, alignment.channels, result.context)
     findings += shortened(_content(recording, result.context))
     findings = [with_frame(finding, tracks, context) for finding in findings]
     findings.sort(key=lambda f: (_ORDER.index(f.label), -1 if f.episode is None else f.episode))
@@ -48,15 +49,16 @@ def check(recording: Recording) -> Result:
 
 def _content(recording: Recording, context: Context) -> Iterator[Finding]:
     yield from label_findings(recording, context)
-    if context.rig.of_kind(*HAND_KINDS):
+    if context.rig.where(lambda spec: spec.subject == "hand"):
         from contact_rig_data.checks.hands.run import hand_findings  # Few rigs need its imports.
 
         yield from hand_findings(recording, context)
 
 
-def _scanned(blocks: Blocks, scanners: Mapping[str, Scanner]) -> Blocks:
+def _scanned(blocks: Blocks, scanners: Mapping[str, Scanner], following: Following) -> Blocks:
     for name, samples in blocks:
         scanners[name].add(samples)
+        following.push(name, samples)
         yield name, samples
 
 
@@ -78,9 +80,14 @@ def _examine(recording: Recording, tracks: dict[str, Track], context: Context) -
     ]
     for name, track in tracks.items():
         own = _channel(track, shapes[name], paces[name], context, lag_ns)
-        findings += map(_excused, own) if track.channel.kind in _ANNOTATIONS else own
+        findings += map(_excused, own) if _is_annotation(track.channel.spec) else own
     findings += [*lineup.lineup(witnesses, context), *whole.tolerance(context)]
     return Result(recording.path, context, findings, tracks, paces, witnesses=witnesses)
+
+
+def _is_annotation(spec: KindSpec) -> bool:
+    """Whether it tells of a hand in some frames only, as pixels and contact maps often do."""
+    return spec.subject == "hand" and spec.quantity != "keypoints"
 
 
 def _excused(finding: Finding) -> Finding:

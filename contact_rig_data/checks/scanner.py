@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contact_rig.errors import ConfigError
-from contact_rig.rig import IMAGE_KINDS, Channel
+from contact_rig.rig import Channel
 from contact_rig.samples import Floats, Mask, Samples, widen
 from contact_rig_data.checks.plateaus import PlateauFinder
 from contact_rig_data.checks.plausibility import Plausibility
@@ -17,15 +17,13 @@ from contact_rig_sync.clocks.envelope import BUCKET_NS
 
 # A limit is reached a hair early, since values pass through float32 and calibration matrices.
 _NEARLY = 0.999
-_LOAD_FIELDS = ("force", "torque", "effort", "normal", "shear_x", "shear_y")
-_LOAD_KINDS = ("wrench", "external_torque", "tactile", "joints")
 
 
 class Scanner:
     """Takes one channel's blocks in order."""
 
     def __init__(self, name: str, channel: Channel) -> None:
-        self._name, self._channel, self._reader = name, channel, Reader(channel.kind)
+        self._name, self._channel, self._reader = name, channel, Reader(channel.spec)
         self._parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._before: Floats = np.full((2, 0), np.nan)
         self._columns: tuple[str, ...] = ()
@@ -59,7 +57,7 @@ class Scanner:
 
     def track(self) -> Track:
         """The result, once there has been a sample. It ends the scan."""
-        if self._channel.kind not in IMAGE_KINDS and self._limits() is None:
+        if not self._channel.spec.is_image and self._limits() is None:
             raise ConfigError(
                 f"Channel '{self._name}': 'saturation' has {len(self._channel.saturation or ())} "
                 f"values. Give one, or one for each of {', '.join(self._columns)}."
@@ -101,7 +99,7 @@ class Scanner:
 
     def _limits(self) -> Floats | None:
         """One limit or one for each column; None if the rig gives another number of them."""
-        unless_given = 1.0 if self._channel.kind == "audio" else np.inf
+        unless_given = 1.0 if self._channel.spec.is_sound else np.inf
         limits = np.abs(self._channel.saturation or [unless_given])
         return limits if len(limits) in (1, len(self._columns)) else None
 
@@ -128,8 +126,12 @@ class Scanner:
         return np.column_stack([rows + self.count, stamps, received - stamps])[best]
 
     def _follow_plateaus(self, values: Floats, fresh: Mask) -> None:
+        """Loads may clip. A channel that may hold its values cannot show that."""
+        spec = self._channel.spec
+        if spec.latency is None or spec.may_hold:
+            return
         rows = np.flatnonzero(fresh)
-        for i, column in enumerate(self._columns if self._channel.kind in _LOAD_KINDS else ()):
-            if column.partition(".")[0] in _LOAD_FIELDS:
+        for i, column in enumerate(self._columns):
+            if column.partition(".")[0] in spec.latency.load:
                 finder = self._finders.setdefault(i, PlateauFinder(column))
                 finder.add(values[rows, i], rows + self.count)

@@ -12,6 +12,7 @@ from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, counted, error_if, unverified
 from contact_rig_data.checks.spans import Spans, lengths, merged, spans_of
 from contact_rig_data.checks.track import Flag, Track
+from contact_rig_sync.latency.survey import is_timed
 from contact_rig_sync.rates import measure_rate
 
 _RATE_WARNING = 0.03
@@ -49,6 +50,8 @@ def pace(track: Track, shape: ClockShape) -> Pace:
 def rates(track: Track, measured: Pace) -> Iterator[Finding]:
     """Compare the achieved rate with the declared one."""
     declared, achieved = track.channel.rate_hz, measured.rate_hz
+    if track.channel.may_pause:
+        return
     if achieved is None:
         yield unverified("rate", track.name, "It has too few distinct times to measure a rate.")
     elif declared and abs(excess := achieved / declared - 1) > _RATE_WARNING:
@@ -61,6 +64,8 @@ def rates(track: Track, measured: Pace) -> Iterator[Finding]:
 
 def gaps(track: Track, measured: Pace, context: Context, lag_ns: int) -> Iterator[Finding]:
     """Holes, and a start or an end that leaves part of an episode without the channel."""
+    if track.channel.may_pause:
+        return
     yield from context.loss(track, "gap", measured.gaps, "It lacks {amount}")
     first_ns, last_ns = (time_ns - lag_ns for time_ns in track.received_ns)
     start_ns, end_ns = context.episodes[0].start_ns, context.episodes[-1].end_ns
@@ -79,7 +84,8 @@ def stamps(track: Track, shape: ClockShape, context: Context) -> Iterator[Findin
     yield from context.loss(track, "damaged", track.where(damaged), "Damage hides {amount}")
     if (unstamped | damaged).all() and unstamped.any():
         text = "Its messages have no stamps. Receive times stand in, with their delay and jitter."
-        yield unverified("unstamped", track.name, text)
+        if is_timed(track.channel.spec):  # Most commands and plain numbers have no header.
+            yield unverified("unstamped", track.name, text)
     else:
         text = "Receive time stands in for the zero stamp of {amount}"
         spans = track.where(unstamped)

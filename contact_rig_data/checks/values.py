@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from contact_rig.messages.picture import LOST_COLOUR
-from contact_rig.rig.kinds import JOINT_KINDS
 from contact_rig.samples import Mask
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, error_if, unverified
@@ -56,7 +55,7 @@ def _never_there(track: Track, never: Mask) -> Iterator[Finding]:
     else:
         fields = {field for field, _ in present}
         lost = [".".join(part) for part in parts if part not in present and part[0] in fields]
-        serious = track.channel.kind != "tactile"  # Pads that are no full grid have empty cells.
+        serious = track.channel.spec.quantity != "taxels"  # A pad need not fill its grid.
     if lost:
         text = f"It never has a value for {listed(lost, _MOST_NAMED)}."
         yield Finding(error_if(serious), "missing", track.name, text)
@@ -66,8 +65,12 @@ def _lacking(track: Track, column: int) -> Spans:
     """When one column has no value although it should."""
     sound = ~track.has(Flag.DAMAGED)
     absent = track.absent[track.pattern, column] & sound
+    if track.channel.may_pause and track.channel.spec.per_joint:
+        # A command may name only some joints. The others keep the command that they had.
+        is_empty = np.asarray(track.absent.all(axis=1))
+        return track.where(is_empty[track.pattern] & sound)
     rows = runs(absent)
-    if track.channel.kind not in JOINT_KINDS or not _takes_turns(track, column, absent, len(rows)):
+    if not track.channel.spec.per_joint or not _takes_turns(track, column, absent, len(rows)):
         return track.during(rows)
     times = track.time_ns[~absent & sound]
     edges = np.array([[track.time_ns.min(), times.min()], [times.max(), track.time_ns.max()]])
@@ -86,7 +89,7 @@ def saturation(track: Track, context: Context) -> Iterator[Finding]:
     """Values at the rig's limits, and plateaus below them that look like clipping."""
     at_limit = track.has(Flag.AT_LIMIT)
     spans = track.where(at_limit)
-    if track.channel.kind == "audio":  # Clicks often clip, and keep their times.
+    if track.channel.spec.is_sound:  # Clicks often clip, and keep their times.
         yield from context.weigh(Fault("saturated", track.name, spans, "It clips", np.inf, np.inf))
         return
     yield from context.loss(track, "saturated", spans, "It is at its saturation limit in {amount}")

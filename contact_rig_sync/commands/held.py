@@ -72,7 +72,7 @@ def held_command(samples: Samples, channel: Channel | None = None) -> HeldComman
     rows = np.flatnonzero(known[:, chosen].any(axis=1))
     rows = rows[np.argsort(samples.time_ns[rows], kind="stable")]
     time_ns = samples.time_ns[rows]
-    values = filled(samples.values[np.ix_(rows, chosen)])
+    values = filled(samples.values[:, chosen][rows])
     if channel and channel.timeout_ms and meaning != "place":
         time_ns, values = _with_stops(time_ns, values, from_ms(channel.timeout_ms))
     columns = tuple(samples.columns[i] for i in chosen)

@@ -39,7 +39,7 @@ def find_joint_order(command: Samples, joints: Samples) -> list[str] | None:
 
 def joint_order(command: HeldCommand, joints: Samples) -> list[str] | None:
     """The same as ``find_joint_order``, for a command that is already a held signal."""
-    known = np.isfinite(joints.field("position")).any(axis=0)
+    known = np.asarray(np.isfinite(joints.field("position")).any(axis=0))
     names = [name for name, has in zip(joints.names("position"), known, strict=True) if has]
     if command.meaning == "load" or len(command.columns) > len(names):
         return None

@@ -2,9 +2,10 @@
 
 from contact_rig_sync.latency.alignment import Alignment, ChannelAlignment, measure_alignment
 from contact_rig_sync.latency.calibration import Calibration, Latency, calibrate_latency
+from contact_rig_sync.latency.delay import Delay
 from contact_rig_sync.latency.traces import Trace
 
 __all__ = [
-    "Alignment", "Calibration", "ChannelAlignment", "Latency", "Trace", "calibrate_latency",
-    "measure_alignment",
+    "Alignment", "Calibration", "ChannelAlignment", "Delay", "Latency", "Trace",
+    "calibrate_latency", "measure_alignment",
 ]  # fmt: skip

@@ -8,11 +8,14 @@ from typing import Literal
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig_sync.latency.consensus import Consensus
+from contact_rig_sync.latency.delay import Delay
 from contact_rig_sync.latency.estimate import Estimate
 from contact_rig_sync.latency.survey import Survey, survey
 from contact_rig_sync.latency.traces import Trace
 
-Verdict = Literal["aligned", "misaligned", "unverified"]
+Verdict = Literal["aligned", "misaligned", "unverified", "command", "untimed"]
+"""The last two are for commands, and for signals of unknown meaning, which are not judged."""
+
 _CLEAR = 3.5  # Standard deviations from zero at which an offset is certainly real.
 
 
@@ -24,12 +27,14 @@ class ChannelAlignment:
         offset_ms: How much later it is stamped than the consensus; None if not measurable.
         sigma_ms: The standard deviation of that; None if not measurable.
         reason: The verdict in words, as a clause that may follow the channel's name and a colon.
+        delay: For a command, the time to the motion that it causes.
     """
 
     offset_ms: float | None
     sigma_ms: float | None
     verdict: Verdict
     reason: str
+    delay: Delay | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,19 +59,25 @@ def measure_alignment(rig: Rig, blocks: Iterable[tuple[str, Samples]]) -> Alignm
 
 def judge(rig: Rig, found: Survey) -> Alignment:
     """The verdicts that a survey supports."""
-    tolerance = rig.tolerance_ms
-    if not rig.channels:
-        return Alignment(tolerance, {}, {}, [])
+    channels = _sensors(found, rig.tolerance_ms) if found.network.names else {}
+    for name in rig.channels:
+        if name not in channels:
+            delay = found.delays.get(name)
+            verdict: Verdict = "command" if delay else "untimed"
+            channels[name] = ChannelAlignment(None, None, verdict, found.reasons[name], delay)
+    ordered = {name: channels[name] for name in rig.channels}
+    return Alignment(rig.tolerance_ms, ordered, found.traces, found.estimates)
+
+
+def _sensors(found: Survey, tolerance: float) -> dict[str, ChannelAlignment]:
     consensus = Consensus.of(found.network, tolerance / 1e3 / 2)
-    channels = {name: _sensor(found, consensus, name, tolerance) for name in rig.channels}
+    channels = {name: _sensor(found, consensus, name, tolerance) for name in found.network.names}
     off = [name for name in consensus.voters if channels[name].verdict == "misaligned"]
     if len(off) == 2 and (backed := consensus.witness()):
         channels |= _against_backed(found, consensus, *backed, tolerance)
     elif 2 * len(off) > len(consensus.voters) + 1 or len(off) == 2 == len(consensus.voters):
         channels |= {name: _undecided(channels[name], name, off) for name in off}
-    for name, servo in found.servos.items():
-        channels[name] = _command(servo, channels[servo.second], tolerance) or channels[name]
-    return Alignment(tolerance, channels, found.traces, found.estimates)
+    return channels
 
 
 def _verdict(offset: float, sigma: float, tolerance: float) -> Verdict:
@@ -113,16 +124,6 @@ def _undecided(channel: ChannelAlignment, name: str, off: list[str]) -> ChannelA
     else:
         reason = f"it is {amount} than the middle of {', '.join(off)}, of which no majority agrees"
     return replace(channel, reason=reason)
-
-
-def _command(servo: Estimate, arm: ChannelAlignment, tolerance: float) -> ChannelAlignment | None:
-    """A command may lead its motion by any amount, but can never trail it."""
-    least = (arm.offset_ms or 0.0) - 1e3 * servo.lag
-    sigma = math.hypot(1e3 * servo.sigma, arm.sigma_ms or 0.0)
-    if least < 0 or _verdict(least, sigma, tolerance) != "misaligned":
-        return None
-    reason = f"it is at least {_amount(least, sigma)} than the motion that it causes"
-    return ChannelAlignment(least, sigma, "misaligned", reason)
 
 
 def _amount(offset: float, sigma: float) -> str:

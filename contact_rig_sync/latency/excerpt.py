@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contact_rig.rig import IMAGE_KINDS, Kind, Rig
+from contact_rig.rig import KindSpec, Rig
 from contact_rig.samples import Floats, Samples, Times, concatenate
 from contact_rig.units import SECOND
 from contact_rig_sync.latency.features import looks, loudness
@@ -52,29 +52,30 @@ def take_excerpt(rig: Rig, blocks: Iterable[tuple[str, Samples]]) -> Excerpt:
             if stretch % stride == 0:
                 part = block[stretches == stretch]
                 kept[stretch][name].append(
-                    _reduce(rig.channels[name].kind, part, trackers.get(name))
+                    _reduce(rig.channels[name].spec, part, trackers.get(name))
                 )
             while len(kept) > MAX_STRETCHES:
                 stride *= 2
                 for dropped in [index for index in kept if index % stride]:
                     del kept[dropped]
-    return _join(kept, origin_ns or 0)
+    return _join(rig, kept, origin_ns or 0)
 
 
-def _reduce(kind: Kind, block: Samples, tracker: Tracker | None) -> Samples:
-    if kind in IMAGE_KINDS:
+def _reduce(spec: KindSpec, block: Samples, tracker: Tracker | None) -> Samples:
+    if spec.is_image:
         return looks(block, tracker)
-    return loudness(block) if kind == "audio" else block
+    return loudness(block) if spec.is_sound else block
 
 
-def _join(kept: dict[int, dict[str, list[Samples]]], origin_ns: int) -> Excerpt:
+def _join(rig: Rig, kept: dict[int, dict[str, list[Samples]]], origin_ns: int) -> Excerpt:
     order = sorted(kept)
     parts: dict[str, list[Samples]] = defaultdict(list)
     for stretch in order:
         for name, blocks in kept.pop(stretch).items():
             parts[name] += blocks
     samples = {name: whole for name in parts if len(whole := concatenate(parts[name]))}
-    ages = [np.median(s.receive_ns - s.time_ns) for s in samples.values()] or [0]
+    sensors = [whole for name, whole in samples.items() if name not in rig.commands]
+    ages = [np.median(whole.receive_ns - whole.time_ns) for whole in sensors] or [0]
     age_ns = int(sorted(ages, key=abs)[(len(ages) - 1) // 2])
     firsts = [i for i, stretch in enumerate(order) if stretch - 1 not in order] or [0]
     starts_s = np.array(firsts) * STRETCH_NS / SECOND + 2 * _MARGIN_S * np.arange(len(firsts))

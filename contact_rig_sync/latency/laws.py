@@ -4,23 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from contact_rig.rig import Kind
 from contact_rig_sync.latency.lookup import Lookup
 from contact_rig_sync.latency.model import Model
 from contact_rig_sync.latency.parallax import Parallax
 from contact_rig_sync.latency.regression import Regression, Term
 from contact_rig_sync.latency.series import Series
 from contact_rig_sync.latency.valley import Fit
-from contact_rig_sync.latency.views import LOAD_KINDS, View
+from contact_rig_sync.latency.views import View
 
-ORDER: tuple[Kind, ...] = (
-    "joint_command", "joints", "pose", "gripper", "object_pose", "hand", "hand_2d", "camera",
-    "depth", "tactile", "external_torque", "wrench", "tactile_image", "audio",
-)  # fmt: skip
-"""Of two channels, the one whose kind comes first here is ``first`` in every law."""
-
-CAMERAS = ("camera", "depth")
-_RIGID = {("joints", "pose"), ("joints", "object_pose"), ("pose", "object_pose")}
 _GEL_FLOOR = 0.015  # Of a frame: a few frames decide the lag, and their stamps jitter.
 _ROUGH = Model(window=2.5, blur=0.03, rank=4)
 _BRIEF = Model(window=0.5, blur=0.015, rank=3)
@@ -46,39 +37,46 @@ class Law:
 
 
 def laws(first: View, second: View) -> Iterator[Law]:
-    """What may hold between two channels."""
+    """What may hold between two channels, of which ``first`` has the lower rank."""
     if first.motion and second.motion:
         yield from _kinematics(first, first.motion, second, second.motion)
-    arm = first.kind in ("joints", "pose")
-    if arm and first.motion and second.load and second.kind in LOAD_KINDS:
-        terms = [(first.motion, 2), *([(first.load, 0)] if first.load else [])]
+    if first.part.moves_sensors and first.motion and second.load and second.is_load_sensor:
+        terms = [(first.motion, 2)]
+        if not second.contact_load:  # An IMU also feels gravity, which turns as the arm does.
+            terms.append((first.motion, 0))
+        elif first.load:
+            terms.append((first.load, 0))
         yield _law("dynamics", terms, second.load, Model(1.0, blur=0.006))
-    elif first.load and second.load and second.kind != "joints" and first.kind != "joint_command":
-        yield _loads(first, first.load, second, second.load)
+    elif first.contact_load and second.contact_load and not second.part.moves_sensors:
+        yield _loads(first, first.contact_load, second, second.contact_load)
+
+
+def same_motion(source: Series, response: Series, blur: float = 0.0) -> Law:
+    """One is a smooth function of the other, once both are smoothed by ``blur`` seconds."""
+    return _law("same motion", [(source, 0)], response, Model(1.5, blur, rank=4, curved=2))
 
 
 def _loads(first: View, source: Series, second: View, response: Series) -> Law:
-    if second.kind != "tactile_image":
+    if not second.spec.is_image:
         return _law("same load", [(source, 0)], response, Model(0.3), _BRIEF)
     law = _law("gel", [(source, 0)], response, Model(1.0, rank=2, curved=1))
     law = replace(law, floor=_GEL_FLOOR * response.period)
-    if first.kind in LOAD_KINDS:
+    if first.is_load_sensor:
         return replace(law, fine=[partial(Lookup, source, response), *law.fine])
     return law
 
 
 def _kinematics(first: View, source: Series, second: View, response: Series) -> Iterator[Law]:
     """Two arms, or a hand and the arm that it steers, share no law: one may follow the other."""
-    if first.kind == "joint_command":
-        yield _law("servo", [(source, 0)], response, Model(2.0, blur=0.01))
-    elif (first.kind, second.kind) in _RIGID:
-        yield _law("same motion", [(source, 0)], response, Model(1.5, rank=4, curved=2))
-    elif second.kind in CAMERAS:
+    if second.kind in first.part.rigid_with:
+        yield same_motion(source, response)
+    elif second.spec.is_image:
         main = Series(source.times, source.values[:, :1])
         yield replace(_law("appearance", [(response, 0)], main, Model(4.0)), sign=-1)
-        if second.steps and first.kind not in CAMERAS:
+        if second.steps and not first.spec.is_image:
             fit = partial(Parallax, source, second.steps)
-            fine = Model(0.6, rank=1) if first.kind == "gripper" else Model(1.0, rank=3, curved=1)
+            is_gripper = first.spec.subject == "gripper"
+            fine = Model(0.6, rank=1) if is_gripper else Model(1.0, rank=3, curved=1)
             yield Law(
                 "tracked points", partial(fit, Model(0.8, rank=1)), 0.04, [lambda _: fit(fine)]
             )

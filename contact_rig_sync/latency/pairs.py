@@ -1,4 +1,4 @@
-"""Every estimate that a pair of channels gives. The pair is in the order of ``laws.ORDER``."""
+"""Every estimate that a pair of channels gives. The first of the pair has the lower rank."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -7,9 +7,9 @@ from dataclasses import replace
 from contact_rig_sync.latency import clicks
 from contact_rig_sync.latency.coarse import rough_lags
 from contact_rig_sync.latency.estimate import Estimate
-from contact_rig_sync.latency.laws import CAMERAS, Law, laws
+from contact_rig_sync.latency.laws import Law, laws
 from contact_rig_sync.latency.onsets import find_onsets
-from contact_rig_sync.latency.refine import Lag, refine
+from contact_rig_sync.latency.refine import MAX_SCATTER_S, Lag, refine
 from contact_rig_sync.latency.touchdown import path_length, touchdown_lag, tracked_length
 from contact_rig_sync.latency.views import View
 
@@ -20,16 +20,22 @@ def by_law(first: View, second: View, near: float | None = None) -> Iterator[Est
     """One estimate for each law that holds. A lag known to be ``near`` saves the wide search."""
     period = min(series.period for series in first.series + second.series)
     for law in laws(first, second):
-        if lag := _solve(law, period, near):
+        if lag := solve_law(law, period, near):
             sigma = math.hypot(lag.sigma, law.floor)
             yield Estimate(first.name, second.name, law.name, law.sign * lag.value, sigma)
-    if first.kind != "joints":
+    if not first.part.moves_sensors:
         yield from _by_click(first, second)
 
 
-def _solve(law: Law, period: float, near: float | None) -> Lag | None:
+def solve_law(
+    law: Law, period: float, near: float | None = None, most_scatter: float = MAX_SCATTER_S
+) -> Lag | None:
+    """The lag at which a law holds, if there is one. The arguments are as for ``refine``."""
+
     def from_start(start: float) -> Lag | None:
-        return _preferred(refine(form(start), start, law.step / 5, period) for form in law.fine)
+        return _preferred(
+            refine(form(start), start, law.step / 5, period, most_scatter) for form in law.fine
+        )
 
     starts = rough_lags(law.rough().costs, law.step) if near is None else [law.sign * near]
     return _preferred(map(from_start, starts))
@@ -43,22 +49,22 @@ def _preferred(lags: Iterable[Lag | None]) -> Lag | None:
 
 def by_contact(first: View, second: View) -> Iterator[Estimate]:
     """Estimates that assume a rigid contact, for channels that no law has linked."""
-    if first.kind == "joints":
+    if first.part.moves_sensors:
         for found in _by_click(first, second):
             yield replace(found, sigma=math.hypot(found.sigma, _MOTOR_S))
-    elif first.load and second.sound:
-        swell = clicks.match_swells(find_onsets(first.load), second.sound)
+    elif first.contact_load and second.sound:
+        swell = clicks.match_swells(find_onsets(first.contact_load), second.sound)
         yield from [Estimate(first.name, second.name, "swell", *swell)] if swell else ()
-    if first.motion and second.load and not second.motion:
-        paths = [path_length(first.motion) if first.kind in CAMERAS else first.motion]
+    if first.motion and second.contact_load and not second.motion:
+        paths = [path_length(first.motion) if first.spec.is_image else first.motion]
         paths += [tracked_length(first.steps)] if first.steps else []
-        lags = filter(None, [touchdown_lag(path, second.load) for path in paths])
+        lags = filter(None, [touchdown_lag(path, second.contact_load) for path in paths])
         if lag := min(lags, key=lambda lag: lag.sigma, default=None):
             yield Estimate(first.name, second.name, "touchdown", *lag)
 
 
 def _by_click(first: View, second: View) -> Iterator[Estimate]:
-    if not (first.load and second.sound):
+    if not (first.contact_load and second.sound):
         return
-    if lag := clicks.match(find_onsets(first.load), clicks.find_clicks(second.sound)):
+    if lag := clicks.match(find_onsets(first.contact_load), clicks.find_clicks(second.sound)):
         yield Estimate(first.name, second.name, "click", *lag)

@@ -7,7 +7,7 @@ import numpy as np
 
 from contact_rig_sync.latency.valley import Fit, Valley, descend
 
-_MAX_SCATTER_S = 0.005
+MAX_SCATTER_S = 0.005
 _FEW = 4
 _MAX_LEFT = 0.3  # The share of the response that a law may leave, where it tells the lag.
 _MOSTLY_LEFT = 0.8
@@ -22,15 +22,18 @@ class Lag(NamedTuple):
     sigma: float
 
 
-def refine(fit: Fit, start: float, step: float, period: float) -> Lag | None:
+def refine(
+    fit: Fit, start: float, step: float, period: float, most_scatter: float = MAX_SCATTER_S
+) -> Lag | None:
     """The lag near ``start``, if the law holds there and tells the lag.
 
     sigma² = scatter² + (width / 4)² misfit + (period / 20)², for the terms of ``Valley`` and
-    ``Fit``, and the ``period`` of the channel that is interpolated.
+    ``Fit``, and the ``period`` of the channel that is interpolated. A lag that scatters by more
+    than ``most_scatter`` seconds is refused.
     """
     whole = np.isfinite(fit.costs(start + step * np.array([-10.0, 0, 10]))).all(axis=1)
     valley = descend(lambda lags: np.nan_to_num(fit.costs(lags)[whole]), start, step)
-    if valley is None or valley.scatter > _MAX_SCATTER_S or not _holds(valley, fit.everywhere):
+    if valley is None or valley.scatter > most_scatter or not _holds(valley, fit.everywhere):
         return None
     misfit = valley.weights @ np.nan_to_num(fit.misfit(valley.lag)[whole])
     systematic = _MISFIT * valley.width * math.sqrt(misfit)

@@ -1,15 +1,16 @@
 """From blocks of samples to the offsets between all channels."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from itertools import combinations
 
-from contact_rig.rig import Rig
+from contact_rig.rig import KindSpec, Rig
 from contact_rig.samples import Samples
+from contact_rig_sync.latency.delay import Delay, measure_delay
 from contact_rig_sync.latency.estimate import REACH_S, Estimate
 from contact_rig_sync.latency.excerpt import Excerpt, take_excerpt
-from contact_rig_sync.latency.laws import ORDER
+from contact_rig_sync.latency.leaders import find_leaders, leader_advice
 from contact_rig_sync.latency.network import Network, solve
 from contact_rig_sync.latency.pairs import by_contact, by_law
 from contact_rig_sync.latency.traces import Trace, trace_of
@@ -18,7 +19,8 @@ from contact_rig_sync.latency.views import View, view_of
 _KNOWN_S = 0.0012
 _WELL_LINKED_S = 0.002
 _UNMATCHED = f"nothing that it saw matches another channel, repeatedly and within {REACH_S:g} s"
-_COMMAND = "a command leads the motion by the servo's lag, which cannot be told from latency"
+_COMMAND = "a command leads the motion by the servo's lag, which is no latency"
+_UNKNOWN = "its meaning is unknown, so no law ties it to another channel"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,42 +28,63 @@ class Survey:
     """What a recording says about its channels' timing.
 
     Attributes:
+        network: The offsets between the sensors. Commands and leaders are not in it.
         estimates: Those between sensors, which ``network`` solves.
-        servos: For each command that moved, how long after it the motion is stamped.
         reasons: Why not, for each channel that no estimate ties to another.
+        delays: For each command, and for each leader arm that is not declared as one.
     """
 
     network: Network
     estimates: list[Estimate]
-    servos: dict[str, Estimate]
     reasons: dict[str, str]
     traces: dict[str, Trace]
+    delays: dict[str, Delay] = field(default_factory=dict)
 
 
-def survey(rig: Rig, blocks: Iterable[tuple[str, Samples]]) -> Survey:
-    """Measure every pair of channels, at the times that the blocks give, and solve them."""
-    return survey_excerpt(rig, take_excerpt(rig, blocks))
+def is_timed(spec: KindSpec) -> bool:
+    """Whether a kind has a latency to measure. Commands and signals of unknown meaning do not."""
+    return not spec.is_command and spec.subject != "unknown"
 
 
-def survey_excerpt(rig: Rig, excerpt: Excerpt) -> Survey:
+def survey(rig: Rig, blocks: Iterable[tuple[str, Samples]], corrected: bool = True) -> Survey:
+    """Measure every pair of channels, at the times that the blocks give, and solve them.
+
+    ``corrected`` says whether those times have the declared latencies removed.
+    """
+    wanted = rig.where(lambda spec: spec.is_command or is_timed(spec))
+    excerpt = take_excerpt(rig, (block for block in blocks if block[0] in wanted))
+    return survey_excerpt(rig, excerpt, corrected)
+
+
+def survey_excerpt(rig: Rig, excerpt: Excerpt, corrected: bool = True) -> Survey:
     """The same for samples that are already reduced."""
-    seen = {
-        name: view_of(name, channel.kind, excerpt.samples[name], excerpt.seconds[name])
-        if name in excerpt.samples
-        else "it has no messages"
-        for name, channel in rig.channels.items()
-    }
-    views = {name: view for name, view in seen.items() if isinstance(view, View)}
-    found = _estimates([view for view in views.values() if view.kind != "joint_command"])
+    leaders = find_leaders(rig, excerpt, corrected)
+    views: dict[str, View] = {}
+    reasons: dict[str, str] = {}
+    for name, channel in rig.channels.items():
+        if name in leaders:
+            reasons[name] = leader_advice(name, leaders[name])
+        elif not is_timed(channel.spec):
+            reasons[name] = _COMMAND if channel.spec.is_command else _UNKNOWN
+        elif name not in excerpt.samples:
+            reasons[name] = "it has no messages"
+        else:
+            view = view_of(name, channel.kind, excerpt.samples[name], excerpt.seconds[name])
+            if isinstance(view, View):
+                views[name] = view
+            else:
+                reasons[name] = view
+    found = _estimates(list(views.values()))
     linked = {name for estimate in found for name in (estimate.first, estimate.second)}
-    reasons = {name: _reason(view) for name, view in seen.items() if name not in linked}
-    servos = {estimate.first: estimate for estimate in _servos(rig, views)}
+    reasons |= {name: _UNMATCHED for name in views if name not in linked}
+    sensors = [name for name in rig.where(is_timed) if name not in leaders]
     traces = {name: trace_of(view, excerpt) for name, view in views.items()}
-    return Survey(solve(list(rig.channels), found), found, servos, reasons, traces)
+    delays = {name: measure_delay(rig, name, excerpt) for name in rig.commands}
+    return Survey(solve(sensors, found), found, reasons, traces, delays | leaders)
 
 
 def _estimates(views: list[View]) -> list[Estimate]:
-    pairs = list(combinations(sorted(views, key=lambda view: ORDER.index(view.kind)), 2))
+    pairs = list(combinations(sorted(views, key=lambda view: view.part.rank), 2))
     names = [view.name for view in views]
     found: list[Estimate] = []
     network = solve(names, found)
@@ -76,17 +99,3 @@ def _estimates(views: list[View]) -> list[Estimate]:
             extra = by_contact(first, second)
             found += [e for e in extra if abs(e.lag - lag) <= 3 * math.hypot(sigma, e.sigma)]
     return found
-
-
-def _servos(rig: Rig, views: dict[str, View]) -> Iterator[Estimate]:
-    arms = list(rig.of_kind("joints"))
-    for name, channel in rig.of_kind("joint_command").items():
-        driven = channel.of or (arms[0] if len(arms) == 1 else "")
-        if name in views and driven in views:
-            yield from by_law(views[name], views[driven])
-
-
-def _reason(view: View | str) -> str:
-    if isinstance(view, str):
-        return view
-    return _COMMAND if view.kind == "joint_command" else _UNMATCHED

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.linalg import svds
 
-from contact_rig.rig import IMAGE_KINDS, Kind
+from contact_rig.rig import KINDS, Kind, KindSpec
+from contact_rig.rig.kind_spec import LatencyPart
 from contact_rig.samples import Floats, Samples
 from contact_rig_sync.latency.series import Series
 
-LOAD_KINDS = ("wrench", "external_torque", "tactile")
 _ABSURD = 1e30  # No sensor reads this. Damaged bytes do, and overflow when squared.
 _MIN_SAMPLES = 20
 _BOUT_S = 0.05
@@ -24,15 +24,32 @@ class View:
     """One channel. A joint state may hold both motion and load, which is its effort.
 
     Attributes:
+        part: What the table of kinds says of its part in measuring latency.
         steps: For a camera, how far each tracked point moved since the frame before, in pixels.
     """
 
     name: str
     kind: Kind
+    part: LatencyPart
     motion: Series | None = None
     load: Series | None = None
     sound: Series | None = None
     steps: Series | None = None
+
+    @property
+    def spec(self) -> KindSpec:
+        """Its kind's entry in the table of kinds."""
+        return KINDS[self.kind]
+
+    @property
+    def is_load_sensor(self) -> bool:
+        """Whether its numbers tell nothing but a load, as those of a wrench or an IMU do."""
+        return bool(self.part.load) and not self.part.motion and not self.spec.is_image
+
+    @property
+    def contact_load(self) -> Series | None:
+        """Its load, if a contact causes that. An IMU's load is only its own acceleration."""
+        return self.load if self.spec.is_touch or self.part.motion else None
 
     @property
     def series(self) -> list[Series]:
@@ -44,23 +61,26 @@ def view_of(name: str, kind: Kind, samples: Samples, seconds: Floats) -> View | 
     """The channel's view, or the reason why it has none."""
     if not np.isfinite(seconds).any():
         return "its stamps are many seconds from the other channels'; it may need 'clock: device'"
-    if kind == "contact_map":
+    spec = KINDS[kind]
+    part = spec.latency
+    if part is None:
         return "it is derived from other channels, and senses nothing itself"
-    times, values = _usable(seconds, samples.values)
+    times, values = usable(seconds, samples.values)
     if len(times) < _MIN_SAMPLES:
         return "it has too few valid samples"
     if not np.ptp(values, axis=0).any():
         return "its values are constant"
-    if kind == "audio":
-        return View(name, kind, sound=Series(times, values))
-    motion, load = (_series(seconds, part, kind) for part in _parts(kind, samples))
+    if spec.is_sound:
+        return View(name, kind, part, sound=Series(times, values))
+    motion = components(seconds, _columns(samples, part.motion), spec.is_image)
+    load = components(seconds, _columns(samples, part.load), spec.is_image)
     if not (motion or load):
         return "it shows nothing but noise"
-    if motion and kind not in IMAGE_KINDS and not _moved_enough(motion):
+    if motion and not spec.is_image and not _moved_enough(motion):
         if not load:
             return "it moved too seldom"
         motion = None
-    return View(name, kind, motion, load, steps=_steps(seconds, samples))
+    return View(name, kind, part, motion, load, steps=_steps(seconds, samples))
 
 
 def _moved_enough(motion: Series) -> bool:
@@ -79,27 +99,19 @@ def _steps(seconds: Floats, samples: Samples) -> Series | None:
     return Series(seconds[rows], steps[rows])
 
 
-def _parts(kind: Kind, samples: Samples) -> tuple[Floats, Floats]:
-    """(N, K) columns of motion and of load. Velocities are left out: drivers filter them."""
-    nothing = samples.values[:, :0]
-    if kind in IMAGE_KINDS:
-        cells = samples.field("picture")
-        return (nothing, cells) if kind == "tactile_image" else (cells, nothing)
-    if kind in LOAD_KINDS:
-        return nothing, samples.values
-    if kind in ("joints", "gripper", "joint_command"):
-        effort = nothing if kind == "joint_command" else samples.field("effort")
-        return samples.field("position"), effort
-    if kind in ("pose", "object_pose"):
-        turn = samples.field("orientation")
-        flips = np.cumsum(np.sum(turn * np.roll(turn, 1, axis=0), axis=1) < 0)
-        return np.hstack([samples.field("position"), turn * (-1.0) ** flips[:, None]]), nothing
-    if kind in ("hand", "hand_2d"):
-        return np.hstack([samples.field(field) for field in (*"xyzuv", "angle")]), nothing
-    return samples.values, nothing
+def _columns(samples: Samples, groups: tuple[str, ...]) -> Floats:
+    """(N, K) the columns of some groups. A quaternion keeps its sign from row to row."""
+    parts = [samples.values[:, :0]]
+    for group in groups:
+        values = samples.field(group)
+        if group == "orientation":
+            flips = np.cumsum(np.sum(values * np.roll(values, 1, axis=0), axis=1) < 0)
+            values = values * (-1.0) ** flips[:, None]
+        parts.append(values)
+    return np.hstack(parts)
 
 
-def _usable(seconds: Floats, values: Floats) -> tuple[Floats, Floats]:
+def usable(seconds: Floats, values: Floats) -> tuple[Floats, Floats]:
     """In order of time, the rows of the fullest column, and the columns that those rows fill."""
     valid = (np.abs(values) < _ABSURD) & np.isfinite(seconds)[:, None]
     if not valid.any():
@@ -110,12 +122,13 @@ def _usable(seconds: Floats, values: Floats) -> tuple[Floats, Floats]:
     return seconds[rows], values[rows][:, columns]
 
 
-def _series(seconds: Floats, columns: Floats, kind: Kind) -> Series | None:
-    times, values = _usable(seconds, columns)
+def components(seconds: Floats, columns: Floats, is_image: bool = False) -> Series | None:
+    """The principal components that stand out of the noise, in its units; None if none does."""
+    times, values = usable(seconds, columns)
     if len(times) < _MIN_SAMPLES or not np.ptp(values, axis=0).any():
         return None
     values = values - np.median(values, axis=0)
-    if kind in IMAGE_KINDS:
+    if is_image:
         values = _principal(values, _PICTURE_COMPONENTS)
         values /= np.median(_noise(values, quiet=0.2)[:4])
     else:

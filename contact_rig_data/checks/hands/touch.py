@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from contact_rig.errors import ChannelError
-from contact_rig.rig import Kind
-from contact_rig.rig.kinds import TOUCH_KINDS
+from contact_rig.rig import KindSpec
 from contact_rig.samples import Floats, Mask
 from contact_rig.units import MILLISECOND
 from contact_rig_data.checks.contact import contacts_of
@@ -23,7 +22,6 @@ from contact_rig_data.hands.streams import HandStream, MapStream, Stream
 
 # Skin meets a surface a moment before it presses on it, and detectors take a moment too.
 _DOUBT_NS, _FAULT_NS = 300 * MILLISECOND, 500 * MILLISECOND
-_ROBOT_KINDS: tuple[Kind, ...] = ("joints", "joint_command", "external_torque", "gripper", "pose")
 
 
 def penetration_findings(
@@ -73,15 +71,14 @@ def contradiction_findings(
     On a rig with a robot, a sensor without a ``hand`` key is the robot's.
     """
     rig, label = context.rig, context.rig.channels[stream.name].hand
-    sensors = {
-        n: c.hand for n, c in rig.of_kind(*TOUCH_KINDS).items() if n not in rig.events.ignore
-    }
+    touch = rig.where(lambda spec: spec.is_touch)
+    sensors = {n: c.hand for n, c in touch.items() if n not in rig.events.ignore}
     own = {n: hand for n, hand in sensors.items() if hand and hand.lower() in (side, label.lower())}
     alone = len({channel.hand for channel in rig.of_kind("hand").values()}) <= 1
     unclaimed = {} if own else {name: hand for name, hand in sensors.items() if not hand}
     if not (own or unclaimed):
         return
-    sure = bool(own) or (alone and not rig.of_kind(*_ROBOT_KINDS))
+    sure = bool(own) or (alone and not rig.where(_shows_a_robot))
     events = [e for e in context.contacts.events if e.hand in (own or unclaimed).values()]
     instants = np.column_stack([stream.time_ns, stream.time_ns + 1])
     felt = overlap(instants, contacts_of(rig, events).spans) > 0
@@ -94,3 +91,9 @@ def contradiction_findings(
     unseen = lasting(stream, clear & felt & sure, _DOUBT_NS)
     other = f"It shows no contact with a tracked object, but some is felt by {names}"
     yield from stretches(context, stream, code, unseen, lambda _: other, False)
+
+
+def _shows_a_robot(spec: KindSpec) -> bool:
+    """Whether a channel of this kind means that the rig has a robot."""
+    moves_sensors = spec.latency is not None and spec.latency.moves_sensors
+    return spec.per_joint or spec.is_command or moves_sensors

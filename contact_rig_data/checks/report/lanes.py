@@ -74,11 +74,25 @@ class Lanes:
             tag("text", track.measure, x=0, y=top + 33, class_="note"),
             *self._faults(track.name, top),
         ]
-        if len(rows):
+        if track.channel.may_pause:
+            parts += self._held_curve(track, top)
+        elif len(rows):
             share = (track.time_ns[rows] - self._start_ns) / (self._end_ns - self._start_ns)
             hole = 1.8 * track.period_ns / (self._end_ns - self._start_ns)
             parts += _curve(share, track.level[rows].astype(np.float64), hole, top)
         return join(parts)
+
+    def _held_curve(self, track: Track, top: int) -> list[Html]:
+        """A command's level as it is in force in each column of pixels, through any silence."""
+        rows = np.flatnonzero(np.isfinite(track.level))
+        rows = rows[np.argsort(track.time_ns[rows], kind="stable")]
+        share = np.linspace(0, 1, 2 * _COLUMNS)
+        times_ns = self._start_ns + (share * (self._end_ns - self._start_ns)).astype(np.int64)
+        latest = np.searchsorted(track.time_ns[rows], times_ns, side="right") - 1
+        sent = latest >= 0
+        if not sent.any():
+            return []
+        return _curve(share[sent], track.level[rows[latest[sent]]].astype(np.float64), 1.0, top)
 
 
 def _curve(share: Floats, level: Floats, hole: float, top: int) -> list[Html]:

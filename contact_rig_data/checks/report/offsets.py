@@ -11,7 +11,8 @@ _WIDEST = 8  # In tolerances. A channel that is further off sits at the edge, wi
 def offsets_plot(result: Result) -> Html:
     """A dot for each offset, with a bar of two standard deviations to each side."""
     tolerance = result.context.rig.tolerance_ms
-    rows = {name: result.channel(name) for name in result.context.rig.channels}
+    every = {name: result.channel(name) for name in result.context.rig.channels}
+    rows = {name: row for name, row in every.items() if row["alignment"] != "command"}
     furthest = max((abs(row["offset_ms"] or 0) for row in rows.values()), default=0)
     reach = min(max(2 * tolerance, 1.25 * furthest), _WIDEST * tolerance)
     axis, bottom = Axis(-reach, reach, "ms"), _ROW * len(rows) + 4

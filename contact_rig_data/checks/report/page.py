@@ -16,6 +16,7 @@ from contact_rig_data.checks.result import Result
 
 _MOST_PLOTTED = 40
 _CLOSE_UP_NS = 250 * MILLISECOND
+_DELAY_FIGURES = ("delay_ms", "delay_sigma_ms")
 _HEAD = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
 _LEGEND = (
     "Blue shading is contact, and red and amber mark findings. ▼ onset, ▲ release, ◆ slip, "
@@ -29,7 +30,7 @@ def render(result: Result) -> str:
     head = tag("head", Html(_HEAD), tag("title", f"Check of {name}"), tag("style", Html(STYLE)))
     parts = [_summary(result, name), _findings(result), _episodes(result)]
     if result.tracks:
-        parts += [_alignment(result), _channels(result), *_plots(result)]
+        parts += [_alignment(result), _commands(result), _channels(result), *_plots(result)]
     return "<!doctype html>\n" + tag("html", head, tag("body", tag("main", *parts)), lang="en")
 
 
@@ -101,6 +102,19 @@ def _alignment(result: Result) -> Html:
         "contacts and motion. Bars span two standard deviations; the green band is the tolerance."
     )
     return tag("section", tag("h2", "Alignment"), _note(note), offsets_plot(result))
+
+
+def _commands(result: Result) -> Html:
+    rows = []
+    for name in result.context.rig.commands:
+        c = result.channel(name)
+        delay = [f"{c[key]:.1f}" if c[key] is not None else "-" for key in _DELAY_FIGURES]
+        rows.append([name, c["delay_to"] or "-", *delay, c["delay_reason"] or ""])
+    if not rows:
+        return Html()
+    note = "The time from each command to its effect. It is part of the action, and is not removed."
+    head = ["command", "drives", "delay, ms", "sigma, ms", ""]
+    return tag("section", tag("h2", "Commands"), _note(note), table(head, rows, [2, 3]))
 
 
 def _channels(result: Result) -> Html:

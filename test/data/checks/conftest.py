@@ -114,7 +114,7 @@ class Bench:
             "wrench": (WRENCH, wrench, 0.5 + load * [0.1, 0, 1, 0, 0, 0], 0.02),
             "tactile": (TACTILE_ARRAY, taxels, 0.1 + load * [0.1, 0.2, 0.3, 0.4], 0.005),
             "joints": (JOINT_STATE, joints, sweep * [1, 0.5, 0.1], 0),
-            "joint_command": (JOINT_STATE, joints, 0 * sweep + [1, 2, 3], 0),
+            "joint_command": (JOINT_STATE, joints, sweep * [1, 0.5, 0.1], 0),
             "gripper": (JOINT_STATE, joints, 0 * sweep + [1, 2, 3], 0),
             "camera": (IMAGE, image, 100 + 5 * load * np.cos(np.arange(768) / 9), 2),
         }[kind]

@@ -37,15 +37,16 @@ def handling(tmp_path_factory):
     return check
 
 
-def test_a_clean_session_is_aligned_except_for_its_commands(handling):
-    verdicts = {name: channel.verdict for name, channel in handling(()).channels.items()}
-    assert verdicts.pop("arm_command") == "unverified"
-    assert set(verdicts.values()) == {"aligned"}
+def test_a_clean_session_is_aligned_and_its_commands_have_delays(handling):
+    channels = handling(()).channels
+    commands = [channels.pop(name) for name in ("arm_command", "gripper_command")]
+    assert all(c.verdict == "command" and -2 < c.delay.value < 50 for c in commands)
+    assert {channel.verdict for channel in channels.values()} == {"aligned"}
 
 
 @pytest.mark.parametrize(
     ("name", "late_ms"),
-    [("wrist", 7.5), ("wrist", 500), ("left_tip", -7.5), ("arm", -7.5), ("arm_command", 7.5)],
+    [("wrist", 7.5), ("wrist", 500), ("left_tip", -7.5), ("arm", -7.5)],
 )
 def test_the_one_shifted_channel_is_named(handling, name, late_ms):
     alignment = handling(**{name: late_ms})
@@ -58,8 +59,10 @@ def test_a_camera_whose_latency_changed_since_calibration_is_named(handling, lat
     assert named(handling(("tool",), hand=late_ms)) == ["hand"]
 
 
-def test_a_command_that_leads_is_not_an_error(handling):
-    assert handling(arm_command=-80).channels["arm_command"].verdict == "unverified"
+def test_a_command_that_leads_has_that_delay_and_is_not_misaligned(handling):
+    alignment = handling(arm_command=-80)
+    assert named(alignment) == []
+    assert alignment.channels["arm_command"].delay.value == pytest.approx(80, abs=2)
 
 
 @pytest.fixture
@@ -93,7 +96,7 @@ def test_a_rough_third_channel_tells_which_of_two_is_off_if_it_can(tip_ms, scene
         Estimate("wrist", "tip", "", tip_ms / 1e3, 1e-4),
         Estimate("wrist", "scene", "", scene_ms / 1e3, 3.3e-3),
     ]
-    assert named(judge(rig, Survey(solve(list(kinds), pairs), pairs, {}, {}, {}))) == expected
+    assert named(judge(rig, Survey(solve(list(kinds), pairs), pairs, {}, {}))) == expected
 
 
 @pytest.mark.parametrize("late_ms", [3000, 1e9])

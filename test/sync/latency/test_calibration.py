@@ -43,7 +43,8 @@ def test_a_delay_moves_the_real_arms_estimate(data, shifted, bag):
         for ms in (0, 83.3)
     )
     assert late["arm_external"].value - plain["arm_external"].value == pytest.approx(83.3, abs=2)
-    assert plain["arm_command"].value is None and "constant" in plain["arm_command"].reason
+    assert plain["arm_command"].value is None
+    assert "constant" in calibrate_latency(recording.rig, blocks).delay_ms["arm_command"].reason
 
 
 def test_a_simulated_rig(tmp_path):

@@ -43,7 +43,7 @@ def test_what_is_not_measurable_has_no_number_and_is_not_written(cli, data):
     shutil.copyfile(folder / "rig.yaml", "rig.yaml")
     words = "calibrate", "latency", folder / "a4", "--rig", "rig.yaml", "--write"
     failed = cli(*words, "--against", "arm_command", "--plot", "traces.svg")
-    assert failed.status == 1 and Path("rig.yaml").read_text() == (folder / "rig.yaml").read_text()
+    assert failed.status == 2 and Path("rig.yaml").read_text() == (folder / "rig.yaml").read_text()
     done = cli(*words, "--plot", "traces.pdf")
     line = next(line for line in done.out.splitlines() if line.startswith("arm_command"))
     assert "not measurable" in line and not any(map(str.isdigit, line))
