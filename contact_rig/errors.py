@@ -23,6 +23,10 @@ class ChannelError(ContactRigError):
     """A channel's topic is absent, or its messages do not fit its kind."""
 
 
+class NotKnownYet(Exception):
+    """A channel needs something that its topics may still deliver. The text says what."""
+
+
 class SetupError(ContactRigError):
     """Software that the command needs is not installed or not built."""
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from contact_rig import topics
-from contact_rig.messages.decoder import Decoder
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig_data import own_topics
+from contact_rig_data.bag_decoder import BagDecoder
 from contact_rig_data.bags import Reader
 from contact_rig_data.bags.batch import Span
 from contact_rig_data.nearby_clocks import NearbyClocks
@@ -35,14 +35,28 @@ class ChannelReader:
         """From the bag's receive times to the rig's clock."""
         return own_topics.receive_clock(self._reader, self._rig.use_sim_time)
 
-    def placed(self, wanted: Collection[str], span: Span | None) -> Iterator[tuple[str, Samples]]:
-        """All blocks, or those of a span with the times that they have in the whole."""
+    @cached_property
+    def decoder(self) -> BagDecoder:
+        """Gives blocks whose times are still their stamps."""
+        return BagDecoder(self._reader, self._rig, self.receive_clock)
+
+    def placed(
+        self, wanted: Collection[str], span: Span | None, keep_counts: bool = False
+    ) -> Iterator[tuple[str, Samples]]:
+        """All blocks, or those of a span with the times that they have in the whole.
+
+        With ``keep_counts``, ``timeline`` and ``malformed`` stay those of the read before.
+        """
         clocks = self._clocks
-        timeline = clocks.part(wanted, span[1], self._raw) if span else clocks.whole()
-        self.timeline, unplaced = timeline, set(wanted if span else ())
-        for name, raw in self._raw(wanted, span, self.malformed):
+        timeline = clocks.part(wanted, span[1], self.decoder.blocks) if span else clocks.whole()
+        if not keep_counts:
+            self.timeline = timeline
+        unplaced = set(wanted if span else ())
+        for name, raw in self.decoder.blocks(wanted, span, None if keep_counts else self.malformed):
             if span and name in unplaced and self._reader.span:
-                clocks.lead_in(timeline, name, (self._reader.span[0], span[0] - 1), self._raw)
+                clocks.lead_in(
+                    timeline, name, (self._reader.span[0], span[0] - 1), self.decoder.blocks
+                )
                 unplaced.remove(name)
             yield name, timeline.place(name, raw, final=True)
         if not span:
@@ -51,25 +65,8 @@ class ChannelReader:
     def placed_quickly(self, wanted: Collection[str], span: Span) -> Iterator[tuple[str, Samples]]:
         """The same blocks, from only the clock mappings near ``span`` if the bag has many."""
         if self._nearby.worthwhile:
-            return self._nearby.blocks(wanted, span, self._raw, self.placed)
+            return self._nearby.blocks(wanted, span, self.decoder.blocks, self.placed)
         return self.placed(wanted, span)
-
-    def _raw(
-        self, names: Collection[str], span: Span | None, malformed: Counter[str] | None = None
-    ) -> Iterator[tuple[str, Samples]]:
-        """Blocks whose times are still their stamps."""
-        held = {n: c for n in names if (c := self._rig.channels[n]).topic in self._reader.topics}
-        decoders = {n: Decoder(n, c, self._reader.topics[c.topic].schema) for n, c in held.items()}
-        counts = Counter[str]() if malformed is None else malformed
-        for name in names:
-            del counts[name]
-        for stretch in self._reader.stretches({channel.topic for channel in held.values()}, span):
-            for name, decoder in decoders.items():
-                if held[name].topic in stretch:
-                    times, bodies = stretch[held[name].topic]
-                    samples, counts[name] = decoder.decode(bodies, times), decoder.malformed
-                    if len(samples):
-                        yield name, samples
 
     @cached_property
     def _clocks(self) -> RecordedClocks:

@@ -1,5 +1,6 @@
 """A session or any bag, as channels of numpy samples on the rig's clock."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -12,16 +13,18 @@ from contact_rig.events import Event, latest
 from contact_rig.journal import Incident, read_incidents
 from contact_rig.marks import Mark
 from contact_rig.rig import Rig, load_rig
-from contact_rig.samples import Samples, concatenate
+from contact_rig.samples import EMPTY, Samples, concatenate
 from contact_rig.topics import Topic
 from contact_rig.units import SECOND
 from contact_rig.yaml_schema import read_text
 from contact_rig_data import own_topics
+from contact_rig_data.bag_decoder import BagDecoder
 from contact_rig_data.bags import Reader
 from contact_rig_data.bags.batch import Span
 from contact_rig_data.bags.files import earlier_splits
 from contact_rig_data.channel_reader import ChannelReader
 from contact_rig_data.inference import infer_rig
+from contact_rig_data.last_command import last_command
 from contact_rig_data.session import SESSION_FILE, Session, bag_folders
 from contact_rig_sync.clocks import ReceiveClock
 from contact_rig_sync.timeline import Timeline
@@ -48,7 +51,10 @@ class Recording:
         self.rig = rig or (self.session.rig if self.session else infer_rig(self.reader))
         types = {name: info.schema.msgtype for name, info in self.reader.topics.items()}
         if rig is not None:
-            rig.check_topics(types, f"The bag {self.path}")
+            # A session lacks the topic of a command that nothing published while it was recorded.
+            recorded = self.session.rig.commands.values() if self.session else ()
+            silent = {channel.topic for channel in recorded if channel.may_pause}
+            rig.check_topics(types, f"The bag {self.path}", optional=silent)
         self._channels = ChannelReader(self.reader, self.rig)
         self.short_cuts = False
 
@@ -95,14 +101,28 @@ class Recording:
         """Channels a block at a time, interleaved by receive time, in bounded memory.
 
         ``span`` limits them to a range of the bag's receive times, like ``reader.span``. Samples
-        get the same times as in a whole read. Keep one ``Recording`` for many spans: it remembers
-        the device clocks.
+        are those of a whole read, at the same times. Keep one ``Recording`` for many spans: it
+        remembers the device clocks.
         """
         wanted = self._names(names)
         if span and self.short_cuts:
             yield from self._channels.placed_quickly(wanted, span)
         else:
             yield from self._channels.placed(wanted, span)
+
+    def command_before(self, name: str, time_ns: int) -> Samples:
+        """The rows of a command that are in force just before a time on the rig's clock.
+
+        That is one row, or the latest for each joint where messages carry only some. They are in
+        order of time, and there are none before the first command. The bag is searched backwards
+        from that time, no further than is needed.
+        """
+        self._names([name])
+        if self.reader.span is None:
+            return EMPTY
+        receive_times = range(self.reader.span[0], self.reader.span[1] + 1)
+        near_ns = receive_times[0] + bisect_left(receive_times, time_ns, key=self.receive_clock.now)
+        return last_command(self._channels, self.rig, name, time_ns, near_ns)
 
     def latched(self, topic: str, until_ns: int | None = None) -> list[Any]:
         """The messages of a topic such as ``/tf_static`` up to a receive time, oldest first.
@@ -177,6 +197,11 @@ class Recording:
     def receive_clock(self) -> ReceiveClock:
         """From the bag's receive times to the rig's clock."""
         return self._channels.receive_clock
+
+    @property
+    def decoder(self) -> BagDecoder:
+        """Gives blocks whose times are still their raw stamps, for those who place them."""
+        return self._channels.decoder
 
     @property
     def timeline(self) -> Timeline:

@@ -23,7 +23,8 @@ class Timeline:
 
     Attributes:
         fitted: The pieces fitted here. The sync node takes them out to publish them.
-        unstamped: Per channel, the samples with no stamp, which took their receive time.
+        unstamped: Per channel, the samples with no stamp, which took their receive time. For
+            a command that is normal, and is not counted.
         unmapped: Per channel, the samples that no piece of its clock mapping covered.
     """
 
@@ -82,7 +83,8 @@ class Timeline:
         if name in self._followers:
             samples, times = self._map(name, samples, final)
         if not samples.stamp_ns.all():
-            self.unstamped[name] += int((samples.stamp_ns == 0).sum())
+            if not self._rig.channels[name].spec.is_command:
+                self.unstamped[name] += int((samples.stamp_ns == 0).sum())
             times = np.where(samples.stamp_ns == 0, samples.receive_ns, times)
         return samples.with_times(times - self._rig.channels[name].latency_ns)
 

@@ -1,22 +1,22 @@
 """Serialised messages of one channel to ``Samples``, the same way live and offline."""
 
-import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
-from contact_rig.errors import ChannelError
-from contact_rig.messages.picture import Picture
-from contact_rig.messages.schema import MalformedError, Schema
-from contact_rig.messages.sound import Sound
-from contact_rig.messages.table import Tabulator
-from contact_rig.messages.wrench_block import check_definition, decode_blocks
-from contact_rig.rig import IMAGE_KINDS, Channel
-from contact_rig.rig.message_types import WRENCH_BLOCK
-from contact_rig.samples import Samples, Times
-from contact_rig.units import SECOND
+from contact_rig.errors import ChannelError, NotKnownYet
+from contact_rig.messages.quantities import DECODERS
+from contact_rig.messages.row_decoder import Context, RowDecoder
+from contact_rig.messages.schema import Schema
+from contact_rig.messages.timeout import StopOnTimeout
+from contact_rig.rig import Channel
+from contact_rig.samples import EMPTY, Samples, Times
+from contact_rig.units import from_ms
 
-_NO_SOUND = Sound(1, np.empty((0, 1)))
+# The most messages that wait for something from another topic. It is ten seconds at 1 kHz.
+_MAX_WAITING = 10_000
 
 
 class Decoder:
@@ -24,65 +24,95 @@ class Decoder:
 
     A damaged message becomes a row of NaN with no stamp, and is counted in ``malformed``.
     Messages that can never suit the channel raise ``ChannelError``.
+
+    Alone it knows no other topic: numbers without names are named by their index, and poses from
+    ``/tf`` lack the static links. ``contact_rig_data.bag_decoder`` supplies the ``context`` for a
+    bag, and ``contact_rig.ros.feed`` for a live rig.
+
+    Attributes:
+        waiting_for: Why messages are being held back, as a sentence; empty if none are.
     """
 
-    def __init__(self, name: str, channel: Channel, schema: Schema) -> None:
+    def __init__(
+        self, name: str, channel: Channel, schema: Schema, context: Context | None = None
+    ) -> None:
         channel.check_type(name, schema.msgtype)
-        self._name, self._channel, self._schema = name, channel, schema
-        self._tabulator = Tabulator(channel, schema)
-        self.malformed, self._checked = 0, False
-        self._rows = self._payloads if channel.kind in (*IMAGE_KINDS, "audio") else self._numbers
-        if channel.kind == "wrench" and schema.msgtype == WRENCH_BLOCK:
-            self._rows = self._wrench_blocks
+        self._name = name
+        self._channel = channel
+        self._waiting: list[bytes] = []
+        self._waiting_ns: list[int] = []
+        self.waiting_for = ""
+        context = context or Context()
+        with self._naming_errors():
+            self._rows: RowDecoder = DECODERS[channel.spec.quantity](channel, schema, context)
+        if channel.timeout_ms:
+            timeout_ns = from_ms(channel.timeout_ms)
+            self._rows = StopOnTimeout(self._rows, timeout_ns, context.clock, channel.joints)
 
-    def decode(self, messages: Sequence[bytes], receive_ns: Sequence[int] | Times) -> Samples:
-        """One row for each message, or for each sample of a ``WrenchBlock``.
+    @property
+    def malformed(self) -> int:
+        """How many messages were damaged."""
+        return self._rows.malformed
 
-        Messages of other joints, hands or objects than the channel's own are left out.
+    @property
+    def follows_clock(self) -> bool:
+        """Whether ``decode`` may give rows without a new message, as time passes."""
+        return self._rows.follows_clock or bool(self._waiting)
+
+    @property
+    def memory_ns(self) -> int:
+        """How much of the past a read from the middle must ``skip`` through, at the least."""
+        with self._naming_errors():
+            return self._rows.memory_ns
+
+    @property
+    def is_caught_up(self) -> bool:
+        """Whether it has had enough of the past to give the rows of a read from the start."""
+        return self._rows.is_caught_up
+
+    def decode(
+        self, messages: Sequence[bytes], receive_ns: Sequence[int] | Times, until_ns: int = 0
+    ) -> Samples:
+        """The next rows: mostly one for each message, less those of other joints, hands or objects.
+
+        Args:
+            messages: The next messages on the channel's topic.
+            receive_ns: When each was received, in order.
+            until_ns: No message that is still to come was received before this. A trajectory or a
+                timeout gives its rows up to that time, or else up to the last message.
         """
-        try:
-            return self._rows(messages, np.array(receive_ns, np.int64))
-        except ChannelError as error:
-            raise ChannelError(
-                f"Channel '{self._name}' ({self._channel.topic}): {error}"
-            ) from error
-
-    def _numbers(self, messages: Sequence[bytes], received: Times) -> Samples:
-        stamps, values, own, malformed = self._tabulator.table(messages)
-        self.malformed += malformed
-        shape = self._tabulator.columns, self._tabulator.grid
-        samples = Samples(stamps, stamps, received, values, *shape)
-        return samples if own is None else samples[own]
-
-    def _wrench_blocks(self, messages: Sequence[bytes], received: Times) -> Samples:
-        if not self._checked:
-            check_definition(self._schema)
-            self._checked = True
-        samples, malformed = decode_blocks(self._schema, messages, received)
-        self.malformed += malformed
+        received = np.array(receive_ns, np.int64)
+        with self._naming_errors():
+            self._rows.preview(messages, received)
+            if self._waiting:
+                messages = [*self._waiting, *messages]
+                received = np.concatenate([np.array(self._waiting_ns, np.int64), received])
+            self._waiting = []
+            self.waiting_for = ""
+            try:
+                samples = self._rows.decode(messages, received, until_ns)
+            except NotKnownYet as reason:
+                self._waiting = list(messages)[-_MAX_WAITING:]
+                self._waiting_ns = received[-_MAX_WAITING:].tolist()
+                self.waiting_for = str(reason)
+                return EMPTY
+        if self._channel.sign == -1:
+            return replace(samples, values=0.0 - samples.values)  # Unlike -x, this keeps 0 as 0.
         return samples
 
-    def _payloads(self, messages: Sequence[bytes], received: Times) -> Samples:
-        bodies = list(messages)
-        stamps = np.array([self._stamp(data) for data in bodies], np.int64)
-        payloads = tuple(map(self._payload, bodies))
-        return Samples(stamps, stamps, received, np.empty((len(bodies), 0)), payloads=payloads)
+    def skip(self, messages: Sequence[bytes], receive_ns: Times, until_ns: int) -> None:
+        """As ``decode``, for messages whose own rows are not wanted."""
+        with self._naming_errors():
+            self._rows.skip(messages, receive_ns, until_ns)
 
-    def _payload(self, data: bytes) -> Picture | Sound:
-        if self._channel.kind != "audio":
-            return Picture(self._schema, data, self._channel.encoding)
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
         try:
-            return Sound.from_message(self._schema.decode(data), self._channel.pcm)
-        except MalformedError:
-            self.malformed += 1
-            return _NO_SOUND
-        except (AttributeError, TypeError, ValueError) as error:
-            raise ChannelError(f"its {self._schema.msgtype} has fields of other types.") from error
+            yield
+        except ChannelError as error:
+            raise named_error(self._name, self._channel, error) from error
 
-    def _stamp(self, data: bytes) -> int:
-        """A leading header's stamp follows four bytes: CDR's preamble, or ROS 1's ``seq``."""
-        if len(data) < 12 or self._schema.msgtype.endswith("/AudioData"):
-            return 0
-        little = self._schema.is_ros1 or data[1] == 1
-        sec, nanosec = struct.unpack_from("<iI" if little else ">iI", data, 4)
-        return int(sec * SECOND + nanosec)
+
+def named_error(name: str, channel: Channel, cause: object) -> ChannelError:
+    """An error that says which channel ``cause`` is about."""
+    return ChannelError(f"Channel '{name}' ({channel.topic}): {cause}")

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from contact_rig.messages.columns import Columns
-from contact_rig.messages.layout import Layout, Numbers
+from contact_rig.messages.layout import Columns, Layout, Numbers
 from contact_rig.messages.packed import Bytes
 from contact_rig.samples import Floats, Mask, Times
 from contact_rig.units import SECOND
@@ -19,16 +18,26 @@ _FEW_ROWS = 64
 class Gather:
     """For rows of (N, ``length``) bytes. ``index`` gives each column its place in the result.
 
+    The stamp is that of ``part``, a message within the message, or where it has none the whole's.
+
     Attributes:
         foreign: Whether such messages belong to another channel that shares the topic.
     """
 
-    def __init__(self, layout: Layout, data: bytes, columns: Columns, index: dict[str, int]):
-        self.length, self.foreign = len(data), False
+    def __init__(
+        self,
+        layout: Layout,
+        data: bytes,
+        columns: Columns,
+        index: dict[str, int],
+        part: dict[str, Any] | None = None,
+    ) -> None:
+        self.length = len(data)
+        self.foreign = False
         self._fixed = np.array(layout.fixed, np.intp)
         self._template = np.frombuffer(data, np.uint8)[self._fixed]
         self._spans = _spans(self._fixed, data)
-        self._stamp = _stamp_of(layout.tree)
+        self._stamps = [stamp for each in (part or {}, layout.tree) if (stamp := _stamp_of(each))]
         present = [(number, index[name]) for name, number in columns.items() if number is not None]
         self.width = len(present)
         self._runs = _runs(present)
@@ -55,10 +64,16 @@ class Gather:
                 values[:, targets] = rows.take(offsets, axis=1).view(dtype)
             for numbers, first in () if self._scattered else self._runs:
                 values[:, first : first + numbers.count] = _view(rows, numbers)
-        if self._stamp is None:
+        if not self._stamps:
             return np.zeros(len(rows), np.int64), values
-        sec, nanosec = (_view(rows, part)[:, 0] for part in self._stamp)
-        return sec.astype(np.int64) * SECOND + nanosec, values
+        stamps = _read_stamps(rows, *self._stamps[0])
+        for outer in self._stamps[1:]:
+            stamps = np.where(stamps != 0, stamps, _read_stamps(rows, *outer))
+        return stamps, values
+
+
+def _read_stamps(rows: Bytes, sec: Numbers, nanosec: Numbers) -> Times:
+    return np.asarray(_view(rows, sec)[:, 0].astype(np.int64) * SECOND + _view(rows, nanosec)[:, 0])
 
 
 def _view(rows: Bytes, numbers: Numbers) -> NDArray[Any]:

@@ -7,22 +7,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from contact_rig.errors import ChannelError
-from contact_rig.messages.layout import Layout, Numbers
+from contact_rig.messages.columns import named_numbers
+from contact_rig.messages.field_path import BareNumbers, select
+from contact_rig.messages.layout import Columns, Layout, Numbers
 from contact_rig.messages.schema import MalformedError
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig import Channel, kinds, message_types
+from contact_rig.rig import Channel, message_types
 
 KEYPOINTS = 21
 SIDES = ("left", "right")
 _PER_POINT = dict.fromkeys(("confidence", "occluded"), KEYPOINTS)
 _MANO = {"mano_pose": 48, "mano_shape": 10, "mano_translation": 3}
 ARRAY_SIZES = _PER_POINT | _MANO
-_Columns = dict[str, Numbers | None]
 
 
-def hand_columns(layout: Layout, _: Channel) -> _Columns:
+def hand_columns(layout: Layout, channel: Channel) -> Columns | None:
     """``x.N``, ``y.N`` and ``z.N``, and of a Hand message whatever else it has."""
-    tree = layout.tree
+    tree = select(layout.tree, channel.field)
+    if isinstance(tree, BareNumbers):
+        return _from_numbers(tree, "xyz")
+    if _is_of_another(tree, channel):
+        return None
     if "poses" in tree:
         if len(tree["poses"]) not in (0, KEYPOINTS):
             count = len(tree["poses"])
@@ -37,31 +42,49 @@ def hand_columns(layout: Layout, _: Channel) -> _Columns:
     return _points(tree["keypoints"]) | _arrays(tree, ARRAY_SIZES) | glove
 
 
-def hand_2d_columns(layout: Layout, _: Channel) -> _Columns:
+def hand_2d_columns(layout: Layout, channel: Channel) -> Columns | None:
     """``u.N`` and ``v.N`` in pixels, with any confidences and flags."""
-    return _arrays(layout.tree, {"u": KEYPOINTS, "v": KEYPOINTS} | _PER_POINT)
+    tree = select(layout.tree, channel.field)
+    if isinstance(tree, BareNumbers):
+        return _from_numbers(tree, "uv")
+    if _is_of_another(tree, channel):
+        return None
+    return _arrays(tree, {"u": KEYPOINTS, "v": KEYPOINTS} | _PER_POINT)
 
 
-def contact_map_columns(layout: Layout, _: Channel) -> _Columns:
+def contact_map_columns(layout: Layout, channel: Channel) -> Columns | None:
     """``contact.N`` for each vertex."""
-    return {f"contact.{i}": number for i, number in enumerate(layout.tree["contact"])}
+    tree = select(layout.tree, channel.field)
+    if isinstance(tree, dict) and _is_of_another(tree, channel):
+        return None
+    numbers = tree.numbers if isinstance(tree, BareNumbers) else tree["contact"]
+    return {f"contact.{i}": number for i, number in enumerate(numbers)}
 
 
-def is_of_another(layout: Layout, channel: Channel) -> bool:
+def _from_numbers(bare: BareNumbers, axes: str) -> Columns:
+    """Keypoints that are listed one after another. No numbers at all mean a lost hand."""
+    if not bare.numbers:
+        return {}
+    names = [f"{axis}.{i}" for i in range(KEYPOINTS) for axis in axes]
+    expected = f"a hand has {len(names)}: {', '.join(axes)} of each keypoint in turn"
+    columns = named_numbers(bare, names, expected)
+    return {f"{axis}.{i}": columns[f"{axis}.{i}"] for axis in axes for i in range(KEYPOINTS)}
+
+
+def _is_of_another(tree: dict[str, Any], channel: Channel) -> bool:
     """Whether a message names another hand or object than its channel, as on a shared topic."""
-    if channel.kind not in kinds.HAND_KINDS:
-        return False
-    side = (layout.tree.get("side") or layout.tree.get("hand", "")).lower()
-    own, named = channel.hand.lower(), layout.tree.get("object_id")
+    side = (tree.get("side") or tree.get("hand", "")).lower()
+    own = channel.hand.lower()
+    named = tree.get("object_id")
     other_hand = side != own and side in SIDES and own in SIDES
     return bool(other_hand or (named and channel.object and named != channel.object))
 
 
-def _points(points: list[dict[str, Numbers]]) -> _Columns:
+def _points(points: list[dict[str, Numbers]]) -> Columns:
     return {f"{axis}.{i}": point[axis] for axis in "xyz" for i, point in enumerate(points)}
 
 
-def _arrays(tree: dict[str, Any], sizes: dict[str, int]) -> _Columns:
+def _arrays(tree: dict[str, Any], sizes: dict[str, int]) -> Columns:
     for field, size in sizes.items():
         if len(tree[field]) not in (0, size):
             raise MalformedError(f"A hand has {size} values of {field}, not {len(tree[field])}.")

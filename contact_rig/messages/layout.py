@@ -5,7 +5,7 @@ that hold for all, so that a whole block can be decoded by one numpy gather.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -21,11 +21,15 @@ _MAX_TEXT_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class Numbers:
-    """``count`` consecutive numbers, starting at a byte offset."""
+    """``count`` consecutive numbers, starting at a byte offset.
+
+    ``is_array`` tells an array that holds one number from a field that is one.
+    """
 
     offset: int
     dtype: np.dtype[Any]
     count: int = 1
+    is_array: bool = field(default=False, compare=False)
 
     def __len__(self) -> int:
         return self.count
@@ -44,15 +48,23 @@ class Numbers:
         return range(self.offset, self.offset + self.count * self.dtype.itemsize)
 
 
+# Where each column lies. A column that maps to None exists, but this message has no value for it.
+Columns = dict[str, Numbers | None]
+
+
 class Layout:
     """One message as a tree of dicts and lists, with text and ``Numbers`` as leaves.
+
+    Some drivers count messages in a header's ``frame_id``. So messages that differ only in its
+    text share a layout, unless ``fixed_frame_ids`` is set.
 
     Attributes:
         tree: The message's fields.
         fixed: Offsets of the bytes that another message must share to have this layout.
     """
 
-    def __init__(self, schema: Schema, data: bytes) -> None:
+    def __init__(self, schema: Schema, data: bytes, fixed_frame_ids: bool = False) -> None:
+        self._fixed_frame_ids = fixed_frame_ids
         self._fields = schema.types.fielddefs
         self._data = data
         self._last_text = self._leaves = 0
@@ -76,8 +88,7 @@ class Layout:
 
     def _struct(self, msgtype: str) -> dict[str, Any]:
         fields = {name: self._value(*desc) for name, desc in self._fields[msgtype][1]}
-        if msgtype == "std_msgs/msg/Header":
-            # Some drivers count messages in frame_id, so only its length is held fixed.
+        if msgtype == "std_msgs/msg/Header" and not self._fixed_frame_ids:
             del self.fixed[len(self.fixed) - self._last_text :]
         return fields
 
@@ -89,7 +100,7 @@ class Layout:
         (item_kind, item), size = detail
         count = size if kind.name == "ARRAY" else self._length()
         if item_kind.name == "BASE" and item[0] != "string":
-            return self._numbers(item[0], count)
+            return self._numbers(item[0], count, is_array=True)
         return [self._value(item_kind, item) for _ in range(count)]
 
     def _length(self) -> int:
@@ -106,14 +117,14 @@ class Layout:
         self._last_text = len(span)
         return self._data[span.start : span.stop].rstrip(b"\0").decode("utf-8", "replace")
 
-    def _numbers(self, name: str, count: int) -> Numbers:
+    def _numbers(self, name: str, count: int, is_array: bool = False) -> Numbers:
         self._leaves += 1
         if self._leaves > MAX_FIELDS:
             raise MalformedError(f"A message has more than {MAX_FIELDS} separate fields.")
         dtype = np.dtype(_ALIASES.get(name, name)).newbyteorder(self._order)
         if self._aligned and count:
             self._position += -(self._position - 4) % dtype.itemsize
-        numbers = Numbers(self._position, dtype, count)
+        numbers = Numbers(self._position, dtype, count, is_array)
         self._position = numbers.span.stop
         if self._position > len(self._data):
             raise MalformedError("A message is shorter than its definition.")

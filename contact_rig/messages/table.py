@@ -1,21 +1,19 @@
 """Messages of numbers to one table, whatever mix of layouts they come in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from contact_rig.errors import ChannelError
-from contact_rig.messages.columns import COLUMNS, Columns
+from contact_rig.messages.field_path import follow
 from contact_rig.messages.gather import Gather
-from contact_rig.messages.hands import is_of_another
-from contact_rig.messages.layout import MAX_VALUES, Layout, Numbers
+from contact_rig.messages.layout import MAX_VALUES, Columns, Layout, Numbers
 from contact_rig.messages.packed import Bytes, Offsets, Packed, gather
+from contact_rig.messages.row_decoder import RowDecoder
 from contact_rig.messages.schema import MalformedError, Schema
-from contact_rig.messages.taxels import Grid, taxel_columns
-from contact_rig.rig import Channel
-from contact_rig.samples import Floats, Mask, Times
+from contact_rig.samples import Floats, Mask, Samples, Times
 
 # A block may have this many values, or else one for each of its bytes.
 MAX_CELLS = 1 << 25
@@ -32,18 +30,41 @@ class Table(NamedTuple):
     malformed: int = 0
 
 
-class Tabulator:
-    """Keeps a channel's ``columns`` and ``grid`` from one block to the next."""
+class Tabulator(RowDecoder):
+    """Gives one row for each message, and keeps a channel's columns from block to block.
 
-    def __init__(self, channel: Channel, schema: Schema) -> None:
-        self._channel, self._schema = channel, schema
+    Args:
+        schema: The messages' type.
+        field: The channel's path into them, if it has one.
+        find_columns: Says where the columns lie in a message, or None if the message is for
+            another channel. It is asked once for each layout.
+        finish: What is done to each block afterwards.
+    """
+
+    def __init__(
+        self,
+        schema: Schema,
+        field: str | None,
+        find_columns: Callable[[Layout], Columns | None],
+        finish: Callable[[Samples], Samples] | None = None,
+    ) -> None:
+        self._schema = schema
+        self._field = field
+        self._find_columns = find_columns
+        self._finish = finish
         self._index: dict[str, int] = {}
         self._gathers: list[Gather] = []
-        self.columns: tuple[str, ...] = ()
-        self.grid: Grid | None = None
+        self._columns: tuple[str, ...] = ()
 
-    def table(self, messages: Sequence[bytes]) -> Table:
-        """One row for each message."""
+    def decode(self, messages: Sequence[bytes], received: Times, until_ns: int) -> Samples:
+        table = self._table(messages)
+        self.malformed += table.malformed
+        samples = Samples(table.stamps, table.stamps, received, table.values, self._columns)
+        if table.own is not None:
+            samples = samples[table.own]
+        return self._finish(samples) if self._finish else samples
+
+    def _table(self, messages: Sequence[bytes]) -> Table:
         if not self._gathers and len(messages):
             with suppress(MalformedError):  # It is counted below.
                 self._gather_for(messages[0])
@@ -99,34 +120,40 @@ class Tabulator:
             if (rows := _rows([data], known.length)) is not None and known.matches_all(rows):
                 return known
         layout = Layout(self._schema, data)
+        own_columns = self._checked_columns(layout)
+        columns = own_columns or {}
+        for name in columns:
+            self._index.setdefault(name, len(self._index))
+        self._columns = tuple(self._index)
+        found = Gather(layout, data, columns, self._index, self._inner_message(layout))
+        found.foreign = own_columns is None
+        self._gathers = [found, *self._gathers[: _MAX_GATHERS - 1]]
+        return found
+
+    def _checked_columns(self, layout: Layout) -> Columns | None:
         try:
-            of_another = is_of_another(layout, self._channel)
-            columns = {} if of_another else self._columns(layout)
+            columns = self._find_columns(layout)
         except KeyError as error:
+            if self._field:
+                raise ChannelError(
+                    f"the field path '{self._field}' leads to a message with no field {error}. "
+                    "Lead it to a type that the channel's kind reads, or on to its numbers."
+                ) from error
             raise ChannelError(f"its {self._schema.msgtype} has no field {error}.") from error
         except (TypeError, AttributeError, ValueError, IndexError) as error:
             raise self._unusual() from error
-        if not all(n is None or (isinstance(n, Numbers) and len(n) == 1) for n in columns.values()):
+        numbers = (columns or {}).values()
+        if not all(n is None or (isinstance(n, Numbers) and len(n) == 1) for n in numbers):
             raise self._unusual()
-        for name in columns:
-            self._index.setdefault(name, len(self._index))
-        self.columns = tuple(self._index)
-        found = Gather(layout, data, columns, self._index)
-        found.foreign = of_another or bool(self._channel.joints and not found.width)
-        self._gathers = [found, *self._gathers[: _MAX_GATHERS - 1]]
-        return found
+        return columns
 
     def _unusual(self) -> ChannelError:
         return ChannelError(f"its definition of {self._schema.msgtype} has fields of other types.")
 
-    def _columns(self, layout: Layout) -> Columns:
-        if self._channel.kind != "tactile":
-            return COLUMNS[self._channel.spec.quantity](layout, self._channel)
-        columns, grid = taxel_columns(layout, self._channel)
-        if self.grid not in (None, grid):
-            raise MalformedError(f"The taxel grid changed from {self.grid} to {grid}.")
-        self.grid = grid
-        return columns
+    def _inner_message(self, layout: Layout) -> dict[str, Any] | None:
+        """The one message that the field path leads to, which may have a stamp of its own."""
+        items = [end.item for end in follow(layout.tree, self._field)] if self._field else []
+        return items[0] if len(items) == 1 and isinstance(items[0], dict) else None
 
 
 def _rows(messages: Sequence[bytes], length: int) -> Bytes | None:

@@ -1,14 +1,17 @@
 """Where the taxels are in the three forms that a tactile channel takes."""
 
-import re
+from dataclasses import replace
 from typing import Any
 
-from contact_rig.errors import ChannelError, choices
-from contact_rig.messages.columns import Columns
-from contact_rig.messages.layout import Layout, Numbers
+from contact_rig.errors import ChannelError
+from contact_rig.messages.field_path import follow
+from contact_rig.messages.layout import Columns, Layout, Numbers
 from contact_rig.messages.picture import pixel_format
-from contact_rig.messages.schema import MalformedError
+from contact_rig.messages.row_decoder import Context
+from contact_rig.messages.schema import MalformedError, Schema
+from contact_rig.messages.table import Tabulator
 from contact_rig.rig import Channel
+from contact_rig.samples import Samples
 
 Grid = tuple[int, int]
 Planes = dict[str, list[Numbers]]
@@ -16,12 +19,36 @@ MAX_TAXELS = 16_384
 _PLANES = ("shear_x", "shear_y", "normal")
 
 
+class TaxelTabulator(Tabulator):
+    """Also keeps the channel's grid. A message with another grid than the first is damaged."""
+
+    def __init__(self, channel: Channel, schema: Schema, context: Context) -> None:
+        super().__init__(schema, channel.field, self._taxels, self._with_grid)
+        self._channel = channel
+        self._grid: Grid | None = None
+
+    def _taxels(self, layout: Layout) -> Columns:
+        columns, grid = taxel_columns(layout, self._channel)
+        if self._grid not in (None, grid):
+            raise MalformedError(f"The taxel grid changed from {self._grid} to {grid}.")
+        self._grid = grid
+        return columns
+
+    def _with_grid(self, samples: Samples) -> Samples:
+        return replace(samples, grid=self._grid)
+
+
 def taxel_columns(layout: Layout, channel: Channel) -> tuple[Columns, Grid]:
     """Columns ``normal.i``, and ``shear_x.i`` and ``shear_y.i`` if there is shear."""
-    if channel.field:
-        planes, grid = _from_path(layout.tree, channel.field), None
+    items = [end.item for end in follow(layout.tree, channel.field)]
+    message = items[0] if len(items) == 1 and isinstance(items[0], dict) else {}
+    grid = None
+    if "encoding" in message:
+        planes, grid = _from_image(layout, message)
+    elif "normal" in message or not channel.field:
+        planes, grid = _from_array(layout, message)
     else:
-        planes, grid = _from_image(layout) if "encoding" in layout.tree else _from_array(layout)
+        planes = _from_items(items, channel.field)
     count = len(planes["normal"])
     if not count or any(len(plane) not in (0, count) for plane in planes.values()):
         raise MalformedError("A tactile message has no taxels, or planes of unequal size.")
@@ -32,14 +59,12 @@ def taxel_columns(layout: Layout, channel: Channel) -> tuple[Columns, Grid]:
     return {f"{p}.{i}": number for p in order for i, number in enumerate(planes[p])}, grid
 
 
-def _from_array(layout: Layout) -> tuple[Planes, Grid]:
-    tree = layout.tree
+def _from_array(layout: Layout, tree: dict[str, Any]) -> tuple[Planes, Grid]:
     grid = layout.constant(tree["rows"]), layout.constant(tree["columns"])
     return {plane: list(tree[plane]) for plane in _PLANES}, grid
 
 
-def _from_image(layout: Layout) -> tuple[Planes, Grid]:
-    tree = layout.tree
+def _from_image(layout: Layout, tree: dict[str, Any]) -> tuple[Planes, Grid]:
     keys = ("height", "width", "step", "is_bigendian")
     height, width, step, big_endian = (layout.constant(tree[key]) for key in keys)
     dtype, depth = pixel_format(tree["encoding"], bool(big_endian))
@@ -61,28 +86,11 @@ def _from_image(layout: Layout) -> tuple[Planes, Grid]:
     return planes, (height, width)
 
 
-def _from_path(tree: dict[str, Any], path: str) -> Planes:
-    """Follow a path such as ``sensors[0].taxels``. A list with no index means all its items."""
-    items: list[Any] = [tree]
-    for step in path.split("."):
-        match = re.fullmatch(r"(\w+)(?:\[(\d*)\])?", step)
-        if not match:
-            raise ChannelError(f"the field path '{path}' is not of the form a.b[0].c.")
-        items = [found for item in items for found in _step(item, match[1], match[2], path)]
+def _from_items(items: list[Any], path: str) -> Planes:
+    """The planes of what a field path has led to: numbers, or items with three axes."""
     if all(isinstance(item, Numbers) for item in items):
         return {"normal": items}
     for axes in (("x", "y", "z"), ("fx", "fy", "fz")):
         if isinstance(items[0], dict) and all(isinstance(items[0].get(a), Numbers) for a in axes):
             return {p: [item[a] for item in items] for p, a in zip(_PLANES, axes, strict=True)}
     raise ChannelError(f"the field path '{path}' leads to neither numbers nor x, y, z triples.")
-
-
-def _step(item: Any, name: str, index: str | None, path: str) -> list[Any]:
-    fields = item if isinstance(item, dict) else {}
-    if name not in fields:
-        raise ChannelError(f"the field path '{path}' finds no '{name}'. {choices(name, fields)}")
-    value = fields[name]
-    found = list(value) if isinstance(value, list | Numbers) else [value]
-    if index and int(index) >= len(found):
-        raise ChannelError(f"the field path '{path}' wants {name}[{index}], of {len(found)}.")
-    return [found[int(index)]] if index else found

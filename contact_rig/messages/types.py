@@ -8,10 +8,16 @@ from typing import Any
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from contact_rig.rig.message_types import JOINT_JOG
 from contact_rig.units import SECOND
 
 PACKAGE = "contact_rig_msgs"
 SEPARATOR = "=" * 80 + "\n"
+# rosbags has no control_msgs, and bags from before Iron hold no definitions.
+_JOINT_JOG_FIELDS = (
+    "std_msgs/Header header\nstring[] joint_names\nfloat64[] displacements\n"
+    "float64[] velocities\nfloat64 duration\n"
+)
 
 
 def interface_folder() -> Path:
@@ -23,9 +29,9 @@ def interface_folder() -> Path:
 
 @cache
 def standard_types() -> Typestore:
-    """ROS 2's common interfaces, and ours."""
+    """ROS 2's common interfaces, JointJog, and ours."""
     store = get_typestore(Stores.ROS2_JAZZY)
-    ours = {}
+    ours = get_types_from_msg(_JOINT_JOG_FIELDS, JOINT_JOG)
     for path in (interface_folder() / "msg").glob("*.msg"):
         ours.update(get_types_from_msg(path.read_text("utf-8"), f"{PACKAGE}/msg/{path.stem}"))
     store.register(ours)

@@ -8,11 +8,14 @@ from contact_rig.errors import ChannelError, ConfigError, choices
 from contact_rig.rig.driver_settings import Driver
 from contact_rig.rig.event_settings import Payload
 from contact_rig.rig.kinds import KINDS, Kind, KindSpec
+from contact_rig.rig.message_types import TF
 from contact_rig.units import from_ms
 from contact_rig.yaml_schema import OneOf, Range
 
 Count = Annotated[int, Range(1, 100_000)]
 _TOPIC = re.compile(r"(/[A-Za-z_][A-Za-z0-9_]*)+")
+# What the name of a command's field or topic says about its numbers.
+_INTERFACE_HINTS = {"velocity": r"velocit|(^|[_/.])vel($|[_/.])", "effort": "effort|torque"}
 
 # Keys that mean something for certain kinds only.
 _SPECIAL_KEYS = sorted({"field", "of", *(key for spec in KINDS.values() for key in spec.keys)})
@@ -25,6 +28,11 @@ def check_topic(topic: str) -> None:
             f"'{topic}' is not a full ROS topic name. It starts with '/' and holds letters, digits "
             "and '_', such as /wrist/wrench."
         )
+
+
+def is_static_topic(topic: str) -> bool:
+    """Whether a topic holds static transforms, which are sent once and must be latched."""
+    return topic.endswith("/tf_static")
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,27 @@ class Channel:
             self.driver.check_kind(self.kind)
         if self.clock_wrap_s and self.clock != "device":
             raise ConfigError("'clock_wrap_s' needs 'clock: device'.")
+        if self.sign not in (None, 1, -1):
+            raise ConfigError(f"'sign' is 1 or -1, not {self.sign}.")
+        if self.timeout_ms and self.interface == "position":
+            raise ConfigError(
+                "'timeout_ms' is for velocities and forces. A position stays in force."
+            )
+        if self.frame is not None or self.parent is not None:
+            self._check_frames()
+
+    def _check_frames(self) -> None:
+        frames = {(frame or "").lstrip("/") for frame in (self.frame, self.parent)}
+        if len(frames - {""}) != 2:
+            raise ConfigError(
+                "a pose from /tf needs two different frames, such as 'frame: tool0' and "
+                "'parent: base_link'."
+            )
+        if self.field is not None:
+            raise ConfigError("give 'frame' and 'parent', or 'field', not both.")
+        if is_static_topic(self.topic):
+            moving = self.topic.removesuffix("_static")
+            raise ConfigError(f"give 'topic: {moving}'. {self.topic} is read with it.")
 
     @property
     def spec(self) -> KindSpec:
@@ -111,9 +140,43 @@ class Channel:
         image = re.sub(r"/compressed(Depth)?$", "", self.topic)
         return f"{image.rpartition('/')[0] or image}/camera_info"
 
+    @property
+    def static_topic(self) -> str | None:
+        """For a pose from ``/tf``, the topic of the static links: the one beside it, if any is."""
+        if self.frame is None:
+            return None
+        return f"{self.topic}_static" if self.topic.endswith("/tf") else "/tf_static"
+
+    @property
+    def joint_interface(self) -> str:
+        """What a joint channel's numbers are, where the message does not say.
+
+        For a command that is ``interface``, or else what its field or its topic is called.
+        Otherwise it is the kind's first group of columns.
+        """
+        if self.interface:
+            return self.interface
+        for name in (self.field or "", self.topic) if self.spec.takes_key("interface") else ():
+            for interface, hint in _INTERFACE_HINTS.items():
+                if re.search(hint, name, re.IGNORECASE):
+                    return interface
+        return self.spec.groups[0]
+
     def check_type(self, name: str, msgtype: str) -> None:
         """Raise ``ChannelError`` unless this channel, called ``name``, can read ``msgtype``."""
-        if self.field is None and msgtype not in self.spec.types:
+        if self.frame is not None and msgtype != TF:
+            raise ChannelError(
+                f"Channel '{name}': 'frame' and 'parent' are for {TF}, but {self.topic} carries "
+                f"{msgtype}. Remove them."
+            )
+        if self.field is not None or (self.spec.takes_key("field") and not self.spec.groups):
+            return  # Any type may do, and its decoder will tell.
+        if msgtype == TF and msgtype in self.spec.types and self.frame is None:
+            raise ChannelError(
+                f"Channel '{name}': {self.topic} carries many frames. Say which, with keys such as "
+                "'frame: tool0' and 'parent: base_link'."
+            )
+        if msgtype not in self.spec.types:
             other = ", or any type with a 'field' path" if self.spec.takes_key("field") else ""
             raise ChannelError(
                 f"Channel '{name}': {self.topic} carries {msgtype}, but a {self.kind} channel "

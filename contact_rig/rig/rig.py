@@ -1,7 +1,7 @@
 """The rig file as a whole."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -150,15 +150,20 @@ class Rig:
         }
         return replace(self, objects=objects)
 
-    def check_topics(self, types: Mapping[str, str], where: str) -> None:
-        """Raise ``ChannelError`` unless ``types`` (topic to type) serves every channel."""
+    def check_topics(
+        self, types: Mapping[str, str], where: str, optional: Collection[str] = ()
+    ) -> None:
+        """Raise ``ChannelError`` unless ``types`` (topic to type) serves every channel.
+
+        The ``optional`` topics may be absent.
+        """
         for name, channel in self.channels.items():
             if channel.topic in types:
                 channel.check_type(name, types[channel.topic])
         absent = [
             f"{channel.topic} (channel '{name}')"
             for name, channel in self.channels.items()
-            if channel.topic not in types
+            if channel.topic not in types and channel.topic not in optional
         ]
         if absent:
             present = ", ".join(sorted(types)) or "none"

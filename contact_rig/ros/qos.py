@@ -45,3 +45,12 @@ def offered(node: Node, topic: str, stream: bool = False) -> Offer | None:
         all(p.reliability == ReliabilityPolicy.RELIABLE for p in profiles),
         not stream and all(p.durability == DurabilityPolicy.TRANSIENT_LOCAL for p in profiles),
     )
+
+
+def expected(node: Node, topic: str) -> Offer | None:
+    """What a publisher of ``topic`` will have to offer its subscribers; None if it has none."""
+    subscribers = node.get_subscriptions_info_by_topic(topic)
+    if not subscribers:
+        return None
+    reliable = any(s.qos_profile.reliability == ReliabilityPolicy.RELIABLE for s in subscribers)
+    return Offer(subscribers[0].topic_type, reliable)

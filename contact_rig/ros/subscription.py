@@ -11,7 +11,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 
 from contact_rig.ros.interfaces import message_class
-from contact_rig.ros.qos import Offer, offered
+from contact_rig.ros.qos import Offer, expected, offered
 from contact_rig.units import MILLISECOND, SECOND
 
 _SEARCH_NS = 50 * MILLISECOND
@@ -30,13 +30,23 @@ class Batch(NamedTuple):
 class RawSubscription:
     """Subscribes once the topic has a publisher, with the type and the QoS that it offers.
 
+    Args:
+        node: The node that subscribes.
+        topic: The topic's full name.
+        stream: Whether to pass over a message that a publisher retained from earlier.
+        early: Whether to subscribe before there is a publisher, in the way that another
+            subscriber has. A late publisher's first message is then not missed.
+
     Attributes:
         offer: What it subscribed with; None until then.
         lost: Messages that a sole publisher numbered but that never arrived.
     """
 
-    def __init__(self, node: Node, topic: str, stream: bool = False) -> None:
-        self._node, self.topic, self._stream = node, topic, stream
+    def __init__(self, node: Node, topic: str, stream: bool = False, early: bool = False) -> None:
+        self._node = node
+        self.topic = topic
+        self._stream = stream
+        self._is_early = early
         self.offer: Offer | None = None
         self.lost = 0
         self._subscription: Any = None
@@ -114,8 +124,14 @@ class RawSubscription:
         """Now and then, subscribe; or subscribe anew if a publisher has joined that offers less."""
         if time.monotonic_ns() < self._check_ns:
             return
-        offer, old = offered(self._node, self.topic, self._stream), self.offer
-        self._check_ns = time.monotonic_ns() + (_RECHECK_NS if offer or old else _SEARCH_NS)
+        old = self.offer
+        offer = offered(self._node, self.topic, self._stream)
+        if offer is not None:
+            self._is_early = False
+        elif self._is_early and old is None:
+            offer = expected(self._node, self.topic)
+        is_searching = self._is_early or not (offer or old)
+        self._check_ns = time.monotonic_ns() + (_SEARCH_NS if is_searching else _RECHECK_NS)
         if offer is None:
             return
         if old is not None:

@@ -44,3 +44,26 @@ class ReceiveClock:
     def now(self, wall_ns: int) -> int:
         """``to_rig`` for one time."""
         return int(self.to_rig(np.array([wall_ns], np.int64))[0])
+
+    def latest(self, since_ns: int, until_ns: int) -> int:
+        """The latest time on the rig's clock from one receive time to just before another."""
+        if not self.has_ticks:
+            return until_ns - 1 - self.offset_ns
+        return int(self._simulated[self._ticks_during(since_ns, until_ns)].max())
+
+    def when(self, rig_ns: Times, since_ns: int, until_ns: int) -> Times:
+        """The receive times, from ``since_ns`` on, at which the rig's clock reached some times.
+
+        None of those may be later than ``latest(since_ns, until_ns)``.
+        """
+        if not self.has_ticks:
+            return np.maximum(rig_ns + self.offset_ns, since_ns)
+        ticks = self._ticks_during(since_ns, until_ns)
+        reached = np.maximum.accumulate(self._simulated[ticks])
+        wall_ns = self._wall[ticks][np.searchsorted(reached, rig_ns)]
+        return np.asarray(np.clip(wall_ns, since_ns, max(since_ns, until_ns - 1)))
+
+    def _ticks_during(self, since_ns: int, until_ns: int) -> slice:
+        """The tick that is in force at ``since_ns``, and those that follow before ``until_ns``."""
+        first = max(0, int(np.searchsorted(self._wall, since_ns, side="right")) - 1)
+        return slice(first, max(first + 1, int(np.searchsorted(self._wall, until_ns))))
