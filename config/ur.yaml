@@ -9,6 +9,7 @@ channels:
   wrist: {kind: wrench, topic: /force_torque_sensor_broadcaster/wrench, rate_hz: 500}
 
   # sensor_msgs/JointState. The driver's own order is not the arm's, so the joints are listed.
+  # Its "effort" is motor current in amperes, and no torque.
   arm:
     kind: joints
     topic: /joint_states
@@ -18,7 +19,9 @@ channels:
        wrist_1_joint, wrist_2_joint, wrist_3_joint]
 
   # control_msgs/JointTrajectoryControllerState, of which "reference" is read. Where the active
-  # controller is joint_trajectory_controller, drop "scaled_".
+  # controller is joint_trajectory_controller, drop "scaled_". It is silent while that
+  # controller is inactive. For other controllers, see forward_controller.yaml, servo.yaml and
+  # cartesian_compliance.yaml.
   arm_command:
     kind: joint_command
     topic: /scaled_joint_trajectory_controller/controller_state

@@ -31,13 +31,14 @@ def test_every_path_leads_to_values_in_a_simulated_session(tmp_path):
     write_session(tmp_path / "s", SimSettings(episodes=1, scenario=("slip",)))
     reader = Recording(tmp_path / "s").reader
     live = {t.name: [Schema.standard(t.msgtype).decode(m.encode())] for t, m in LIVE_ONLY.items()}
-    for path in (path["value"] for panel in PANELS.values() for path in panel.get("paths", ())):
+    for series in (series for panel in PANELS.values() for series in panel.get("paths", ())):
+        path = series["value"]
         topic, key, wanted, fields, index = PATH.fullmatch(path).groups()
         messages = live.get(topic) or (
             reader.topics[topic].schema.decode(m.data) for m in reader.messages([topic])
         )
         value = next(m for m in messages if not key or getattr(m, key) == wanted)
-        assert value.header.stamp, path
+        assert series["timestampMethod"] == "receiveTime" or value.header.stamp, path
         for name in fields[1:].split("."):
             value = getattr(value, name)
         value = value[int(index.replace(":", "0"))].item() if index else value
