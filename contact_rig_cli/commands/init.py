@@ -1,7 +1,8 @@
 """Draft a commented rig file from a bag, or without one from the live ROS graph.
 
 It gives each channel's measured rate, joints, grid and CameraInfo, and hints for the topics that
-it cannot place. Kinds are guessed, so read the file. An existing file is never overwritten.
+it cannot place. Drive the arm while it listens: the motion tells a leader from its robot, and the
+order of a command's joints. Kinds are guessed, so read the file. It never overwrites one.
 
 examples:
   contact-rig init my_bag --out bench.yaml
@@ -13,13 +14,14 @@ import os
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from contact_rig.errors import ConfigError
 from contact_rig.rig import parse_rig
 from contact_rig_cli.options import BAG_HELP, check_range
 from contact_rig_cli.output import add_json, number, print_json, print_table, warn
 from contact_rig_data.bags import Reader
-from contact_rig_data.draft import Draft, draft_rig
+from contact_rig_data.draft import Draft, Entry, draft_rig
 from contact_rig_data.session import SESSION_FILE, bag_folders
 
 
@@ -48,15 +50,30 @@ def run(args: argparse.Namespace) -> int:
             key: {k: v for k, v in asdict(channel).items() if v} | {"hints": hints[key]}
             for key, channel in rig.channels.items()
         }
-        print_json({"path": str(args.out), "channels": channels, "left_out": draft.left_out})
+        print_json(
+            {
+                "path": str(args.out),
+                "channels": channels,
+                "suggested": {entry.name: _as_json(entry) for entry in draft.suggested},
+                "left_out": draft.left_out,
+                "hints": draft.hints,
+            }
+        )
         return 0
     rows = ((key, c.kind, c.topic, number(c.rate_hz)) for key, c in rig.channels.items())
     print_table(("channel", "kind", "topic", "rate Hz"), rows)
+    for hint in draft.hints:
+        print(f"\n{hint}")
     print(
         f"\nWrote {args.out}, with {sum(map(len, hints.values())) + len(draft.hints)} hint(s) and "
         f"{len(draft.left_out)} topic(s) left out. Read it before you record."
     )
     return 0
+
+
+def _as_json(entry: Entry) -> dict[str, Any]:
+    keys = {key: value for key, (value, _) in entry.keys.items()}
+    return {"kind": entry.kind, "topic": entry.topic, **keys, "hints": entry.notes}
 
 
 def _from_bag(path: Path, name: str) -> Draft:

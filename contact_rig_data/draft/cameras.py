@@ -20,7 +20,7 @@ def drop_copies(seen: dict[str, Observation]) -> None:
         if one.picture and not one.problem:
             cameras.setdefault(_TRANSPORT.sub("", one.channel.topic), []).append(one)
     for copies in cameras.values():
-        depth = any(one.channel.kind == "depth" for one in copies)
+        depth = any(one.channel.spec.quantity == "depth" for one in copies)
         best, *others = sorted(copies, key=lambda one: _rank(one, depth))
         for one in others:
             one.problem = f"it has the same images as {best.channel.topic}."
@@ -58,7 +58,7 @@ def add_camera(entry: Entry, one: Observation, reader: Reader) -> None:
     if alike := [topic for topic in alike if _frame(reader, topic) == frame]:
         nearest = get_close_matches(entry.topic, alike, n=1, cutoff=0)[0]
         entry.keys["camera_info"] = nearest, "it has the same frame_id"
-    elif entry.kind != "tactile_image":
+    elif not entry.spec.is_touch:
         entry.hints.append("No CameraInfo was found for it. If there is one, add camera_info.")
 
 

@@ -7,8 +7,10 @@ from typing import Any
 from contact_rig import topics
 from contact_rig.errors import ChannelError
 from contact_rig.messages.layout import Layout, Numbers
-from contact_rig.rig import kinds
+from contact_rig.rig import KINDS
 from contact_rig_data.bags import Reader
+from contact_rig_data.inference import names
+from contact_rig_data.inference.candidates import PLAIN_NUMBERS, accepting_kinds
 
 # What every graph has, and what is recorded without being asked for.
 _PLUMBING = re.compile(
@@ -16,6 +18,17 @@ _PLUMBING = re.compile(
     r"|/sim/truth|/events/(write|read)_split|.*/_service_event|.*/transition_event"
 )
 _LEAST_TAXELS = 4
+# Packages whose types mean something else.
+_NO_TAXELS = (
+    "contact_rig_msgs/",
+    "control_msgs/",
+    "franka_msgs/",
+    "geometry_msgs/",
+    "moveit_msgs/",
+    "nav_msgs/",
+    "sensor_msgs/",
+    "trajectory_msgs/",
+)
 
 
 def leftovers(reader: Reader, used: Collection[str]) -> dict[str, str]:
@@ -29,19 +42,28 @@ def leftovers(reader: Reader, used: Collection[str]) -> dict[str, str]:
 
 def _hint(reader: Reader, topic: str) -> str:
     msgtype = reader.topics[topic].schema.msgtype
-    accepting = [kind for kind, types in kinds.ACCEPTS.items() if msgtype in types]
-    if accepting == ["audio"]:
+    accepting = accepting_kinds(msgtype)
+    if accepting and KINDS[accepting[0]].is_sound:
         return f"If it is PCM: {{kind: audio, topic: {topic}, pcm: {{sample_rate: 16000}}}}"
-    if accepting:
-        return f"It may be {{kind: {accepting[0]}, topic: {topic}}}"
-    standard = msgtype.startswith(("sensor_msgs/", "geometry_msgs/", "nav_msgs/", "contact_rig"))
-    count, path = max(_arrays(_first(reader, topic), ""), default=(0, ""))
-    if standard or count < _LEAST_TAXELS:
+    count, path = max(_arrays(first_tree(reader, topic), ""), default=(0, ""))
+    if count < _LEAST_TAXELS or not _may_be_taxels(topic, msgtype):
+        sensors = [kind for kind in accepting if not KINDS[kind].is_command]
+        if sensors and msgtype not in PLAIN_NUMBERS:
+            return f"It may be {{kind: {sensors[0]}, topic: {topic}}}"
+        if accepting and KINDS[accepting[0]].is_command:
+            return f"If it drives the robot: {{kind: {accepting[0]}, topic: {topic}}}"
         return ""
     return f"If its {count} values are taxels: {{kind: tactile, topic: {topic}, field: '{path}'}}"
 
 
-def _first(reader: Reader, topic: str) -> dict[str, Any]:
+def _may_be_taxels(topic: str, msgtype: str) -> bool:
+    """Whether an array on this topic is neither a command, a setting, nor part of a known type."""
+    is_command = any(names.hints_at(spec, topic) for spec in KINDS.values() if spec.is_command)
+    return not (is_command or names.names_no_motion(topic) or msgtype.startswith(_NO_TAXELS))
+
+
+def first_tree(reader: Reader, topic: str) -> dict[str, Any]:
+    """The fields of a topic's first message, as ``Layout`` gives them; none if it is unreadable."""
     info = reader.topics[topic]
     first = next(reader.messages([topic]), None) if info.serialization in ("cdr", "ros1") else None
     try:

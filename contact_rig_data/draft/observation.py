@@ -8,7 +8,6 @@ from contact_rig.errors import ChannelError
 from contact_rig.messages.decoder import Decoder
 from contact_rig.messages.picture import Picture
 from contact_rig.rig import Channel
-from contact_rig.rig.kinds import JOINT_KINDS
 from contact_rig.samples import Samples, Times
 from contact_rig_data.bags import Reader
 from contact_rig_sync.clocks import ReceiveClock
@@ -39,13 +38,18 @@ class Observation:
         """(N, 2) stamps and receive times of all groups, in order of receipt."""
         return joined([part for parts in self.groups.values() for part in parts])
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether all of the channel was read, and not only its start."""
+        return self.count < _SAMPLES_KEPT
+
     def add(self, samples: Samples, receive_ns: Times) -> None:
         """Take in a decoded block."""
         self.count, self.grid = self.count + len(samples), samples.grid
         if self.picture is None and samples.payloads and isinstance(samples.payloads[0], Picture):
             self.picture = samples.payloads[0]
         times = np.column_stack([samples.stamp_ns, receive_ns])
-        if self.channel.kind not in JOINT_KINDS or not samples.columns:
+        if not self.channel.spec.per_joint or not samples.columns:
             self.groups.setdefault((), []).append(times)
             return
         joints = [column.partition(".")[2] for column in samples.columns]
@@ -73,7 +77,7 @@ def observe(
     decoders = {n: Decoder(n, c, reader.topics[c.topic].schema) for n, c in channels.items()}
     for stretch in reader.stretches({channel.topic for channel in channels.values()}):
         for name, one in seen.items():
-            if one.channel.topic in stretch and not one.problem and one.count < _SAMPLES_KEPT:
+            if one.channel.topic in stretch and not one.problem and one.is_complete:
                 times, bodies = stretch[one.channel.topic]
                 try:
                     samples = decoders[name].decode(bodies, times)
@@ -82,6 +86,8 @@ def observe(
                 else:
                     one.add(samples, clock.to_rig(samples.receive_ns))
     for name, one in seen.items():
+        if one.channel.spec.is_command and not reader.topics[one.channel.topic].count:
+            continue  # Commands come only while the operator works.
         if not one.problem and (not one.groups or decoders[name].malformed == one.count):
             one.problem = "none of its messages holds a value." if one.count else "it is silent."
     return seen

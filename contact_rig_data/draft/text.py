@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from contact_rig.rig import Kind
+from contact_rig.rig import KINDS, Kind, KindSpec
 
 _PLAIN = re.compile(r"[A-Za-z_/][\w/-]*", re.ASCII)
 _RESERVED = ("true", "false", "null", "yes", "no", "on", "off", "y", "n", "nan", "inf")
@@ -20,18 +20,53 @@ _NEXT = (
 
 @dataclass
 class Entry:
-    """One channel. ``keys`` are its further keys, each with a value and a remark."""
+    """One channel.
+
+    Attributes:
+        keys: Its further keys, each with a value and a remark.
+        hints: Sentences on what the user should check.
+        set_aside: Why it is only a comment; empty if there is no reason against it.
+        guess: The name of the guess that it comes from, if it does.
+    """
 
     name: str
     kind: Kind
     topic: str
     keys: dict[str, tuple[Any, str]] = field(default_factory=dict)
     hints: list[str] = field(default_factory=list)
+    set_aside: str = ""
+    guess: str = ""
+
+    @property
+    def spec(self) -> KindSpec:
+        """Its kind's entry in the table of kinds."""
+        return KINDS[self.kind]
+
+    @property
+    def notes(self) -> list[str]:
+        """All that its comment says."""
+        reason = [f"Not used: {self.set_aside}"] if self.set_aside else []
+        return reason + self.hints
+
+    def lines(self, start: str) -> Iterator[str]:
+        """Its comment, and then its YAML with ``start`` before each line."""
+        for note in self.notes:
+            yield from _comment(note, "  ")
+        yield f"{start}{_yaml(self.name)}:"
+        yield f"{start}  kind: {self.kind}"
+        yield f"{start}  topic: {self.topic}"
+        for key, (value, remark) in self.keys.items():
+            yield f"{start}  {key}: {_yaml(value)}" + (f"  # {remark}" if remark else "")
 
 
 @dataclass
 class Draft:
-    """``left_out`` says for each topic that is no channel why, and how to make it one."""
+    """A rig file that is still to be read by its user.
+
+    Attributes:
+        left_out: For each topic that is no channel, why, and how to make it one.
+        suggested: Channels that are written as comments, for the user to choose from.
+    """
 
     name: str
     source: str
@@ -39,6 +74,7 @@ class Draft:
     left_out: dict[str, str]
     use_sim_time: bool = False
     hints: list[str] = field(default_factory=list)
+    suggested: list[Entry] = field(default_factory=list)
 
     def text(self) -> str:
         """The rig file."""
@@ -54,11 +90,11 @@ class Draft:
             yield from _comment(hint)
         yield "\nchannels:"
         for entry in self.entries:
-            for hint in entry.hints:
-                yield from _comment(hint, "  ")
-            yield f"  {_yaml(entry.name)}:\n    kind: {entry.kind}\n    topic: {entry.topic}"
-            for key, (value, remark) in entry.keys.items():
-                yield f"    {key}: {_yaml(value)}" + (f"  # {remark}" if remark else "")
+            yield from entry.lines("  ")
+        if self.suggested:
+            yield "\n  # To use one of these channels, remove the '#' before its keys and its name."
+        for entry in self.suggested:
+            yield from entry.lines("  #")
         if self.left_out:
             yield "\n# These topics are no channels. To record one as it is, list it under"
             yield "# record: {topics: [...]}"

@@ -1,12 +1,15 @@
 """A channel's rate and clock, from (N, 2) stamps and receive times."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from contact_rig.rig import message_types
 from contact_rig.samples import Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.draft.text import Entry
+from contact_rig_data.inference import Guess
 from contact_rig_sync.rates import measure_rate
 
 # No latency is this long, so a stamp so far from its receipt is on another clock.
@@ -14,6 +17,40 @@ _FAR_NS = 2 * SECOND
 _EARLY_NS = 20 * MILLISECOND
 _DRIFT_PPM, _DRIFT_NS = 20, MILLISECOND // 2
 _LEAST_SAMPLES = 5
+# A pause lasts this many of a command's usual periods, and longer than load explains.
+_PAUSE_PERIODS = 5
+_PAUSE_NS = 100 * MILLISECOND
+# A recorder may take this long to hear a topic: a second, and at most a tenth of a short bag.
+_JOINING_NS = SECOND
+_JOINING_SHARE = 0.1
+
+
+class Span(NamedTuple):
+    """A bag's first and last receive time, on the rig's clock."""
+
+    start_ns: int
+    end_ns: int
+
+
+def is_planned(guess: Guess) -> bool:
+    """Whether its samples are the points of a plan, whose times tell no rate and no clock."""
+    return guess.msgtype == message_types.JOINT_TRAJECTORY
+
+
+def is_stream(command: Guess, times: Times, span: Span, is_complete: bool) -> bool:
+    """Whether a command came steadily throughout the bag. ``is_complete`` if ``times`` are all.
+
+    One with a timeout stops whenever the operator lets go, even if that was not seen.
+    """
+    if is_planned(command) or command.channel.timeout_ms or len(times) < _LEAST_SAMPLES:
+        return False
+    intervals = np.diff(times[:, 1])
+    pause_ns = max(_PAUSE_PERIODS * float(np.median(intervals)), _PAUSE_NS)
+    joining_ns = min(_JOINING_NS, _JOINING_SHARE * (span.end_ns - span.start_ns))
+    silence_before = times[0, 1] - span.start_ns
+    silence_after = span.end_ns - times[-1, 1] if is_complete else 0
+    is_throughout = max(silence_before, silence_after) <= max(joining_ns, pause_ns)
+    return bool(is_throughout and intervals.max() <= pause_ns)
 
 
 def lag_ns(times: Times) -> float | None:
@@ -44,7 +81,10 @@ def add_clock(entry: Entry, times: Times, shared_ns: float) -> None:
     """Set ``clock: device`` where the stamps leave no doubt, and give a hint where they do."""
     lag = lag_ns(times)
     if lag is None:
-        entry.hints.append("It has no stamps, so its receive times are used, with their jitter.")
+        if not entry.spec.is_command:  # Most commands have none.
+            entry.hints.append(
+                "It has no stamps, so its receive times are used, with their jitter."
+            )
     elif abs(lag - shared_ns) > _FAR_NS:
         way = "behind" if lag > 0 else "ahead of"
         entry.keys["clock"] = "device", f"its stamps are {abs(lag) / SECOND:.1f} s {way} receipt"

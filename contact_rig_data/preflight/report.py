@@ -80,7 +80,7 @@ class Report:
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Report":
         """The inverse of ``as_json``."""
-        complete = {key: [] for key in _OPTIONAL_KEYS} | content
+        complete: dict[str, Any] = {key: [] for key in _OPTIONAL_KEYS} | content
         values = {each.name: complete[each.name] for each in fields(cls)}
         values["findings"] = [Finding(**each) for each in content["findings"]]
         return cls(**values)

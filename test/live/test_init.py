@@ -5,12 +5,15 @@ from graph import until
 
 from contact_rig.messages.types import encode
 from contact_rig.rig import load_rig, message_types
+from contact_rig.ros.interfaces import message_class
 
 
 def test_a_rig_is_drafted_from_the_live_graph(start, graph, tmp_path):
     wrist = graph.publisher("/wrist", WRENCH, reliable=False)
     arm = graph.publisher("/joint_states", message_types.JOINT_STATE)
     graph.publisher("/idle", WRENCH)
+    commands = message_class(message_types.FLOAT64_ARRAY)
+    graph.node.create_subscription(commands, "/controller/commands", lambda _: None, 1)
     note = graph.publisher("/note", "std_msgs/msg/String", latched=True)
     note.publish(encode("std_msgs/msg/String", data="once"))
     run = start("init", "--out", tmp_path / "rig.yaml", "--seconds", 3)
@@ -28,10 +31,12 @@ def test_a_rig_is_drafted_from_the_live_graph(start, graph, tmp_path):
     assert run.wait() == 0, run.output
     channels = load_rig(tmp_path / "rig.yaml").channels
     assert {name: (c.kind, c.rate_hz, c.clock) for name, c in channels.items()} == {
+        "controller_commands": ("joint_command", None, "rig"),
         "joint_states": ("joints", 100, "rig"),
         "wrist": ("wrench", 100, "device"),
     }
     assert channels["joint_states"].joints == ("shoulder", "elbow")
+    assert channels["controller_commands"].joints == ("shoulder", "elbow")
     text = (tmp_path / "rig.yaml").read_text()
     assert "/idle: it is silent" in text
     assert "/note: std_msgs/msg/String, 1 messages" in text
