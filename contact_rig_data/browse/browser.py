@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from contact_rig.rig import IMAGE_KINDS
-from contact_rig.rig.message_types import WRENCH_BLOCK
+from contact_rig.rig.message_types import TF, WRENCH_BLOCK
 from contact_rig.samples import Samples, Times
 from contact_rig.units import MILLISECOND, SECOND
+from contact_rig_data.browse.commands import CommandView
 from contact_rig_data.browse.envelope import NO_GAPS, Band, Gaps, merged
 from contact_rig_data.browse.index import TILE_NS
 from contact_rig_data.browse.overview import Overview
+from contact_rig_data.browse.plots import goals_in_other_units
 from contact_rig_data.browse.source import ANOTHER_CLOCK_NS, Source, gaps_in
 from contact_rig_data.browse.tiles import CACHE_BYTES, Piece, TileCache
 from contact_rig_data.browse.traces import joined
@@ -44,11 +45,16 @@ class Browser:
         opening = list(range(min(2, self._index.count)))
         self._cache.load(opening)
         self.start_ns, self.end_ns, self._delay_ns = self._source.extent()
-        firsts = (int(t) for name in self.names for t in np.sort(self._times(name, opening))[:1])
+        self._commands = CommandView(self._source, self._cache, self._delay_ns, self.end_ns)
+        self._tf_periods_ns = self._periods_on_tf(opening)
+        steady = [name for name in self.names if not self._source.channels[name].may_pause]
+        firsts = (int(t) for name in steady for t in np.sort(self._times(name, opening))[:1])
         self.earliest_ns = min(
             [self.start_ns, *(t for t in firsts if t > self.start_ns - ANOTHER_CLOCK_NS)]
         )
-        self._columns = {name: self._traces(name, opening).columns for name in self._source.kinds}
+        self._columns = {
+            name: self._traces(name, opening).columns for name in self._source.channels
+        }
         self._offsets = {
             name: piece.samples[:1]
             for name in recording.rig.of_kind("tactile")
@@ -74,6 +80,10 @@ class Browser:
         """The columns of a channel's traces, as far as they have been met."""
         return tuple(dict.fromkeys(self._columns[name] + self._overview.envelopes[name].columns))
 
+    def apart(self) -> frozenset[str]:
+        """The commands that are, as far as has been read, in other units than their channel."""
+        return goals_in_other_units(self.recording.rig, self._source.largest)
+
     def offsets(self, name: str) -> Samples | None:
         """The first sample of a pad that gives raw counts, of which only changes can be read."""
         return self._offsets.get(name)
@@ -92,7 +102,7 @@ class Browser:
         bin_ns = max(1, (end_ns - start_ns) // max(1, pixels))
         tiles = self._load(self.names, start_ns, end_ns) if end_ns - start_ns <= NATIVE_NS else None
         if tiles is None:
-            bands = {n: self._overview.band(n, start_ns, end_ns, bin_ns) for n in self.names}
+            bands = {n: self._overview_band(n, start_ns, end_ns, bin_ns) for n in self.names}
             return bands, self._overview.pending() - self._delay_ns
         bands = {n: self._band(n, tiles, start_ns, end_ns, bin_ns) for n in self.names}
         return bands, NO_GAPS
@@ -105,6 +115,8 @@ class Browser:
 
     def period_ns(self, name: str) -> int:
         """The mean time between a channel's messages."""
+        if name in self._tf_periods_ns:
+            return self._tf_periods_ns[name]
         info = self.recording.reader.topics.get(self.recording.rig.channels[name].topic)
         return (self.end_ns - self.start_ns) // max(1, info.count if info else 0)
 
@@ -114,7 +126,13 @@ class Browser:
         return self._cache.row(name, *found) if found else None
 
     def values(self, name: str, time_ns: int) -> dict[str, float]:
-        """A channel's traces at the sample nearest to a time; nothing in a gap."""
+        """A channel's traces at the sample nearest to a time, or the command that is in force.
+
+        In a gap there is nothing.
+        """
+        if self._source.channels[name].spec.is_command:
+            tiles = self._load([name], time_ns, time_ns) or []
+            return self._commands.in_force(name, tiles, time_ns, 2 * self._reach_ns(name))
         found = self._nearest(name, time_ns, of_traces=True)
         if not found:
             return {}
@@ -141,6 +159,8 @@ class Browser:
                 wanted |= self._index.tiles(
                     name, start_ns - reach_ns, end_ns + reach_ns, self._delay_ns
                 )
+                if self._source.channels[name].may_pause:
+                    wanted[self._commands.tiles(start_ns, end_ns)] = True
             tiles: list[int] = np.flatnonzero(wanted).tolist()
             if len(tiles) > max(4, min(_MOST_TILES, CACHE_BYTES // self._cache.largest)):
                 return None
@@ -149,8 +169,21 @@ class Browser:
 
     def _reach_ns(self, name: str) -> int:
         """How far from a time a message may be and still stand for it."""
-        least_ns = MILLISECOND if self._source.kinds[name] in IMAGE_KINDS else _LEAST_REACH_NS
+        channel = self._source.channels[name]
+        if channel.may_pause:
+            return _LEAST_REACH_NS  # What is in force from before is looked up on its own.
+        least_ns = MILLISECOND if channel.spec.is_image else _LEAST_REACH_NS
         return min(_MAX_REACH_NS, max(least_ns, self.period_ns(name)))
+
+    def _periods_on_tf(self, tiles: list[int]) -> dict[str, int]:
+        """The measured period of each pose from /tf, whose messages are mostly of other frames."""
+        periods = {}
+        for name in self.names:
+            info = self.recording.reader.topics[self._source.channels[name].topic]
+            if info.schema.msgtype == TF:
+                intervals = np.diff(np.unique(self._times(name, tiles))).astype(np.float64)
+                periods[name] = int(np.median(intervals)) if len(intervals) else SECOND
+        return periods
 
     def _nearest(self, name: str, time_ns: int, of_traces: bool) -> tuple[Piece, int] | None:
         info = self.recording.reader.topics.get(self.recording.rig.channels[name].topic)
@@ -170,10 +203,24 @@ class Browser:
         return np.concatenate([np.empty(0, np.int64), *parts])
 
     def _band(self, name: str, tiles: list[int], start_ns: int, end_ns: int, bin_ns: int) -> Band:
-        traces = self._traces(name, tiles)
-        self._columns[name] = tuple(dict.fromkeys(self._columns[name] + traces.columns))
-        first, stop = np.searchsorted(traces.time_ns, (start_ns, end_ns))
-        near = gaps_in(self._source.kinds[name], self._times(name, tiles))
+        channel = self._source.channels[name]
+        near = gaps_in(channel, self._times(name, tiles))
         gaps = merged(near, self._overview.gaps(name, start_ns, end_ns))
-        pixels = (end_ns - start_ns) // bin_ns
-        return Band.of(traces[max(0, first - 1) : stop + 1], gaps, bin_ns, 2 * pixels)
+        if channel.spec.is_command:
+            band = self._commands.native_band(name, tiles, (start_ns, end_ns), bin_ns, gaps)
+        else:
+            traces = self._traces(name, tiles)
+            first, stop = np.searchsorted(traces.time_ns, (start_ns, end_ns))
+            pixels = (end_ns - start_ns) // bin_ns
+            band = Band.of(traces[max(0, first - 1) : stop + 1], gaps, bin_ns, 2 * pixels)
+        self._columns[name] = tuple(dict.fromkeys(self._columns[name] + band.columns))
+        return band
+
+    def _overview_band(self, name: str, start_ns: int, end_ns: int, bin_ns: int) -> Band:
+        if not self._source.channels[name].spec.is_command:
+            return self._overview.band(name, start_ns, end_ns, bin_ns)
+        gaps = self._overview.gaps(name, start_ns, end_ns)
+        envelope = self._overview.envelopes[name]
+        band = self._commands.envelope_band(name, envelope, (start_ns, end_ns), bin_ns, gaps)
+        self._columns[name] = tuple(dict.fromkeys(self._columns[name] + band.columns))
+        return band

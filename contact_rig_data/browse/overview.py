@@ -28,11 +28,16 @@ class Overview:
         most = min(_MOST_BINS, _BYTES // (8 * max(1, columns)))
         bin_ns = max(MILLISECOND // 4, (end_ns - start_ns) // most + 1)
         count = (end_ns - start_ns) // bin_ns + 1
-        self.envelopes = {name: Envelope(start_ns, bin_ns, count) for name in source.kinds}
+        self.envelopes = {
+            name: Envelope(start_ns, bin_ns, count, channel.spec.is_command)
+            for name, channel in source.channels.items()
+        }
         self.done = np.zeros(-(-source.index.count // STRETCH_TILES), bool)
         self.focus = 0
-        self._gaps = dict.fromkeys(source.kinds, NO_GAPS)
-        self._ends: dict[str, dict[int, tuple[Times, Times]]] = {name: {} for name in source.kinds}
+        self._gaps = dict.fromkeys(source.channels, NO_GAPS)
+        self._ends: dict[str, dict[int, tuple[Times, Times]]] = {
+            name: {} for name in source.channels
+        }
         self._steps = self._work()
 
     def step(self) -> bool:
@@ -58,19 +63,20 @@ class Overview:
     def _work(self) -> Iterator[bool]:
         while len(left := np.flatnonzero(~self.done)):
             stretch = int(left[np.abs(left - self.focus // STRETCH_TILES).argmin()])
-            first, kinds = stretch * STRETCH_TILES, self._source.kinds
+            first = stretch * STRETCH_TILES
+            channels = self._source.channels
             stop = min(first + STRETCH_TILES, self._source.index.count)
             times: dict[str, list[Times]] = {}
             for name, samples, _ in self._source.read(first, stop):
-                self.envelopes[name].add(joined([traces_of(kinds[name], samples)]))
+                self.envelopes[name].add(joined([traces_of(channels[name].spec, samples)]))
                 times.setdefault(name, []).append(samples.time_ns)
                 yield True
             for name, parts in times.items():
                 ordered = np.sort(np.concatenate(parts))
-                self._add_gaps(name, gaps_in(kinds[name], ordered))
+                self._add_gaps(name, gaps_in(channels[name], ordered))
                 self._ends[name][stretch] = ordered[:_SEAM].copy(), ordered[-_SEAM:].copy()
             self.done[stretch] = True
-            for name in kinds:
+            for name in channels:
                 self._close_seams(name, stretch)
             yield True
 
@@ -83,7 +89,7 @@ class Overview:
         for left, right in pairs:
             if left is not None and right is not None and self.done[left:right].all():
                 tail, head = ends[left][1], ends[right][0]
-                gaps = gaps_in(self._source.kinds[name], np.concatenate([tail, head]))
+                gaps = gaps_in(self._source.channels[name], np.concatenate([tail, head]))
                 self._add_gaps(name, gaps[gaps[:, 1] == head[0]])
 
     def _add_gaps(self, name: str, gaps: Gaps) -> None:

@@ -7,11 +7,12 @@ from statistics import median_low
 import numpy as np
 
 from contact_rig.errors import BagError, ChannelError
-from contact_rig.rig import Kind
+from contact_rig.rig import Channel
 from contact_rig.samples import Samples, Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.browse.envelope import NO_GAPS, Gaps
 from contact_rig_data.browse.index import Cuts, TileIndex
+from contact_rig_data.browse.plots import grippers_by_goal, largest_position
 from contact_rig_data.recording import Recording
 from contact_rig_sync.rates import measure_rate
 
@@ -25,6 +26,7 @@ class Source:
 
     Attributes:
         problems: Why a channel, or part of the bag, cannot be shown.
+        largest: For each gripper that has a goal, and each goal, the largest position read so far.
     """
 
     def __init__(self, recording: Recording) -> None:
@@ -35,7 +37,9 @@ class Source:
                 f"{recording.path} has no channel of a known kind. Name its channels with --rig. "
                 f"Its topics are: {', '.join(recording.reader.topics)}."
             )
-        self.kinds = {name: channel.kind for name, channel in recording.rig.channels.items()}
+        self.channels = recording.rig.channels
+        grippers = grippers_by_goal(recording.rig)
+        self.largest = dict.fromkeys([*grippers, *grippers.values()], 0.0)
         self.problems: dict[str, str] = {}
         if recording.reader.truncated:
             self.problems[BAG] = recording.reader.shortfall
@@ -47,14 +51,16 @@ class Source:
     @property
     def names(self) -> list[str]:
         """The channels that can be read."""
-        return [name for name in self.kinds if name not in self.problems]
+        return [name for name in self.channels if name not in self.problems]
 
     def extent(self) -> tuple[int, int, int]:
         """The first and the last time to show, and the usual delay, from the tiles read so far.
 
         Where most stamps are on another clock than the receive times, the stamps decide.
         """
-        delays = {n: d for n in self.names if (d := self.index.delay_ns(n, 0)) is not None}
+        # A command that may pause can be long older than the recording, or run ahead of it.
+        steady = [name for name in self.names if not self.channels[name].may_pause] or self.names
+        delays = {n: d for n in steady if (d := self.index.delay_ns(n, 0)) is not None}
         for name, delay_ns in delays.items():
             if abs(delay_ns) > ANOTHER_CLOCK_NS:
                 self.problems[f"{name} clock"] = (
@@ -80,6 +86,8 @@ class Source:
                 fresh = block[block.receive_ns > after[name]] if after and name in after else block
                 if len(fresh):
                     given[name] = int(fresh.receive_ns[-1])
+                    if name in self.largest:
+                        self.largest[name] = max(self.largest[name], largest_position(fresh))
                     yield name, fresh, self.index.take(name, fresh, first, stop)
         except (BagError, ChannelError) as error:
             if stop - first > 1 or self._drop_unreadable(span):
@@ -101,12 +109,15 @@ class Source:
         return len(self.problems) > before
 
 
-def gaps_in(kind: Kind, time_ns: Times) -> Gaps:
+def gaps_in(channel: Channel, time_ns: Times) -> Gaps:
     """The holes among a channel's messages, as ``inspect`` counts them."""
+    if channel.may_pause:
+        return NO_GAPS
     steps = np.diff(time_ns)
     if not len(steps) or (steps.min() > 0 and steps.max() < 1.5 * steps.min()):
         return NO_GAPS
     rate = measure_rate(time_ns)
-    sounding_ns = round(rate.period_ns or 0) * (kind == "audio")  # A block lasts until the next.
+    # A block of sound lasts until the next.
+    sounding_ns = round(rate.period_ns or 0) if channel.spec.is_sound else 0
     holes = [(gap.start_ns + sounding_ns, gap.end_ns) for gap in rate.gaps]
     return np.array(holes, np.int64) if holes else NO_GAPS

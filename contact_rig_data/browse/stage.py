@@ -58,7 +58,7 @@ def skeleton_at(browser: Browser, name: str, time_ns: int) -> Skeleton | None:
     sample = browser.sample(name, time_ns)
     if sample is None:
         return None
-    axes = "uv" if browser.recording.rig.channels[name].kind == "hand_2d" else "xyz"
+    axes = "".join(browser.recording.rig.channels[name].spec.groups)
     stream = hand_stream(name, sample, axes, "", "")
     known = np.isfinite(stream.points[0]).any()
     return Skeleton(name, stream.points[0], stream.occluded[0]) if known else None

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from contact_rig.rig import IMAGE_KINDS
 from contact_rig.samples import Samples
 from contact_rig_data.browse.source import Source
 from contact_rig_data.browse.traces import traces_of
@@ -62,7 +61,7 @@ class TileCache:
     def row(self, name: str, piece: Piece, row: int) -> Samples:
         """One message of a piece, with its picture."""
         one = piece.samples[row : row + 1]
-        if one.payloads or self._source.kinds[name] not in IMAGE_KINDS:
+        if one.payloads or not self._source.channels[name].spec.is_image:
             return one
         recording, span = (
             self._source.recording,
@@ -81,8 +80,8 @@ class TileCache:
             self._tiles[tile], self._sizes[tile] = defaultdict(list), 0
         pictures: dict[int, int] = defaultdict(int)
         for name, tile, samples, traces in self._parts(first, stop):
-            kind = self._source.kinds[name]
-            size = sum(len(p.data) for p in samples.payloads) if kind in IMAGE_KINDS else 0
+            is_image = self._source.channels[name].spec.is_image
+            size = sum(len(p.data) for p in samples.payloads) if is_image else 0
             if not size or pictures[tile] + size > _PICTURE_BYTES:
                 samples, size = replace(samples, payloads=()), 0
             pictures[tile] += size
@@ -92,11 +91,11 @@ class TileCache:
 
     def _parts(self, first: int, stop: int) -> Iterator[tuple[str, int, Samples, Samples]]:
         for name, block, cuts in self._source.read(first, stop):
-            kind = self._source.kinds[name]
-            whole = None if kind == "audio" else traces_of(kind, block)  # Audio's has more rows.
+            spec = self._source.channels[name].spec
+            whole = None if spec.is_sound else traces_of(spec, block)  # Audio's has more rows.
             for tile, rows in cuts:
                 part = block[rows]
-                yield name, tile, part, traces_of(kind, part) if whole is None else whole[rows]
+                yield name, tile, part, traces_of(spec, part) if whole is None else whole[rows]
 
 
 def _bytes(samples: Samples) -> int:

@@ -17,6 +17,7 @@ _WARNINGS = (
     ("gap", "GAPS"),
     ("late", "LATE"),
 )
+_NOT_SENT = "none yet"  # Of a command that may pause. Any other channel would have NO DATA.
 _CAUSES = {"slow": "it has slowed down", "unusable": "no fused frame can use its messages"}
 
 
@@ -42,14 +43,17 @@ def judge_channel(name: str, stream: Stream, health: Health, now_s: float) -> Ro
     if driver and driver.level != OK:
         doubt = verdict if verdict.level >= Level.WARNING else Verdict(Level.WARNING, "WARNING")
         verdict = doubt._replace(detail=f"its driver says: {driver.message}")
-    rate_hz, arrival_ms = (None, None) if absence else (stream.rate_hz, stream.arrival_ms)
+    is_paused = stream.is_paused(now_s)
+    rate_hz = None if absence or is_paused else stream.rate_hz
+    arrival_ms = None if absence or is_paused else stream.arrival_ms
     calibrated = channel.latency_ms or channel.latency_measured
     figures = channel.rate_hz, channel.latency_ms if calibrated else None, arrival_ms
     if report is None:
         return Row(name, verdict, rate_hz, *figures, None, None, None)
     drops = sum(each.number(key) or 0 for each in (report, driver) if each for key in _DROPS)
     drift, gaps = report.number("drift_ppm"), report.number("gaps")
-    return Row(name, verdict, report.number("rate_hz"), *figures, drift, drops, gaps)
+    rate_hz = None if is_paused else report.number("rate_hz")
+    return Row(name, verdict, rate_hz, *figures, drift, drops, gaps)
 
 
 def _verdict(stream: Stream, report: Diagnosis | None, now_s: float) -> Verdict:
@@ -67,6 +71,8 @@ def _verdict(stream: Stream, report: Diagnosis | None, now_s: float) -> Verdict:
         return Verdict(Level.BAD, "NO DATA", absence)
     if doubt := stream.doubt(now_s):
         return Verdict(Level.WARNING, "OFF CLOCK", doubt)
+    if not stream.has_spoken and not (report and report.number("messages")):
+        return Verdict(Level.UNKNOWN, _NOT_SENT)
     if report is None:
         return Verdict(Level.UNKNOWN, "unchecked")
     if report.level == WARN:
@@ -78,7 +84,8 @@ def _verdict(stream: Stream, report: Diagnosis | None, now_s: float) -> Verdict:
 def judge_rig(scene: Scene, rows: list[Row], health: Health, now_s: float) -> Verdict:
     """It is good only while every channel is known to be."""
     disk = judge_disk(health, now_s)
-    if all(row.verdict.headline == "NO DATA" for row in rows):
+    headlines = {row.verdict.headline for row in rows}
+    if headlines - {_NOT_SENT} == {"NO DATA"}:
         detail = (
             f"Nothing arrives from the rig '{scene.rig.name}'. Check its drivers and ROS_DOMAIN_ID."
         )

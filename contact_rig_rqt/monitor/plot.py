@@ -110,7 +110,7 @@ class RollingPlot(pg.PlotWidget):  # type: ignore[misc]
     def _fit(self, low: float, high: float) -> None:
         """Widen at once, and narrow only when most of the plot is empty."""
         span, (bottom, top) = max(high - low, self._least_span, 1e-6 * abs(high)), self.area.limits
-        if low < bottom or high > top or top - bottom > 2.5 * span:
+        if low <= bottom or high >= top or top - bottom > 2.5 * span:
             self.area.limits = (low + high) / 2 - 0.65 * span, (low + high) / 2 + 0.65 * span
             self.setYRange(*self.area.limits, padding=0)
 

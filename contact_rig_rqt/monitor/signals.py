@@ -65,6 +65,7 @@ class Signals(Watch):
         if (rig := self.rig) is None:
             return
         self._timeline = Timeline(rig)
+        self._forces = set(rig.of_kind("wrench"))
         self._feed = Feed(runtime, rig, rig.channels, self._timeline)
         self._maps = Inbox(runtime, topics.CLOCK_MAPS)
         self._proposals = Inbox(runtime, topics.EVENTS)
@@ -83,7 +84,7 @@ class Signals(Watch):
         self._steps += 1
         for turn, (name, stream) in enumerate(scene.streams.items(), self._steps):
             # A block costs far more than a sample does, so only force is read every time.
-            if turn % 2 or stream.channel.kind == "wrench":
+            if turn % 2 or name in self._forces:
                 self._read(name, stream, now_s)
         self._read_events(scene, now_s)
 

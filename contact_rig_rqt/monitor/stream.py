@@ -5,15 +5,18 @@ from collections import deque
 from statistics import median
 
 from contact_rig.rig import Channel
-from contact_rig.rig.kinds import JOINT_KINDS
 from contact_rig.samples import EMPTY, Samples
 from contact_rig.units import MILLISECOND, from_s
+from contact_rig_data.browse.plots import largest_position
+from contact_rig_data.browse.traces import is_summarised, traces_of
 from contact_rig_rqt.image_view import decoded
+from contact_rig_rqt.monitor.held_trace import HeldTrace
+from contact_rig_rqt.monitor.quantities import has_charts
 from contact_rig_rqt.monitor.trace import Trace
 from contact_rig_rqt.qt import QtGui
 from contact_rig_rqt.verdict import duration
 
-_TRACED = ("wrench", *JOINT_KINDS)
+_FOREVER_NS = 2**61
 _BLOCKS = 50  # Rate and arrival are measured over this many.
 _OFF_CLOCK_S = 2.0
 _SILENT_S, _GAP_S, _PERIODS = 1.0, 0.1, 5
@@ -23,6 +26,8 @@ class Stream:
     """The worker pushes, and the timer reads.
 
     Attributes:
+        trace: What its charts draw. A command's is a ``HeldTrace``.
+        largest: The largest position so far, of a gripper or a command.
         block: The samples that came last.
         image: The latest picture, and the reason if it could not be decoded.
         rate_hz: The rate at which samples reach this panel.
@@ -32,7 +37,9 @@ class Stream:
 
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
-        self.trace, self.block = Trace(), EMPTY
+        self.trace = HeldTrace() if channel.spec.is_command else Trace()
+        self.largest = 0.0
+        self.block = EMPTY
         self.image: tuple[QtGui.QImage | None, str] = None, ""
         self.rate_hz: float | None = None
         self.arrival_ms: float | None = None
@@ -44,19 +51,41 @@ class Stream:
 
     def push(self, block: Samples, now_s: float) -> None:
         """Add a block that is not empty."""
-        if self.channel.kind in _TRACED:
-            self.trace = self.trace.extended(block, from_s(max(_GAP_S, self._patience_s)))
-        if self.channel.spec.is_image:
+        spec = self.channel.spec
+        if isinstance(self.trace, HeldTrace):
+            self.trace = self.trace.with_commands(block, self.channel, self.gap_ns)
+        elif has_charts(spec):
+            traces = traces_of(spec, block) if is_summarised(spec) else block
+            self.trace = self.trace.extended(traces, self.gap_ns)
+        if spec.subject == "gripper" or (spec.is_command and spec.per_joint):
+            self.largest = max(self.largest, largest_position(block))
+        if spec.is_image:
             self.image = decoded(block.payloads[-1])
         if now_s - self._heard_s > max(_SILENT_S, self._patience_s) and self.rate_hz:
             self._recent.clear()
         self._measure(block)
         self.block, self.error, self._heard_s = block, "", now_s
 
+    @property
+    def gap_ns(self) -> int:
+        """The longest silence that a curve is drawn across."""
+        return _FOREVER_NS if self.channel.may_pause else from_s(max(_GAP_S, self._patience_s))
+
+    @property
+    def has_spoken(self) -> bool:
+        """Whether any sample has arrived."""
+        return self._count > 0
+
+    def is_paused(self, now_s: float) -> bool:
+        """Whether it is a command that may pause, and has not been sent lately."""
+        return self.channel.may_pause and now_s - self._heard_s > _SILENT_S
+
     def absence(self, now_s: float) -> str:
         """Why what is held is not current; empty if it is."""
         if self.error:
             return "cannot be read"
+        if self.channel.may_pause:
+            return ""
         if not self._count:
             return "no data yet"
         silent_s = now_s - self._heard_s
@@ -66,7 +95,9 @@ class Stream:
     def doubt(self, now_s: float) -> str:
         """Why what is held should not be taken for the present; empty if it can be."""
         late_s = (self.arrival_ms or 0) / 1000
-        if (absence := self.absence(now_s)) or abs(late_s) <= _OFF_CLOCK_S:
+        absence = self.absence(now_s)
+        # A command that may pause can be latched from long ago, or planned ahead.
+        if absence or self.channel.may_pause or abs(late_s) <= _OFF_CLOCK_S:
             return absence
         return f"stamped {duration(abs(late_s))} {'behind' if late_s > 0 else 'ahead'}"
 
@@ -81,5 +112,7 @@ class Stream:
         count, first_ns = self._recent[0]
         if len(self._recent) > 2 and receive_ns > first_ns:
             self.rate_hz = (self._count - count) * from_s(1) / (receive_ns - first_ns)
-        self._delays_ns.append(receive_ns - int(block.time_ns[-1]))
+        # The later samples of a command's last message may be a trajectory's future.
+        row = int(block.receive_ns.argmax()) if self.channel.spec.is_command else -1
+        self._delays_ns.append(receive_ns - int(block.time_ns[row]))
         self.arrival_ms = median(self._delays_ns) / MILLISECOND

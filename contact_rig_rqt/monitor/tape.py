@@ -20,13 +20,19 @@ _LINE = ((0, 0), (0.5, 0.6))
 _OPEN_POINTS = 3  # A trace may yet move its last two points, and so the line that leads to them.
 _WINDOW_NS = WINDOW_S * SECOND
 _REACH_PX = 3
+# A new command may replace what was drawn of a trajectory or a timeout, from this long ago on.
+_REPLACED_NS = 300 * MILLISECOND
 
 
 class Curves(NamedTuple):
-    """(N,) times on the rig's clock, and (N, K) values. Column k takes the k-th colour."""
+    """(N,) times on the rig's clock, and (N, K) values. Column k takes the k-th colour.
+
+    ``hold_ns`` is how long the last values of a command stay in force, and 0 for a measurement.
+    """
 
     time_ns: Times
     values: Floats
+    hold_ns: int = 0
 
 
 class Look(NamedTuple):
@@ -45,13 +51,14 @@ class Tape:
     def __init__(self, look: Look) -> None:
         self.look, self.picture = look, QtGui.QPixmap(look.width, look.height)
         self._edge = 0  # The right edge, in pixels since the clock's zero.
-        self._settled_ns = [0, 0]
+        self._drawn: Sequence[Curves] = ()
 
     def advance(self, achieved: Curves, commanded: Curves, now_ns: int) -> None:
         """Bring the picture up to ``now_ns``."""
         look, edge = self.look, now_ns * self.look.width // _WINDOW_NS
         shift, self._edge = edge - self._edge, edge
         left = self._first_change((achieved, commanded), shift)
+        self._drawn = (achieved, commanded)
         if left:
             self.picture.scroll(-shift, 0, self.picture.rect())
         with QtGui.QPainter(self.picture) as painter:
@@ -63,15 +70,23 @@ class Tape:
 
     def _first_change(self, both: Sequence[Curves], shift: int) -> int:
         """The leftmost column of pixels that scrolling does not put right."""
-        before = self._settled_ns
-        self._settled_ns = [
-            int(times[-_OPEN_POINTS:].min()) if len(times) else 0 for times, _ in both
-        ]
-        pairs = [pair for pair in zip(before, self._settled_ns, strict=True) if any(pair)]
-        if shift < 0 or not pairs or any(new < old - 100 * MILLISECOND for old, new in pairs):
+        if shift < 0 or not self._drawn:
             return 0
-        settled = min(map(min, pairs)) * self.look.width // _WINDOW_NS - self._edge
-        return max(0, self.look.width + min(settled, -shift) - _REACH_PX)
+        width = self.look.width
+        left = width - shift
+        drawn_until_ns = (self._edge - shift) * _WINDOW_NS // width
+        for old, new in zip(self._drawn, both, strict=True):
+            if new.time_ns is old.time_ns or not (len(old.time_ns) or len(new.time_ns)):
+                continue
+            if not len(old.time_ns) or not len(new.time_ns):
+                return 0
+            settled_ns = int(old.time_ns[-_OPEN_POINTS:].min())
+            if new.hold_ns and settled_ns not in new.time_ns:
+                settled_ns = min(settled_ns, drawn_until_ns - _REPLACED_NS)
+            if new.time_ns[-_OPEN_POINTS:].min() < settled_ns - 100 * MILLISECOND:
+                return 0
+            left = min(left, width + settled_ns * width // _WINDOW_NS - self._edge)
+        return max(0, left - _REACH_PX)
 
     def _stroke(
         self,
@@ -84,10 +99,17 @@ class Tape:
         width, height, (bottom, top), _, theme = self.look
         if not curves.values.size or top <= bottom:
             return
-        windows = (curves.time_ns - self._edge * _WINDOW_NS // width) / _WINDOW_NS
-        x = width * (1 + windows.clip(-2, 1))
-        first = max(0, int((x >= left - _REACH_PX).argmax()) - 1)
-        x, ys = x[first:], (top - curves.values[first:].T) * (height / (top - bottom))
+        edge_ns = self._edge * _WINDOW_NS // width
+        x = width * (1 + ((curves.time_ns - edge_ns) / _WINDOW_NS).clip(-2, 1))
+        # The last point that is left of the clip, or else the first.
+        visible = x >= left - _REACH_PX
+        first = max(0, int(visible.argmax()) - 1) if visible.any() else len(x) - 1
+        x = x[first:]
+        ys = (top - curves.values[first:].T) * (height / (top - bottom))
+        if curves.hold_ns:
+            held_until = (int(curves.time_ns[-1]) + curves.hold_ns - edge_ns) / _WINDOW_NS
+            x = np.append(x, max(x[-1], width * (1 + min(held_until, 1))))
+            ys = np.column_stack([ys, ys[:, -1]])
         whole = math.isfinite(np.sum(ys))
         for index, y in enumerate(ys):
             painter.setPen(_pen(theme.curve(index), opacity))

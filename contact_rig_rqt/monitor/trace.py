@@ -63,21 +63,16 @@ class Trace:
         known = values[np.isfinite(values)]
         return float(known[-1]) if len(known) else np.nan
 
-    def minus(self, other: "Trace", name: str) -> float:
-        """A column less another trace's, at the latest time that both have reached."""
-        pairs = [(trace.time_ns, trace.select([name])[:, 0]) for trace in (self, other)]
-        pairs = [(times[np.isfinite(v)], v[np.isfinite(v)]) for times, v in pairs]
-        if not all(len(times) for times, _ in pairs):
-            return np.nan
-        at_ns = min(times[-1] for times, _ in pairs)
-        own, others = (np.interp(0, times - at_ns, values) for times, values in pairs)
-        return float(own - others)
+
+def drawable(values: Floats) -> Floats:
+    """The values, with NaN for those that no axis can hold."""
+    return np.where(np.abs(values) < _HUGE, values, np.nan)
 
 
 def _extremes(samples: Samples, starts: Times) -> tuple[Times, Floats]:
     """Two points for each bin, in the order that follows its slope."""
     ends = np.append(starts[1:], len(samples)) - 1
-    values = np.where(np.abs(samples.values) < _HUGE, samples.values, np.nan)
+    values = drawable(samples.values)
     low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
     falling = values[ends] < values[starts]
     pairs = np.stack([np.where(falling, high, low), np.where(falling, low, high)], axis=1)

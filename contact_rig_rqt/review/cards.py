@@ -62,7 +62,7 @@ class ImageCard(_ChannelCard):
     def __init__(self, browser: Browser, name: str, view: ImageView | None = None) -> None:
         self.view = view or ImageView()
         super().__init__(browser, name, self.view)
-        self.wide = browser.recording.rig.channels[name].kind == "camera"
+        self.wide = name in browser.recording.rig.of_kind("camera")
 
     def _show(self, sample: Samples | None, absence: str) -> None:
         if sample is not None and sample.payloads:

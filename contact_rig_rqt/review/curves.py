@@ -73,6 +73,8 @@ def points_of(band: Band, column: int, start_ns: int) -> tuple[Floats, Floats, M
         before = np.searchsorted(band.time_ns, band.gaps.sum(axis=1) // 2) - 1
         joins[before[before >= 0]] = False
     seconds, joins = (band.time_ns[valid] - start_ns) / SECOND, joins[valid]
+    if band.held:
+        return _without_repeats(seconds, low[valid], joins)
     if band.exact:
         return seconds, low[valid], joins
     low, high, joins = low[valid], high[valid], joins.repeat(2)
@@ -81,3 +83,10 @@ def points_of(band: Band, column: int, start_ns: int) -> tuple[Floats, Floats, M
     values[::2], values[1::2] = np.where(falling, high, low), np.where(falling, low, high)
     joins[::2] = True
     return seconds.repeat(2), values, joins
+
+
+def _without_repeats(seconds: Floats, values: Floats, joins: Mask) -> tuple[Floats, Floats, Mask]:
+    """Leave out each point that is joined to an equal one, as most corners of a step are."""
+    kept = np.ones(len(joins), bool)
+    kept[:-1] = ~joins[:-1] | (np.diff(seconds) != 0) | (np.diff(values) != 0)
+    return seconds[kept], values[kept], joins[kept]

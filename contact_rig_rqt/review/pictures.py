@@ -57,7 +57,8 @@ def _rows(cards: list[MomentCard]) -> list[list[MomentCard]]:
 
 def _hand_cards(browser: Browser) -> dict[str, MomentCard]:
     rig = browser.recording.rig
-    flat, staged = rig.of_kind("hand_2d"), rig.of_kind("hand", "object_pose", "contact_map")
+    flat = rig.of_kind("hand_2d")
+    staged = rig.where(lambda spec: spec.subject in ("hand", "object")).keys() - flat.keys()
     if not flat and not staged:
         return {}
     from contact_rig_rqt.review.hand_cards import KeypointCard, StageCard

@@ -55,7 +55,8 @@ class Player(QtCore.QObject):
     def step_frame(self, direction: int) -> None:
         """To the reference camera's next or previous frame; without one, by 1/30 s."""
         rig = self._browser.recording.rig
-        names = [rig.reference, *rig.of_kind(*IMAGE_KINDS), *rig.of_kind("hand", "hand_2d")]
+        hands = rig.where(lambda spec: spec.subject == "hand" and spec.senses == "motion")
+        names = [rig.reference, *rig.of_kind(*IMAGE_KINDS), *hands]
         self._step(next((name for name in names if name in self._browser.names), None), direction)
 
     def step_sample(self, direction: int) -> None:

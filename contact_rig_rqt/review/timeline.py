@@ -95,7 +95,7 @@ class Timeline(QtWidgets.QWidget):
         """Make the lanes, as channels and columns are met."""
         browser = self._browser
         columns = {name: browser.columns(name) for name in browser.names}
-        self._plan = plan_lanes(browser.recording.rig, columns)
+        self._plan = plan_lanes(browser.recording.rig, columns, browser.apart())
         shown = self.choices()
         wanted = [lane for lane in self._plan if shown[lane.title]]
         if wanted == [widget.lane for widget in self.lanes.values()]:

@@ -40,7 +40,7 @@ def control_rates(rig: Rig, times: Mapping[str, Times]) -> dict[str, float]:
 
 def _rate_hz(rig: Rig, name: str, times: Times) -> float:
     """A stream's lost samples count against it. The pauses of another command do not."""
-    intervals = np.diff(np.unique(times))
+    intervals = np.diff(np.unique(times)).astype(np.float64)
     if not rig.channels[name].may_pause or not len(intervals):
         return measure_rate(times).rate_hz or 0.0
     longest_ns = max(_PAUSE_INTERVALS * float(np.median(intervals)), _LEAST_PAUSE_NS)

@@ -8,7 +8,7 @@ pytest.importorskip("rclpy.node")
 
 from contact_rig import topics
 from contact_rig.messages.types import decode
-from contact_rig.rig import parse_rig
+from contact_rig.rig import Channel, parse_rig
 from contact_rig.samples import Samples
 from contact_rig_rqt.live.health import Health
 from contact_rig_rqt.monitor.judge import judge_channel, judge_rig
@@ -50,9 +50,14 @@ def test_a_trace_stays_small_and_starts_anew_when_time_goes_back():
 
 
 def test_a_joints_error_is_not_that_of_messages_that_arrive_apart():
-    ahead, behind = (traced(range(n), np.arange(n) / 1000, 40) for n in (1000, 730))
-    assert behind.minus(ahead, "force.z") == pytest.approx(0, abs=1e-9)
-    assert np.isnan(behind.minus(Trace(), "force.z"))
+    achieved = traced(range(730), np.arange(730) / 1000, 40)
+    for count in (1000, 650):
+        command = Stream(Channel("wrench_command", "/push"))
+        assert np.isnan(command.trace.error_of(achieved, "force.z"))
+        command.push(
+            Samples.at(T0 + MS * np.arange(count), np.arange(count) / 1000, ["force.z"]), 0
+        )
+        assert command.trace.error_of(achieved, "force.z") == pytest.approx(0, abs=1e-9)
 
 
 def judged(*rounds):

@@ -103,7 +103,7 @@ def test_with_a_rig_file_it_needs_only_the_drivers(screen, drive, rig_file):
     screen.until(lambda: "carries sensor_msgs/msg/JointState" in panel.banner.verdict.detail)
     screen.until(lambda: board.charts[0].plot.area.notice.endswith(" s behind"), "the old stamps")
 
-    arm = board.charts[-1]
+    arm = next(chart for chart in board.charts if chart.quantity.channel == "arm")
     screen.until(lambda: arm.legend.readings == [("a", 1.0, 0.25), ("b", -1.0, 0.0)], "errors")
     assert arm.plot.area.commanded.values[-1].tolist() == [0.75, -1.0]
     screen.until(lambda: has_colour(screen, arm.plot, LIGHT.curve(1)), "the curve of b")

@@ -112,7 +112,8 @@ def test_a_gap_is_hatched_and_no_line_crosses_it(viewer):
 def test_commands_are_drawn_against_their_joints_and_lanes_are_chosen(viewer):
     viewer.go(30_000)
     achieved, commanded = viewer.desk.timeline.lanes["arm position"].curves[2:]
-    assert commanded.commanded and commanded.values[:-2] == pytest.approx(achieved.values[2:])
+    in_force = commanded.values[commanded.seconds.searchsorted(achieved.seconds, "right") - 1]
+    assert commanded.commanded and in_force[1:-2] == pytest.approx(achieved.values[3:])
     viewer.answer("V", "show wrist torque")
     viewer.answer("V", "hide mic")
     lanes = viewer.desk.timeline.lanes
