@@ -5,14 +5,16 @@ fields of variable length.
 """
 
 import numpy as np
-from builders import MS, T0, image, joints, write_bag
+from builders import MS, T0, image, joints
 from hands_builders import hand_points
 
 from contact_rig import topics
 from contact_rig.episodes import encode_mark
 from contact_rig.messages.hands import encode_contact_map, encode_hand, encode_hand_2d
+from contact_rig.messages.message import Message
 from contact_rig.messages.types import build, encode, header, standard_types
 from contact_rig.rig import KINDS, message_types
+from contact_rig_data.session import write_session
 
 SECONDS = 3
 PERIOD_NS = 20 * MS
@@ -91,13 +93,14 @@ def write_rig(path):
 
 
 def write(folder):
-    """A bag of one episode, and its rig file."""
+    """A session of one episode, and its rig file."""
+    rig = write_rig(folder / "rig.yaml")
     times = range(T0, T0 + SECONDS * 10**9, PERIOD_NS)
-    streams = {
-        f"/{kind}": (spec.types[0], [(t, message(kind, t)) for t in times])
-        for kind, spec in KINDS.items()
-    }
-    bounds = zip(("start", "end"), EPISODE, strict=True)
-    marks = [(t, encode_mark(action, 0, t, "wave", "")) for action, t in bounds]
-    streams[topics.EPISODES.name] = (topics.EPISODES.msgtype, marks)
-    return write_bag(folder / "bag", streams), write_rig(folder / "rig.yaml")
+    messages = [Message(f"/{kind}", t, message(kind, t)) for kind in KINDS for t in times]
+    for action, t in zip(("start", "end"), EPISODE, strict=True):
+        messages.append(Message(topics.EPISODES.name, t, encode_mark(action, 0, t, "wave", "")))
+    messages.sort(key=lambda each: each.time_ns)
+    declared = [topics.Topic(f"/{kind}", spec.types[0]) for kind, spec in KINDS.items()]
+    session = folder / "session"
+    write_session(session, rig.read_text(), [*declared, topics.EPISODES], messages, "simulated")
+    return session, rig

@@ -51,6 +51,13 @@ def goals(time_ns):
     return angles(time_ns) + 0.25
 
 
+def actions(times):
+    """Of one episode's frames: the goal last sent, and the gripper's next position."""
+    last_sent = times - (times - T0) % (8 * MS)
+    next_times = np.append(times[1:], times[-1])
+    return np.hstack([goals(last_sent), seconds(next_times) / 100])
+
+
 def picture(name, time_ns):
     """(height, width, planes), different in every frame."""
     frame = int(time_ns - T0) // PERIOD_NS
@@ -180,10 +187,7 @@ def check_everything(frames, action):
     zeros = loads - frames["state"][:, 3:]
     np.testing.assert_allclose(zeros, np.tile(zeros[0], (len(times), 1)), atol=1e-5)
     np.testing.assert_array_equal(frames["environment_state"][:, -7:], frames["state"][:, 3:])
-    last_sent = times - (times - T0) % (8 * MS)
-    next_times = np.append(times[1:], times[-1])
-    wanted = np.hstack([goals(last_sent), seconds(next_times) / 100])
-    np.testing.assert_allclose(frames[action], wanted, atol=1e-6)
+    np.testing.assert_allclose(frames[action], actions(times), atol=1e-6)
     np.testing.assert_allclose(frames["tip"], taxels(times), rtol=1e-6)
     for name in ("scene", "gel", "near", "far"):
         wanted = np.stack([picture(name, t) for t in times])

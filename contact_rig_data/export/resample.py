@@ -49,8 +49,9 @@ class Rules:
     def bracket(self, times: Times, frames: Times) -> Bracket:
         """``times`` are sorted, and there is at least one."""
         before, following, known = self._neighbours(times, frames)
-        limit, age = self._limit(times, before), frames - times[before]
+        age = frames - times[before]
         step = times[following] - times[before]
+        limit = self._limit(times, before, np.maximum(step, age))
         blended = known & (age > 0) & (step <= limit)
         held = self._is_slow & ~known & (age >= 0) & (age <= limit)
         weight = np.where(blended, age / np.maximum(step, 1), 0.0)
@@ -62,13 +63,14 @@ class Rules:
         before, following, known = self._neighbours(times, frames)
         later = known & (times[following] - frames < np.abs(frames - times[before]))
         rows = np.where(later, following, before)
-        return rows, np.abs(times[rows] - frames) <= self._limit(times, before) / 2
+        offset = np.abs(times[rows] - frames)
+        return rows, offset <= self._limit(times, before, 2 * offset) / 2
 
     def is_fresh(self, times: Times, frames: Times) -> Mask:
         """For a stream of commands: whether the next one is not yet overdue at each frame."""
         before, _, _ = self._neighbours(times, frames)
         age = frames - times[before]
-        return np.asarray((age >= 0) & (age <= self._limit(times, before)))
+        return np.asarray((age >= 0) & (age <= self._limit(times, before, age)))
 
     def _neighbours(self, times: Times, frames: Times) -> tuple[Rows, Rows, Mask]:
         count = times.searchsorted(frames, "right")
@@ -76,9 +78,16 @@ class Rules:
         known = (count < len(times)) & (times[following] - frames <= self.reach_ns)
         return np.maximum(count - 1, 0), following, known
 
-    def _limit(self, times: Times, before: Rows) -> Floats:
-        """Jitter in the latest intervals widens what counts as no gap, but a slump must not."""
+    def _limit(self, times: Times, before: Rows, intervals: Times) -> Floats:
+        """The longest interval after each of the samples ``before`` that is no gap.
+
+        Jitter in the latest intervals widens it, but a slump must not. Where none of the
+        ``intervals`` to be judged comes near any possible limit, a lower bound is given instead.
+        """
         steps = np.concatenate([np.full(HISTORY, self._pace.long_ns), np.diff(times)])
+        lowest_ns = max(GAP_FACTOR * min(int(steps.min()), self._ceiling_ns), self._least_ns)
+        if intervals.max(initial=0) <= lowest_ns:
+            return np.full(len(before), float(lowest_ns))
         rows, places = np.unique(before, return_inverse=True)
         recent = np.sort(sliding_window_view(steps, HISTORY)[rows], axis=1)
         long_ns = np.minimum(recent[:, (HISTORY - 1) * 7 // 8], self._ceiling_ns)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,16 +54,26 @@ class Resampled:
         return np.nan_to_num(np.where(np.isnan(self.values), self.standing, self.values))
 
 
+class Timeline(NamedTuple):
+    """N samples of some of a channel's columns: (N,) times, (N, K) values, and their K indices."""
+
+    times: Times
+    table: Floats
+    columns: Rows
+
+
 class SampleStore:
     """The samples of one channel that are in hand, in order of time."""
 
     def __init__(self) -> None:
         self._rows = EMPTY
         self._pending: list[Samples] = []
+        self._timelines: list[Timeline] | None = None
 
     def push(self, rows: Samples) -> None:
         """Add a block."""
         self._pending.append(rows)
+        self._timelines = None
 
     @property
     def rows(self) -> Samples:
@@ -75,6 +86,20 @@ class SampleStore:
             self._rows = rows
         return self._rows
 
+    @property
+    def timelines(self) -> list[Timeline]:
+        """One for each group of columns that have their values in the same samples."""
+        if self._timelines is None:
+            rows = self.rows
+            self._timelines = []
+            for known, columns in timelines(rows.values) if len(rows) else ():
+                if known.all() and len(columns) == len(rows.columns):
+                    self._timelines.append(Timeline(rows.time_ns, rows.values, columns))
+                elif known.any():
+                    table = rows.values[known][:, columns]
+                    self._timelines.append(Timeline(rows.time_ns[known], table, columns))
+        return self._timelines
+
     def forget(self, time_ns: int) -> None:
         """Keep what lies after ``time_ns``, and enough of each timeline to judge its gaps."""
         rows = self.rows
@@ -86,6 +111,7 @@ class SampleStore:
             stale = max(0, past - 1)
             rows = replace(rows, payloads=(None,) * stale + rows.payloads[stale:])
         self._rows = rows[keep]
+        self._timelines = None
 
 
 class Resampler:
@@ -149,21 +175,11 @@ class Resampler:
         whole = ~np.isnan(samples[:, self._needed]).any(axis=1)
         return np.asarray(whole & ~(np.abs(samples) >= self._limits).any(axis=1))
 
-    def _timelines(self) -> list[tuple[Times, Floats, Rows]]:
-        """The times, the values and the indices of each group of columns that come together."""
-        rows = self.store.rows
-        groups = timelines(rows.values) if len(rows) else []
-        return [
-            (rows.time_ns[known], rows.values[known][:, columns], columns)
-            for known, columns in groups
-            if known.any()
-        ]
-
     def _last_known(self, times: Times) -> tuple[Floats, Times]:
         """(N, K) each column's last value, and the time of its last sample or else of its first."""
         standing = np.tile(self._seed, (len(times), 1))
         last_ns = np.tile(self._seed_ns, (len(times), 1))
-        for sample_times, table, columns in self._timelines():
+        for sample_times, table, columns in self.store.timelines:
             last = np.maximum(sample_times.searchsorted(times, "right") - 1, 0)
             begun = sample_times[last] <= times
             standing[np.ix_(begun, columns)] = table[last[begun]]
@@ -182,7 +198,7 @@ class Resampler:
         if self._channel.may_pause:
             return values
         on_time = np.zeros(values.shape, bool)
-        for sample_times, _, columns in self._timelines():
+        for sample_times, _, columns in self.store.timelines:
             on_time[:, columns] = self._rules_for(columns).is_fresh(sample_times, times)[:, None]
         return np.where(on_time, values, np.nan)
 
@@ -193,7 +209,7 @@ class Resampler:
             return self._blend(times, rows.time_ns, rows.values, np.arange(len(self.columns)))
         values = np.full((len(times), len(self.columns)), np.nan)
         saturated = np.zeros(len(times), bool)
-        for sample_times, table, columns in self._timelines():
+        for sample_times, table, columns in self.store.timelines:
             values[:, columns], hit = self._blend(times, sample_times, table, columns)
             saturated |= hit
         return values, saturated
@@ -210,8 +226,10 @@ class Resampler:
             exact = np.ix_(bracket.weight == 0, turn)
             values[exact] = start[exact]
         values[~bracket.valid] = np.nan
-        saturated = (np.abs(table) >= self._limits[columns]).any(axis=1)
-        return values, saturated[bracket.before] | saturated[bracket.after]
+        limits = self._limits[columns]
+        if np.isinf(limits).all():
+            return values, np.zeros(len(times), bool)
+        return values, (np.fmax(np.abs(start), np.abs(end)) >= limits).any(axis=1)
 
     def _rules_for(self, columns: Rows) -> Rules:
         return self._rules.get(self.columns[columns[0]], self._rules[WHOLE])

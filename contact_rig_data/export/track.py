@@ -76,6 +76,7 @@ class NumberTrack:
         )
         self.store = self._resampler.store
         self.reach_ns = self._resampler.reach_ns
+        self._taken: tuple[Times, Floats] | None = None
 
     def push(self, rows: Samples) -> None:
         """Add a block, whose columns are put in the dataset's order."""
@@ -84,6 +85,8 @@ class NumberTrack:
 
     def values_at(self, times: Times) -> Values:
         """The channel's values at any times that are in hand, as its own feature has them."""
+        if self._taken and np.array_equal(times, self._taken[0]):
+            return Values(self._stream.columns, self._taken[1])
         return values_at(self._resampler, times, self._layout)
 
     def take(self, frames: Times, edges: Times) -> tuple[dict[str, Any], Native]:
@@ -93,6 +96,7 @@ class NumberTrack:
         """
         found = self._resampler.at(frames)
         values = found.values if self._layout.gaps == "nan" else found.filled()
+        self._taken = (frames, values)
         features = {names.value_name(self._name, self._stream): values.astype(np.float32)}
         features |= _masks(self._name, self._layout, found.valid, found.ages_s)
         rows = self.store.rows

@@ -54,7 +54,7 @@ def test_help_gives_a_valid_example(name, parser):
     ("typed", "offered"),
     [
         ("ex", "export"),
-        ("export --format l", "lerobot"),
+        ("export --format h", "hdf5"),
         ("calibrate latency --ag", "--against"),
         ("check --rig config/franka", "config/franka.yaml"),
     ],

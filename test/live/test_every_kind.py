@@ -7,9 +7,9 @@ from contact_rig_data.recording import Recording
 
 def test_every_kind_is_replayed_fused_and_recorded(start, tmp_path):
     bag, rig = every_kind.write(tmp_path)
-    run = start("record", "--rig", rig, "--replay", bag, "--out", tmp_path / "session")
+    run = start("record", "--rig", rig, "--replay", bag, "--out", tmp_path / "again")
     assert run.process.wait(120) == 0, run.output
-    recording = Recording(tmp_path / "session")
+    recording = Recording(tmp_path / "again")
     originals = Recording(bag, rig).read_all()
     for name, samples in recording.read_all().items():
         assert samples.values.tolist() == originals[name].values.tolist(), name

@@ -210,13 +210,13 @@ def test_a_command_from_long_before_an_episode_is_in_force_in_it(written, export
     source = written(episodes, grip=(at(0, 2), grip), gripper=(ticks(50, 22), closing))
     found = export(source, channels={"grip": "kind: joint_command, of: gripper", **GRIPPER})
     seconds = elapsed(found["time_ns"])
-    assert_action(found, ["finger"], np.where(seconds < 2, 0.08, 0)[:, None])
+    assert_action(found, ["finger"], np.where(seconds < 2, 0.08, 0))
     assert found["valid.grip"].all()
     np.testing.assert_allclose(found["age_s.grip"], seconds - 2 * (seconds >= 2), atol=1e-5)
 
 
 def test_a_stream_that_declares_its_rate_is_masked_where_it_stops(written, export):
-    sent = SENT[(SENT <= at(1)) | (SENT >= at(1.5))]
+    sent = SENT[(at(1) >= SENT) | (at(1.5) <= SENT)]
     source = written(arm=following_arm(), go=(sent, lambda t: array(goal(t))))
     found = export(source, channels=ARM | {"go": "kind: joint_command, of: arm, rate_hz: 20"})
     assert_action(found, JOINTS, goal(last_sent(found["time_ns"], sent)))

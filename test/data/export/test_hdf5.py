@@ -73,9 +73,9 @@ def test_robomimic_finds_the_next_frame_in_next_obs(loaded):
 def test_robomimic_takes_a_split_by_its_mask(loaded, files):
     manifest = json.loads(files["all"].with_name("contact_rig.json").read_text())
     held = [e["details"]["episode"] for e in manifest["episodes"] if e["split"] == "validation"]
-    times = np.concatenate([known.every(50, *known.span(i))[:-1] for i in held])
+    actions = np.vstack([known.actions(known.every(50, *known.span(i))[:-1]) for i in held])
     assert len(held) == 2
-    np.testing.assert_allclose(loaded["valid.actions"], known.goals(times), atol=1e-6)
+    np.testing.assert_allclose(loaded["valid.actions"], actions, atol=1e-6)
 
 
 def test_robomimic_loads_a_bag_with_no_camera_and_no_commands(loaded):
@@ -103,7 +103,7 @@ def test_raw_holds_every_sample_exactly(files):
 def test_the_file_describes_itself(files):
     with h5py.File(files["all"]) as file:
         data, demo = file["data"], file["data/demo_0"]
-        goals = known.goals(np.concatenate([each["time_ns"] for each in data.values()]))
+        goals = np.vstack([known.actions(each["time_ns"][()]) for each in data.values()])
         np.testing.assert_allclose(data.attrs["action_min"], goals.min(axis=0), atol=1e-6)
         np.testing.assert_allclose(data.attrs["action_max"], goals.max(axis=0), atol=1e-6)
         assert json.loads(data.attrs["env_args"]) == {
@@ -113,7 +113,7 @@ def test_the_file_describes_itself(files):
         }
         assert not data.attrs["actions_normalized"]
         assert (data.attrs["total"], data.attrs["fps"]) == (40, known.FPS)
-        assert json.loads(demo["actions"].attrs["names"]) == ["shoulder", "elbow"]
+        assert json.loads(demo["actions"].attrs["names"]) == ["shoulder", "elbow", "finger"]
         assert (demo["obs/near"].attrs["unit"], demo["obs/far"].attrs["unit"]) == ("mm", "m")
         assert demo.attrs["instruction"] == known.TASK
         rig = json.loads(demo.attrs["details"])["recording"]["rig"]
