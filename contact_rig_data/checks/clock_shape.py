@@ -51,7 +51,9 @@ def clock_shape(track: Track) -> ClockShape:
     span_ns = int(longest[-1, 1] - longest[0, 1])
     drift = _drift(longest) if span_ns >= _SHORTEST_FIT_NS and len(longest) >= 12 else 0.0
     opening = next(part for part in segments if len(part))[: 2 * _SMOOTHING, 2]
-    return ClockShape(int(np.median(opening)), drift, span_ns, jumps)
+    # Of a command's few messages, the first may be an old one that its publisher retained.
+    lag_ns = opening.min() if track.channel.may_pause else np.median(opening)
+    return ClockShape(int(lag_ns), drift, span_ns, jumps)
 
 
 def _fastest(envelope: Times) -> Times:

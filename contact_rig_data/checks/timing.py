@@ -86,7 +86,7 @@ def stamps(track: Track, shape: ClockShape, context: Context) -> Iterator[Findin
         text = "Its messages have no stamps. Receive times stand in, with their delay and jitter."
         if is_timed(track.channel.spec):  # Most commands and plain numbers have no header.
             yield unverified("unstamped", track.name, text)
-    else:
+    elif not track.channel.spec.is_command:  # There a stamp of zero means "now".
         text = "Receive time stands in for the zero stamp of {amount}"
         spans = track.where(unstamped)
         yield from context.weigh(

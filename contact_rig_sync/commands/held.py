@@ -13,7 +13,8 @@ Meaning = Literal["place", "speed", "load"]
 """Whether a command says where to be, how fast to move, or how hard to push."""
 
 _PLACE_GROUPS = ("position", "orientation")
-_SPEED_GROUPS = ("velocity", "linear", "angular")
+# A jog's displacements are each added to the target, so a stream of them acts as a speed.
+_SPEED_GROUPS = ("velocity", "displacement", "linear", "angular")
 
 
 @dataclass(frozen=True, eq=False)
