@@ -119,10 +119,9 @@ def _measure_or_note(recording: Recording, name: str) -> ChannelSummary:
 def _channel(recording: Recording, name: str, time_ns: Times) -> ChannelSummary:
     channel, rate = recording.rig.channels[name], measure_rate(time_ns)
     unstamped, malformed = recording.timeline.unstamped[name], recording.malformed[name]
-    is_headerless_command = channel.spec.is_command and unstamped == len(time_ns)
     gaps = () if channel.may_pause else rate.gaps
     counts = {
-        "have no stamp, so their receive time is used": 0 if is_headerless_command else unstamped,
+        "have no stamp, so their receive time is used": unstamped,
         "are not covered by the recorded clock mapping": recording.timeline.unmapped[name],
         "are damaged": malformed,
         "are stamped earlier than the one before": rate.backwards,

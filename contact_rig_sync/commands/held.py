@@ -7,7 +7,6 @@ import numpy as np
 
 from contact_rig.rig import Channel
 from contact_rig.samples import Floats, Samples, Times
-from contact_rig.units import from_ms
 
 Meaning = Literal["place", "speed", "load"]
 """Whether a command says where to be, how fast to move, or how hard to push."""
@@ -58,8 +57,7 @@ def held_command(samples: Samples, channel: Channel | None = None) -> HeldComman
     """A command's samples as a held signal, or None if they hold no value.
 
     A joint command may carry positions, velocities and efforts. The one that counts is the
-    channel's ``interface``, or else the first of those that it has. A speed or a load falls to zero
-    when the channel's ``timeout_ms`` passes without a message.
+    channel's ``interface``, or else the first of those that it has.
     """
     known = np.isfinite(samples.values)
     groups = [name.partition(".")[0] for name in samples.columns]
@@ -74,8 +72,6 @@ def held_command(samples: Samples, channel: Channel | None = None) -> HeldComman
     rows = rows[np.argsort(samples.time_ns[rows], kind="stable")]
     time_ns = samples.time_ns[rows]
     values = filled(samples.values[:, chosen][rows])
-    if channel and channel.timeout_ms and meaning != "place":
-        time_ns, values = _with_stops(time_ns, values, from_ms(channel.timeout_ms))
     columns = tuple(samples.columns[i] for i in chosen)
     return HeldCommand(meaning, time_ns, without_sign_flips(values, columns), columns)
 
@@ -105,10 +101,3 @@ def _meaning(group: str) -> Meaning:
     if group in _PLACE_GROUPS:
         return "place"
     return "speed" if group in _SPEED_GROUPS else "load"
-
-
-def _with_stops(time_ns: Times, values: Floats, timeout_ns: int) -> tuple[Times, Floats]:
-    """The same command, with a row of zeros wherever it times out."""
-    silent = np.flatnonzero(np.r_[np.diff(time_ns) > timeout_ns, True])
-    stops_ns = time_ns[silent] + timeout_ns
-    return np.insert(time_ns, silent + 1, stops_ns), np.insert(values, silent + 1, 0.0, axis=0)

@@ -14,9 +14,8 @@ _MOST_SAMPLES = 2000  # More only take longer.
 # the number's own standard deviation.
 _TRACKING_ERROR = {"place": 0.05, "speed": 0.01}
 _TRACKING_SHARE = 0.5
-# Another order must cut the differences by this factor, and by this much in rad or rad/s.
+# Another order must cut the differences by this factor, and by two tracking errors.
 _CLEARLY_BETTER = 3.0
-_LEAST_GAIN = 0.02
 # Of joints that fit equally well, a number keeps the one that it is named after. In rad or rad/s.
 _TIE = 0.002
 
@@ -47,13 +46,16 @@ def joint_order(command: HeldCommand, joints: Samples) -> list[str] | None:
     if errors is None:
         return None
     numbers = np.arange(len(command.columns))
-    order = numbers
+    declared = numbers
     if set(command.items) <= set(names):
-        order = np.array([names.index(item) for item in command.items])
+        declared = np.array([names.index(item) for item in command.items])
+    order = declared
     if (errors[numbers, order] > errors.min(axis=1) + _TIE).any():
-        order = _better_order(errors, order)
+        order = _better_order(errors, declared, 2 * _TRACKING_ERROR[command.meaning])
     bearable = _TRACKING_ERROR[command.meaning] + _TRACKING_SHARE * command.values.std(axis=0)
-    if (errors[numbers, order] > bearable).any():
+    follows = errors[numbers, order] <= bearable
+    # A few joints may be held back, as a finger is by the object that it grasps.
+    if 2 * follows.sum() <= len(follows) or not follows[order != declared].all():
         return None
     return [names[joint] for joint in order]
 
@@ -79,7 +81,7 @@ def _errors(command: HeldCommand, joints: Samples, positions: Floats) -> Floats 
     return least if np.isfinite(least).all() else None
 
 
-def _better_order(errors: Floats, declared: np.ndarray) -> np.ndarray:
+def _better_order(errors: Floats, declared: np.ndarray, least_gain: float) -> np.ndarray:
     """The best order if it is clearly better than the ``declared`` one; else that one."""
     from scipy.optimize import linear_sum_assignment  # Slow to import, and seldom needed.
 
@@ -89,5 +91,5 @@ def _better_order(errors: Floats, declared: np.ndarray) -> np.ndarray:
     moved = np.flatnonzero(best != declared)
     before = errors[moved, declared[moved]].sum()
     after = errors[moved, best[moved]].sum()
-    is_clear = before > _CLEARLY_BETTER * after and before - after > _LEAST_GAIN
+    is_clear = before > _CLEARLY_BETTER * after and before - after > least_gain
     return best if is_clear else declared

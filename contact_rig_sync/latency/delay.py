@@ -23,7 +23,9 @@ from contact_rig_sync.latency.shift import GRID_S, best_shift, derivative
 from contact_rig_sync.latency.steps import step_delay
 from contact_rig_sync.latency.views import components, usable
 
-_BLUR_S = 0.03  # Both sides are smoothed by this, or by their sample period if that is longer.
+# Both sides are smoothed by the first of these that gives a clear fit, and by no less than their
+# sample period. The second hides the tremor of a hand, which a robot does not follow.
+_BLURS_S = (0.03, 0.12)
 _SLOWEST_STREAM_S = 0.2  # Messages that are further apart are separate goals.
 _SILENT_PERIODS = 5  # A longer interval is a silence.
 _LEAP = 3.0  # Times the usual change. A silence that ends with more may hide lost messages.
@@ -32,7 +34,7 @@ _FEWEST_SAMPLES = 20
 # in different frames they can fit fairly well at a wrong shift.
 _JOINTS_EXPLAINED = 0.5
 _AXES_EXPLAINED = 0.9
-_MOST_SIGMA_S = 0.03  # A delay that is less certain than this says nothing.
+_MOST_SIGMA_S = 0.05  # A delay that is less certain than this says nothing.
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,9 @@ def delay_to(rig: Rig, command: HeldCommand, link: Link, excerpt: Excerpt) -> De
     if lag is None and spec.latency and not link.joints:
         groups = spec.latency.load if command.meaning == "load" else spec.latency.motion
         lag = _as_a_whole(sent, measured, groups)
+    # A gripper that an object stops ends its move before its command does, and so seems to lead.
+    if lag and spec.subject == "gripper" and lag.value < -sent.period / 2 - lag.sigma:
+        lag = None
     if lag is not None:
         return Delay(1e3 * lag.value, 1e3 * lag.sigma, None, link.channel, 1e3 * sent.period)
     reason = f"'{link.channel}' does not clearly follow it within {REACH_S:g} s"
@@ -182,15 +187,17 @@ def _by_column(
     if lag := _after_jumps(sent, response):
         return lag
     grid = np.arange(response.times[0], response.times[-1], GRID_S)
-    blur_s = max(_BLUR_S, 0.6 * sent.period, 0.6 * response.period)
-    source = derivative(sent.on_grid(grid)[:, list(columns)], orders[0], blur_s)
-    source[np.abs(source) < 1e-6] = 0  # What rounding leaves of a constant.
-    effect = derivative(response.curve(GRID_S).at(grid), orders[1], blur_s)
-    shift = best_shift(source, effect, may_invert)
+    goals = sent.on_grid(grid)[:, list(columns)]
+    values = response.curve(GRID_S).at(grid)
     least = _JOINTS_EXPLAINED if are_joints else _AXES_EXPLAINED
-    if shift is None or shift.explained < least or shift.sigma > _MOST_SIGMA_S:
-        return None
-    return Lag(shift.seconds, shift.sigma)
+    for least_blur_s in _BLURS_S:
+        blur_s = max(least_blur_s, 0.6 * sent.period, 0.6 * response.period)
+        source = derivative(goals, orders[0], blur_s)
+        source[np.abs(source) < 1e-6] = 0  # What rounding leaves of a constant.
+        shift = best_shift(source, derivative(values, orders[1], blur_s), may_invert)
+        if shift and shift.explained >= least and shift.sigma <= _MOST_SIGMA_S:
+            return Lag(shift.seconds, shift.sigma)
+    return None
 
 
 def _as_a_whole(sent: _Sent, measured: Samples, groups: tuple[str, ...]) -> Lag | None:

@@ -66,7 +66,7 @@ def faults(following, start=5, end=15):
         ("joint_command", joints(0 * STILL, group="velocity")),
         ("joint_command", joints(0 * STILL, group="effort")),
         ("twist_command", table(np.zeros((len(T), 6)), TWIST)),
-        ("twist_command", table(np.ones(6), TWIST, [1]), {"timeout_ms": 100}),
+        ("twist_command", table([[1] * 6, [0] * 6], TWIST, [1, 1.1])),
         ("pose_command", table([[0, 0, 1, 0, 0, 0, w] for w in (1, -1)], POSE, [1, 9])),
     ],
 )
@@ -148,6 +148,12 @@ def test_an_array_in_another_order_gets_the_right_list_of_joints(group):
     cured = joints(swapped.values, ["elbow", "pan", "lift"], group)
     assert faults(follow(arm=("joints", arm), goal=("joint_command", cured))) == []
     assert find_joint_order(joints(values[:, [2, 1]], "01", group), arm) == ["elbow", "lift"]
+
+
+def test_a_finger_that_an_object_holds_back_does_not_hide_the_order():
+    arm = joints(np.column_stack([SWEEP, 0 * T + 5]), [*JOINTS, "finger"])
+    goals = joints(np.column_stack([SWEEP[:, ::-1], 0 * T + 6]), "0123")
+    assert find_joint_order(goals, arm) == ["elbow", "lift", "pan", "finger"]
 
 
 def test_no_order_is_made_up_for_joints_that_agree_or_do_not_follow():

@@ -137,6 +137,19 @@ def test_a_gripper_goal_in_other_units_is_timed_to_the_start_of_the_motion(goals
     assert (delay.value, delay.channel) == (pytest.approx(150, abs=3), "gripper")
 
 
+def test_a_gripper_that_an_object_stops_does_not_seem_to_lead_its_goal():
+    def goal(t):
+        share = np.clip((t[:, None] - 5) / 0.6, 0, 1)
+        return 0.08 * (1 - share**2 * (3 - 2 * share))
+
+    gripper = measured(lambda t: np.maximum(goal(t), 0.025), ["position.finger"], delay=0.005)
+    rig, blocks = recording(
+        gripper=("gripper", gripper), goal=("joint_command", sent(goal, ["position.finger"], 0.002))
+    )
+    delay = measure_alignment(rig, blocks).channels["goal"].delay
+    assert delay.value is None or delay.value > -delay.sigma - 1
+
+
 def test_a_delay_is_measured_through_lost_messages_and_in_a_long_session():
     def swing(t):
         return 0.3 * np.sin(t[:, None] * [1.1, 1.9, 2.3, 3.1])
