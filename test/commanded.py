@@ -16,13 +16,16 @@ channels:
   claw: {kind: gripper, topic: /claw}
   tool: {kind: pose, topic: /tool}
   imu: {kind: imu, topic: /imu}
-  goal: {kind: joint_command, topic: /goal, of: arm, joints: [a, b]}
+  goal: {kind: joint_command, topic: /goal, of: arm}
   speeds: {kind: joint_command, topic: /speeds, of: arm, joints: [a, b], interface: velocity}
   grip_goal: {kind: joint_command, topic: /grip_goal, of: gripper}
   claw_goal: {kind: joint_command, topic: /claw_goal, of: claw}
   target: {kind: pose_command, topic: /target}
   jog: {kind: twist_command, topic: /jog, timeout_ms: 200}
   push: {kind: wrench_command, topic: /push}
+  plan: {kind: joint_command, topic: /plan, of: arm}
+  flange: {kind: pose, topic: /tf, frame: flange, parent: base, hand: other}
+  stiffness: {kind: signal, topic: /stiffness}
 """
 SECONDS = 40
 # When the gripper is told to open (1) or close (0). For 10 ms it is told to open twice as wide.
@@ -55,6 +58,34 @@ def _imu(time_ns, shake):
 def _twist(time_ns, speed):
     twist = build("geometry_msgs/msg/Twist", linear=vector(speed), angular=vector(z=2 * speed))
     return encode(msg.TWIST, header=header(time_ns, "base"), twist=twist)
+
+
+def _tf(time_ns, ms):
+    """One message in ten is of the flange."""
+    link = build(
+        msg.TRANSFORM,
+        header=header(time_ns, "base"),
+        child_frame_id="camera" if ms % 200 else "flange",
+        transform=build(
+            "geometry_msgs/msg/Transform", translation=vector(ms / 1e5), rotation=_quaternion(0.0)
+        ),
+    )
+    return encode(msg.TF, transforms=[link])
+
+
+def _trajectory():
+    """Both joints go from 0 to 1 in 3 s."""
+    none = dict.fromkeys(("velocities", "accelerations", "effort"), np.empty(0))
+    points = [
+        build(
+            msg.JOINT_TRAJECTORY_POINT,
+            positions=np.full(2, seconds / 3),
+            time_from_start=build("builtin_interfaces/msg/Duration", sec=seconds, nanosec=0),
+            **none,
+        )
+        for seconds in (0, 3)
+    ]
+    return encode(msg.JOINT_TRAJECTORY, header=header(0), joint_names=["b", "a"], points=points)
 
 
 def _array(*values):
@@ -99,6 +130,11 @@ def write(path):
         "/claw_goal": stream(msg.FLOAT64, GRIPS, lambda t, ms: _number(min(255, 255 * GRIPS[ms]))),
         "/target": stream(
             msg.POSE, range(1500, 4000, 500), lambda t, ms: _pose(t, reach(ms + 500))
+        ),
+        "/plan": stream(msg.JOINT_TRAJECTORY, [1000], lambda t, ms: _trajectory()),
+        "/tf": stream(msg.TF, range(0, SECONDS * 1000, 20), _tf),
+        "/stiffness": stream(
+            msg.FLOAT64_ARRAY, steady, lambda t, ms: _array(300 * opening(ms), 50)
         ),
         "/jog": stream(msg.TWIST, JOG_MS, lambda t, ms: _twist(t, 0.1)),
         "/push": stream(

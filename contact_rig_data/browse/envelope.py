@@ -61,7 +61,7 @@ class Envelope:
 
     def __init__(self, start_ns: int, bin_ns: int, count: int, is_command: bool = False) -> None:
         self._start_ns = start_ns
-        self.bin_ns = bin_ns
+        self._bin_ns = bin_ns
         self._filled = np.zeros(count, bool)
         self._extremes: dict[str, NDArray[np.float32]] = {}
         self._lasts: dict[str, NDArray[np.float32]] = {}
@@ -74,7 +74,7 @@ class Envelope:
 
     def add(self, traces: Samples) -> None:
         """Take in samples that are in order of time. Those outside the bins are left out."""
-        bins = (traces.time_ns - self._start_ns) // self.bin_ns
+        bins = (traces.time_ns - self._start_ns) // self._bin_ns
         inside = slice(*np.searchsorted(bins, (0, len(self._filled))))
         if not len(bins[inside]):
             return
@@ -90,8 +90,8 @@ class Envelope:
             self._add_lasts(traces[inside], self._last_ns)
 
     def _add_lasts(self, traces: Samples, last_ns: Times) -> None:
-        steps = Steps.of(traces.with_times(traces.time_ns - self._start_ns), self.bin_ns)
-        bins = steps.time_ns // self.bin_ns
+        steps = Steps.of(traces.with_times(traces.time_ns - self._start_ns), self._bin_ns)
+        bins = steps.time_ns // self._bin_ns
         newer = steps.time_ns >= last_ns[bins]
         last_ns[bins[newer]] = steps.time_ns[newer]
         for name, values in zip(traces.columns, steps.last.T, strict=True):
@@ -103,8 +103,8 @@ class Envelope:
     def steps(self, start_ns: int, end_ns: int, bin_ns: int) -> Steps:
         """A stretch of a command, in the rows of its ``band``. A column left out of one is NaN."""
         band = self.band(start_ns, end_ns, bin_ns, NO_GAPS)
-        step = max(1, bin_ns // self.bin_ns)
-        firsts = (band.time_ns - self._start_ns) // self.bin_ns // step * step
+        step = max(1, bin_ns // self._bin_ns)
+        firsts = (band.time_ns - self._start_ns) // self._bin_ns // step * step
         last = np.full_like(band.low, np.nan)
         for i, name in enumerate(band.columns):
             given = np.flatnonzero(np.isfinite(self._lasts[name]))
@@ -117,9 +117,9 @@ class Envelope:
         self, start_ns: int, end_ns: int, bin_ns: int, gaps: Gaps, only: Sequence[str] = ()
     ) -> Band:
         """A stretch of all columns or of ``only`` some, in bins joined up to ``bin_ns``."""
-        step, size = max(1, bin_ns // self.bin_ns), len(self._filled)
-        first = min(size, max(0, (start_ns - self._start_ns) // self.bin_ns // step - 1) * step)
-        last = min(size, max(first, (end_ns - self._start_ns) // self.bin_ns + 2 * step))
+        step, size = max(1, bin_ns // self._bin_ns), len(self._filled)
+        first = min(size, max(0, (start_ns - self._start_ns) // self._bin_ns // step - 1) * step)
+        last = min(size, max(first, (end_ns - self._start_ns) // self._bin_ns + 2 * step))
         starts = np.arange(0, last - first, step)
         filled = np.logical_or.reduceat(self._filled[first:last], starts)
         columns = tuple(name for name in self._extremes if name in only or not only)
@@ -127,5 +127,5 @@ class Envelope:
         for i, (lows, highs) in enumerate(self._extremes[name] for name in columns):
             low[:, i] = np.fmin.reduceat(lows[first:last], starts)[filled]
             high[:, i] = np.fmax.reduceat(highs[first:last], starts)[filled]
-        times = (first + starts[filled]) * self.bin_ns + step * self.bin_ns // 2
+        times = (first + starts[filled]) * self._bin_ns + step * self._bin_ns // 2
         return Band(self._start_ns + times, low, high, columns, gaps)

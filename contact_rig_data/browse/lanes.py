@@ -67,12 +67,13 @@ def plan_lanes(
             drafts.append(_Draft(name, plot, items, overlays.get((name, plot.group), "")))
     drafts.sort(key=lambda draft: draft.plot.rank)
     ranks = [draft.plot.rank for draft in drafts]
-    unseen = set(rig.commands)
+    # Each command shows in some lane, and so does each pose from /tf, whose chain may be wrong.
+    unseen = {name for name, each in rig.channels.items() if each.spec.is_command or each.frame}
     lanes = []
     for name, plot, items, command in drafts:
         has_room = ranks.index(plot.rank) < _ROOM
         shown = plot.shown == "always" or (plot.shown == "with room" and has_room)
-        shown = shown or not unseen.isdisjoint((name, command))  # Each command shows in some lane.
+        shown = shown or not unseen.isdisjoint((name, command))
         unseen -= {name, command}
         title = f"{name} {plot.title}"
         lanes.append(

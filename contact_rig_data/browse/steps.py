@@ -4,12 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from contact_rig.rig import Channel
 from contact_rig.samples import Floats, Samples, Times
-from contact_rig.units import from_ms
 from contact_rig_sync.commands.held import filled
-
-_PLACE_GROUPS = ("position", "orientation")
 
 
 class Steps(NamedTuple):
@@ -47,17 +43,6 @@ class Steps(NamedTuple):
         tables = (np.vstack([earlier.values, table]) for table in (self.low, self.high, self.last))
         return Steps(np.concatenate([earlier.time_ns, self.time_ns]), *tables)
 
-    def with_stops(self, channel: Channel, columns: tuple[str, ...], bin_ns: int) -> "Steps":
-        """With a further row wherever the channel's ``timeout_ms`` ends, also after the last."""
-        if not channel.timeout_ms or not len(self.time_ns):
-            return self
-        timeout_ns = from_ms(channel.timeout_ms)
-        silent = np.flatnonzero(np.append(np.diff(self.time_ns) > timeout_ns + bin_ns, True))
-        stopped = timed_out(self.last[silent], columns)
-        time_ns = np.insert(self.time_ns, silent + 1, self.time_ns[silent] + timeout_ns)
-        tables = (self.low, self.high, self.last)
-        return Steps(time_ns, *(np.insert(table, silent + 1, stopped, axis=0) for table in tables))
-
     def corners(self, breaks: Times) -> tuple[Times, Floats]:
         """The (4 N,) times and (4 N, K) values of a line through the steps.
 
@@ -81,9 +66,3 @@ def filled_forward(values: Floats) -> Floats:
     if known.all():
         return values
     return np.where(np.logical_or.accumulate(known), filled(values), np.nan)
-
-
-def timed_out(values: Floats, columns: tuple[str, ...]) -> Floats:
-    """What a command becomes when it times out: speeds and loads are zero, and places stay."""
-    stays = [name.partition(".")[0] in _PLACE_GROUPS for name in columns]
-    return np.where(np.isnan(values) | np.array(stays, bool), values, 0.0)

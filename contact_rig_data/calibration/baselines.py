@@ -43,7 +43,7 @@ def _may_command_arm_positions(rig: Rig, name: str) -> bool:
     arm = mover_of(rig, name)
     if arm is None or rig.channels[arm].spec.subject != "arm":
         return False
-    return channel.interface in (None, "position")
+    return channel.interface in (None, "position") and not channel.timeout_ms
 
 
 def mover_of(rig: Rig, name: str) -> str | None:

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from contact_rig import topics
 from contact_rig.errors import ChannelError
 from contact_rig.events import Event, latest
-from contact_rig.messages.decoder import Decoder
 from contact_rig.messages.message import Message
 from contact_rig.samples import Samples, concatenate
 from contact_rig.units import SECOND
@@ -35,13 +36,9 @@ def first_message(reader: Reader, names: Collection[str]) -> Message | None:
     return next(reader.messages(names), None)
 
 
-def last_message(
-    reader: Reader, names: Collection[str], until_ns: int | None = None
-) -> Message | None:
-    """The last message on any of the topics, of the whole bag or up to a receive time."""
-    if until_ns is None:
-        until_ns = reader.span[1] if reader.span else 0
-    for span in _back_from(reader, until_ns, SECOND // 4):
+def last_message(reader: Reader, names: Collection[str]) -> Message | None:
+    """The last message on any of the topics."""
+    for span in _back_from(reader, reader.span[1] if reader.span else 0, SECOND // 4):
         if found := list(reader.messages(names, span)):
             return found[-1]
     return None
@@ -60,32 +57,31 @@ def excerpt(recording: Recording, names: Collection[str], span: Span) -> dict[st
     Cameras and depth come without their pictures, which would take gigabytes.
     Device clocks are fitted on the span alone, since their recorded mapping is all over the bag.
     """
-    reader, channels = recording.reader, {name: recording.rig.channels[name] for name in names}
-    decoders: dict[str, Decoder] = {}
+    channels = {name: recording.rig.channels[name] for name in names}
     parts: dict[str, list[Samples]] = {name: [] for name in channels}
-    for batch in reader.batches({channel.topic for channel in channels.values()}, span):
-        for name in [name for name in parts if channels[name].topic in batch]:
-            channel = channels[name]
-            times, data = batch[channel.topic]
-            try:
-                if name not in decoders:
-                    decoders[name] = Decoder(name, channel, reader.topics[channel.topic].schema)
-                raw = decoders[name].decode(data, times)
-            except ChannelError:
-                del parts[name]
-                continue
-            if channel.spec.is_image and not channel.spec.is_touch:
-                raw = replace(raw, payloads=())
-            parts[name].append(raw)
+
+    def leave_out(name: str, _: ChannelError) -> None:
+        del parts[name]
+
+    for name, raw in recording.decoder.blocks(channels, span, on_error=leave_out):
+        spec = channels[name].spec
+        is_bulky = spec.is_image and not spec.is_touch
+        parts[name].append(replace(raw, payloads=()) if is_bulky else raw)
     timeline = Timeline(recording.rig, recording.receive_clock, fit=channels.keys())
     return {n: timeline.place(n, concatenate(raw), final=True) for n, raw in parts.items() if raw}
 
 
-def excerpt_of_command(recording: Recording, name: str, span: Span) -> dict[str, Samples]:
-    """The ``excerpt`` of one command, from the message that was in force when the span began."""
-    earlier = last_message(recording.reader, [recording.rig.channels[name].topic], span[0])
-    start_ns = earlier.time_ns if earlier else span[0]
-    return excerpt(recording, [name], (start_ns, span[1]))
+def with_command_in_force(recording: Recording, name: str, sent: Samples, span: Span) -> Samples:
+    """A command's ``excerpt`` of a span, after what was in force when the span began."""
+    try:
+        earlier = recording.command_before(name, recording.receive_clock.now(span[0]))
+    except ChannelError:
+        return sent
+    # Two reads may meet the joints in different orders.
+    columns = tuple(dict.fromkeys(earlier.columns + sent.columns))
+    values = np.full((len(sent), len(columns)), np.nan)
+    values[:, [columns.index(column) for column in sent.columns]] = sent.values
+    return concatenate([earlier, replace(sent, values=values, columns=columns)])
 
 
 class ContactFinder:

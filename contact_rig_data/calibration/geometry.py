@@ -49,7 +49,7 @@ def frame_id(reader: Reader, channel: Channel, moment: Moment) -> str:
     way to that field counts.
     """
     if channel.parent:
-        return channel.parent
+        return channel.parent.lstrip("/")
     headers = _headers(_outermost(reader, channel.topic, moment), channel.field or "")
     if not headers:
         raise NothingToMeasureError("its messages have no header")

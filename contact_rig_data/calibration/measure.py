@@ -12,8 +12,8 @@ from contact_rig_data.calibration.baselines import measure_baseline, mover_of, r
 from contact_rig_data.calibration.excerpt import (
     ContactFinder,
     excerpt,
-    excerpt_of_command,
     sensor_span,
+    with_command_in_force,
 )
 from contact_rig_data.calibration.quiet import NothingToMeasureError, UnmeasuredError
 from contact_rig_data.calibration.snapshot import Baseline, Latency, Moment, Snapshot
@@ -86,11 +86,12 @@ def find_rest(
 def _read_window(recording: Recording, names: list[str], window: Span) -> dict[str, Samples]:
     """The channels and whatever moves them. A command that may pause comes from further back."""
     rig = recording.rig
-    pausing = {name for name in names if rig.channels[name].may_pause}
     movers = filter(None, (mover_of(rig, name) for name in names))
-    data = excerpt(recording, {*names, *movers} - pausing, window)
-    for name in pausing:
-        data |= excerpt_of_command(recording, name, window)
+    data = excerpt(recording, {*names, *movers}, window)
+    for name in (name for name in names if rig.channels[name].may_pause):
+        held = with_command_in_force(recording, name, data.get(name, EMPTY), window)
+        if len(held):
+            data[name] = held
     return data
 
 

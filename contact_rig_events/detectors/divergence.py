@@ -43,11 +43,13 @@ class DivergenceDetector(ArmDetector):
         commands = [
             name
             for name in setup.beside("joint_command")
-            if channels[name].interface in (None, "position")
+            if channels[name].interface in (None, "position") and not channels[name].timeout_ms
         ]
         named = [name for name in commands if channels[name].of == setup.name]
         unnamed = [name for name in commands if channels[name].of is None]
-        return tuple(named + unnamed)[:1]
+        # A topic that is called after velocities or efforts is the last resort.
+        ranked = sorted(named + unnamed, key=lambda n: channels[n].joint_interface != "position")
+        return tuple(ranked[:1])
 
     def __init__(self, setup: Setup) -> None:
         commands = self.companions(setup)

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from contact_rig.rig import Channel
 from contact_rig.samples import Samples, Times, concatenate, widen
-from contact_rig.units import MILLISECOND, SECOND, from_ms
-from contact_rig_data.browse.steps import Steps, filled_forward, timed_out
+from contact_rig.units import MILLISECOND, SECOND
+from contact_rig_data.browse.steps import Steps, filled_forward
 from contact_rig_rqt.monitor.trace import WINDOW_S, Trace, drawable
 
 _BIN_NS = 20 * MILLISECOND  # About a pixel, so that the steps of a fast stream merge into a curve.
-_MOST_POINTS = 40_000  # For stamps that stand still, or that run far ahead.
+_MOST_POINTS = 40_000  # For stamps that stand still.
 _RECENT_NS = SECOND  # How long single messages are kept, for the figures in the legend.
 # A command that is this much older than a measurement is not waiting to be read: it still holds.
 _UNREAD_NS = 200 * MILLISECOND
@@ -23,13 +22,10 @@ class HeldTrace(Trace):
 
     Attributes:
         open: The messages of the last second, and the one that was in force before them.
-        timeout_ns: After this long without a message, speeds and loads are zero. 0 for never.
     """
 
-    timeout_ns: int = 0
-
-    def with_commands(self, block: Samples, channel: Channel, gap_ns: int) -> "HeldTrace":
-        """This and a further block, which replaces whatever was to come after its first time.
+    def with_commands(self, block: Samples, gap_ns: int) -> "HeldTrace":
+        """This and a further block, which replaces any later points, as when time goes back.
 
         Messages more than ``gap_ns`` apart are not joined.
         """
@@ -40,32 +36,27 @@ class HeldTrace(Trace):
         messages = replace(messages, values=filled_forward(drawable(messages.values)))
         steps = Steps.of(messages[standing:], _BIN_NS)
 
-        # The line goes on from the message before, which a timeout may have followed.
+        # The line goes on from the message before.
         kept = 0
         if standing:
             before = messages[standing - 1 : standing]
             steps = steps.after(before)
             kept = int(self.time_ns.searchsorted(before.time_ns[0], "right"))
-        steps = steps.with_stops(channel, messages.columns, _BIN_NS)
         times, values = steps.corners(np.flatnonzero(np.diff(steps.time_ns) > gap_ns) + 1)
         times = np.concatenate([self.time_ns[:kept], times[1:]])
         values = np.concatenate([widen(self.values[:kept], values.shape[1]), values[1:]])
 
-        now_ns = min(int(block.receive_ns[-1]), int(block.time_ns[-1]))
+        now_ns = int(block.time_ns[-1])
         first = max(_row_at(times, now_ns - WINDOW_S * SECOND), len(times) - _MOST_POINTS)
         recent = messages[_row_at(messages.time_ns, now_ns - _RECENT_NS) :][-_MOST_POINTS:]
-        timeout_ns = from_ms(channel.timeout_ms or 0)
-        return HeldTrace(times[first:], values[first:], messages.columns, recent, timeout_ns)
+        return HeldTrace(times[first:], values[first:], messages.columns, recent)
 
     def in_force(self, name: str, time_ns: int) -> float:
         """A column's value at a recent time; NaN before the first command."""
         row = int(self.open.time_ns.searchsorted(time_ns, "right")) - 1
         if row < 0 or name not in self.columns:
             return np.nan
-        values = self.open.values[row]
-        if self.timeout_ns and time_ns - self.open.time_ns[row] > self.timeout_ns:
-            values = timed_out(values, self.columns)
-        return float(values[self.columns.index(name)])
+        return float(self.open.values[row, self.columns.index(name)])
 
     def error_of(self, achieved: Trace, name: str) -> float:
         """A measured column less its command, at the latest time that both have reached."""

@@ -68,7 +68,7 @@ def _verdict(stream: Stream, report: Diagnosis | None, now_s: float) -> Verdict:
     if absence and report:
         return Verdict(Level.WARNING, "UNSEEN", f"{absence} in this panel")
     if absence:
-        return Verdict(Level.BAD, "NO DATA", absence)
+        return Verdict(Level.BAD, "NO DATA", stream.waiting_for or absence)
     if doubt := stream.doubt(now_s):
         return Verdict(Level.WARNING, "OFF CLOCK", doubt)
     if not stream.has_spoken and not (report and report.number("messages")):

@@ -83,8 +83,8 @@ def _shown(rig: Rig, name: str, columns: Columns) -> list[Plot]:
 def _expected_groups(rig: Rig, name: str) -> list[str]:
     """The groups of a channel that has sent nothing yet."""
     channel = rig.channels[name]
-    if channel.interface:
-        return [channel.interface]
+    if channel.spec.is_command and channel.spec.per_joint:
+        return [channel.joint_interface]
     return [plot.group for plot in channel.spec.plots] or list(channel.spec.groups) or ["value"]
 
 

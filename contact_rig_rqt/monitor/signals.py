@@ -95,6 +95,7 @@ class Signals(Watch):
                 stream.push(block, now_s)
         except ChannelError as error:
             stream.error = str(error)
+        stream.waiting_for = self._feed.waiting_for(name)
 
     def _read_events(self, scene: Scene, now_s: float) -> None:
         proposed = [Event.from_message(m) for m in self._proposals.take(_MOST_EVENTS)]

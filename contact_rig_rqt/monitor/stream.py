@@ -33,6 +33,7 @@ class Stream:
         rate_hz: The rate at which samples reach this panel.
         arrival_ms: How long after it happened a sample reaches this panel.
         error: Why its messages cannot be read.
+        waiting_for: Why its messages give no samples yet, such as a frame that /tf lacks.
     """
 
     def __init__(self, channel: Channel) -> None:
@@ -44,6 +45,7 @@ class Stream:
         self.rate_hz: float | None = None
         self.arrival_ms: float | None = None
         self.error = ""
+        self.waiting_for = ""
         self._heard_s = -math.inf
         self._count = 0
         self._recent: deque[tuple[int, int]] = deque(maxlen=_BLOCKS)
@@ -53,7 +55,7 @@ class Stream:
         """Add a block that is not empty."""
         spec = self.channel.spec
         if isinstance(self.trace, HeldTrace):
-            self.trace = self.trace.with_commands(block, self.channel, self.gap_ns)
+            self.trace = self.trace.with_commands(block, self.gap_ns)
         elif has_charts(spec):
             traces = traces_of(spec, block) if is_summarised(spec) else block
             self.trace = self.trace.extended(traces, self.gap_ns)
@@ -96,7 +98,7 @@ class Stream:
         """Why what is held should not be taken for the present; empty if it can be."""
         late_s = (self.arrival_ms or 0) / 1000
         absence = self.absence(now_s)
-        # A command that may pause can be latched from long ago, or planned ahead.
+        # A command that may pause can be latched from long ago.
         if absence or self.channel.may_pause or abs(late_s) <= _OFF_CLOCK_S:
             return absence
         return f"stamped {duration(abs(late_s))} {'behind' if late_s > 0 else 'ahead'}"
@@ -112,7 +114,5 @@ class Stream:
         count, first_ns = self._recent[0]
         if len(self._recent) > 2 and receive_ns > first_ns:
             self.rate_hz = (self._count - count) * from_s(1) / (receive_ns - first_ns)
-        # The later samples of a command's last message may be a trajectory's future.
-        row = int(block.receive_ns.argmax()) if self.channel.spec.is_command else -1
-        self._delays_ns.append(receive_ns - int(block.time_ns[row]))
+        self._delays_ns.append(receive_ns - int(block.time_ns[-1]))
         self.arrival_ms = median(self._delays_ns) / MILLISECOND

@@ -20,8 +20,6 @@ _LINE = ((0, 0), (0.5, 0.6))
 _OPEN_POINTS = 3  # A trace may yet move its last two points, and so the line that leads to them.
 _WINDOW_NS = WINDOW_S * SECOND
 _REACH_PX = 3
-# A new command may replace what was drawn of a trajectory or a timeout, from this long ago on.
-_REPLACED_NS = 300 * MILLISECOND
 
 
 class Curves(NamedTuple):
@@ -74,7 +72,6 @@ class Tape:
             return 0
         width = self.look.width
         left = width - shift
-        drawn_until_ns = (self._edge - shift) * _WINDOW_NS // width
         for old, new in zip(self._drawn, both, strict=True):
             if new.time_ns is old.time_ns or not (len(old.time_ns) or len(new.time_ns)):
                 continue
@@ -82,7 +79,7 @@ class Tape:
                 return 0
             settled_ns = int(old.time_ns[-_OPEN_POINTS:].min())
             if new.hold_ns and settled_ns not in new.time_ns:
-                settled_ns = min(settled_ns, drawn_until_ns - _REPLACED_NS)
+                return 0  # A command's time went back, and replaced what was drawn.
             if new.time_ns[-_OPEN_POINTS:].min() < settled_ns - 100 * MILLISECOND:
                 return 0
             left = min(left, width + settled_ns * width // _WINDOW_NS - self._edge)

@@ -60,6 +60,9 @@ def test_commands_are_held_long_after_they_were_sent(screen, recording):
         ("imu", "angular_velocity"): None,
         ("jog", "linear"): None,
         ("jog", "angular"): None,
+        ("plan", "position"): None,
+        ("flange", "position"): None,
+        ("stiffness", "data"): None,
     }
     assert {row.verdict.headline for row in board.table.rows} == {"unchecked"}
     assert not any(chart.plot.area.notice for chart in board.charts)
@@ -77,10 +80,7 @@ def pushed(blocks, **keys):
     stream = Stream(Channel("joint_command", "/goal", **keys))
     for block in blocks:
         times = T0 + MS * np.array(list(block))
-        samples = Samples.at(times, list(block.values()), ["velocity.a"])
-        stream.push(
-            Samples(times, times, times[:1].repeat(len(times)), samples.values, samples.columns), 0
-        )
+        stream.push(Samples.at(times, list(block.values()), ["velocity.a"]), 0)
     return stream.trace
 
 
@@ -90,16 +90,9 @@ def outline(trace):
     return list(dict.fromkeys(zip(((trace.time_ns - T0) // MS).tolist(), values, strict=True)))
 
 
-def test_a_new_trajectory_replaces_the_rest_of_the_old_one():
-    trace = pushed([{0: 1, 1000: 2, 30_000: 3}, {1500: 5}])
-    assert outline(trace) == [(0, 1), (1000, 1), (1000, 2), (1500, 2), (1500, 5)]
-
-
-def test_a_timeout_shows_only_where_no_message_came_in_time():
-    trace = pushed([{0: 1}, {100: 1}, {900: 2}], timeout_ms=200)
-    assert outline(trace) == [
-        (0, 1), (100, 1), (300, 1), (300, 0), (900, 0), (900, 2), (1100, 2), (1100, 0),
-    ]  # fmt: skip
+def test_when_time_goes_back_a_command_replaces_the_later_ones():
+    trace = pushed([{0: 1, 1000: 2, 3000: 3}, {2500: 5}])
+    assert outline(trace) == [(0, 1), (1000, 1), (1000, 2), (2500, 2), (2500, 5)]
 
 
 def test_a_gap_in_a_steady_stream_of_commands_breaks_its_line():

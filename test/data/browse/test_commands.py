@@ -65,6 +65,17 @@ def test_a_twist_is_zero_after_its_timeout(scanned, end_ms):
     assert [scanned.values("jog", at(ms))["linear.x"] for ms in (4100, 4200)] == [0.1, 0]
 
 
+def test_a_trajectory_is_followed_from_the_middle_and_its_end_stands(bag):
+    browser = Browser(commanded.open_bag(bag))
+    band = browser.bands(at(3400), at(5000), 1000)[0]["plan"]
+    assert [drawn_at(band, ms) for ms in (3405, 4900)] == pytest.approx([0.8, 1], abs=0.01)
+    assert browser.values("plan", at(30_000)) == {"position.a": 1, "position.b": 1}
+
+
+def test_a_slow_pose_on_a_busy_tf_has_a_value_between_its_samples(scanned):
+    assert scanned.values("flange", at(10_090))["position.x"] == pytest.approx(0.1)
+
+
 def test_a_command_lies_over_its_channel_or_has_a_lane_of_its_own(scanned):
     columns = {name: scanned.columns(name) for name in scanned.names}
     lanes = plan_lanes(scanned.recording.rig, columns, scanned.apart())
@@ -78,5 +89,8 @@ def test_a_command_lies_over_its_channel_or_has_a_lane_of_its_own(scanned):
         "claw_goal position": "",
         "speeds velocity": "",
         "tool position": "target",
+        "plan position": "",
+        "flange position": "",
+        "stiffness data": "",
     }
     assert not next(lane for lane in lanes if lane.channel == "claw_goal").relative

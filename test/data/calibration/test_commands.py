@@ -6,6 +6,7 @@ from builders import MS, T0, WRENCH, joints, vector, wrench, write_bag
 
 from contact_rig.messages.types import build, encode, header
 from contact_rig.rig import message_types as msg
+from contact_rig.rig import parse_rig
 from contact_rig_data.calibration import read_snapshots
 from contact_rig_data.recording import Recording
 
@@ -14,7 +15,7 @@ name: bench
 channels:
   arm: {kind: joints, topic: /arm}
   gripper: {kind: gripper, topic: /gripper}
-  goal: {kind: joint_command, topic: /goal, of: arm, joints: [a, b]}
+  goal: {kind: joint_command, topic: /goal, of: arm}
   speeds: {kind: joint_command, topic: /speeds, of: arm}
   grip_goal: {kind: joint_command, topic: /grip_goal, of: gripper}
   jog: {kind: twist_command, topic: /jog}
@@ -53,6 +54,24 @@ def test_cartesian_commands_have_their_frames_and_headerless_ones_need_no_excuse
     for end in read_snapshots(recording):
         assert end.frame_ids == {"jog": "tool0", "push": "base"}
         assert not [key for key in end.unmeasured if "goal" in key or "joint_errors" in key]
+
+
+def test_a_pose_from_tf_is_in_its_parent_and_a_field_in_its_own_frame(tmp_path):
+    turn = build("geometry_msgs/msg/Quaternion", x=0.0, y=0.0, z=0.0, w=1.0)
+    transform = build("geometry_msgs/msg/Transform", translation=vector(), rotation=turn)
+    links = [
+        build(msg.TRANSFORM, header=header(T0, parent), child_frame_id=child, transform=transform)
+        for parent, child in (("world", "base"), ("base", "tool0"))
+    ]
+    bag = write_bag(tmp_path / "bag", {"/tf": (msg.TF, [(T0, encode(msg.TF, transforms=links))])})
+    rig = """
+    name: bench
+    channels:
+      target: {kind: pose_command, topic: /tf, frame: tool0, parent: world}
+      link: {kind: pose, topic: /tf, field: 'transforms[1].transform'}
+    """
+    start = read_snapshots(Recording(bag, parse_rig(rig))).start
+    assert start.frame_ids == {"target": "world", "link": "base"}
 
 
 def test_drift_is_silent_about_other_commands(recording, cli, tmp_path):

@@ -54,3 +54,56 @@ def test_a_quaternions_order_is_never_guessed(load):
 def test_bad_options(load, words, message):
     with pytest.raises(ConfigError, match=message):
         load("left,right\n1.5,2.5\n", *words)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "values"),
+    [
+        ("pose_command", "qw,qx,qy,qz,x (mm),y,z\n1,0,0,0,100,2,3\n", [0.1, 2, 3, 0, 0, 0, 1]),
+        ("wrench_command", "tx,ty,tz,fx,fy,fz\n4,5,6,1,2,3\n", [1, 2, 3, 4, 5, 6]),
+        (
+            "twist_command",
+            "wx (deg/s),wy,wz,vx [mm/s],vy,vz\n180,5,6,1000,2,3\n",
+            [1, 2, 3, np.pi, 5, 6],
+        ),
+        (
+            "twist_command",
+            "linear.x,linear.y,linear.z,angular.x,angular.y,angular.z\n1,2,3,4,5,6\n",
+            [1, 2, 3, 4, 5, 6],
+        ),
+    ],
+)
+def test_cartesian_commands_are_ordered_by_name_and_converted(load, kind, text, values):
+    assert load(text, kind, "rate=1").values[0] == pytest.approx(values)
+
+
+def test_an_imu_is_converted_and_has_no_orientation_unless_the_log_does(load):
+    head = "gyro_x (dps),gyro_y,gyro_z,accel_x_g,accel_y (m/s^2),accel_z [m/s²]"
+    samples = load(f"{head}\n180,5,6,2,2,3\n", "imu", "rate=1")
+    assert samples.field("linear_acceleration")[0] == pytest.approx([2 * 9.80665, 2, 3])
+    assert samples.field("angular_velocity")[0] == pytest.approx([np.pi, 5, 6])
+    assert not np.isfinite(samples.field("orientation")).any()
+    assert not load.notes
+    samples = load(f"qw,qx,qy,qz,{head}\n1,0,0,0,180,5,6,2,2,3\n", "imu", "rate=1")
+    assert samples.field("orientation")[0].tolist() == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("kind", ["twist_command", "imu"])
+def test_the_order_of_two_vectors_is_never_guessed(load, kind):
+    text = "a,b,c,d,e,f\n4,5,6,1,2,3\n"
+    with pytest.raises(ConfigError, match="Add columns="):
+        load(text, kind, "rate=1")
+    assert load(text, kind, "rate=1", "columns=d:f,a:c").values[0, :6].tolist() == [
+        1,
+        2,
+        3,
+        4,
+        5,
+        6,
+    ]
+
+
+def test_a_signal_keeps_its_units_and_each_rows_time(load):
+    samples = load("t_s,gap (mm),mode\n0,5,1\n0.5,6,1\n1.5,8,2\n1,7,2\n2,9,2\n", "signal")
+    assert samples.values.tolist() == [[5, 1], [6, 1], [7, 2], [8, 2], [9, 2]]
+    assert np.diff(samples.time_ns).tolist() == [500_000_000] * 4

@@ -121,6 +121,24 @@ def test_with_a_rig_file_it_needs_only_the_drivers(screen, drive, rig_file):
     assert not has_colour(screen, eye, "#ff0000")
 
 
+def test_a_goal_takes_its_grippers_name_and_holds_when_it_falls_silent(screen, drive, rig_file):
+    drive("/grip", message_types.JOINT_STATE, 50, lambda t: joints(t, ["finger"], [0.04]))
+    goal = drive(
+        "/goal", message_types.FLOAT32, 10, lambda _: encode(message_types.FLOAT32, data=0.03)
+    )
+    rig = rig_file(
+        "grip: {kind: gripper, topic: /grip}", "goal: {kind: joint_command, topic: /goal, of: grip}"
+    )
+    panel = screen.show(MonitorPanel(load_rig(rig)))
+    board = screen.until(lambda: panel.board)
+    screen.until(lambda: board.table.rows[1].rate_hz, "the goal")
+    goal.muted = True
+    screen.until(lambda: board.table.rows[1].rate_hz is None, "its pause")
+    (chart,) = board.charts
+    assert chart.legend.readings == [("finger", 0.04, pytest.approx(0.01))]
+    assert (board.table.rows[1].verdict.headline, chart.plot.area.notice) == ("unchecked", "")
+
+
 def test_it_opens_and_closes_twenty_times_on_a_1_khz_topic(screen, drive, rig_file):
     """Widgets that ROS callbacks update crash, and so do those that outlive their panel."""
     rig = load_rig(rig_file("wrist: {kind: wrench, topic: /wrench, rate_hz: 1000}"))
