@@ -8,6 +8,7 @@ from contact_rig_data.inference import names
 from contact_rig_data.inference.candidates import accepting_kinds
 from contact_rig_data.inference.guess import Guess, Trace
 from contact_rig_data.inference.matching import is_copy, match
+from contact_rig_data.inference.traces import has_moved
 
 
 def find_leaders(guesses: Sequence[Guess]) -> None:
@@ -41,7 +42,7 @@ def _may_be_either(guess: Guess) -> bool:
 
 def _lead_ms(leader: Guess, robot: Guess) -> int:
     """How far one leads the other with the same motion; 0 if not as a command would."""
-    if leader.trace is None or robot.trace is None:
+    if leader.trace is None or robot.trace is None or not has_moved(robot.trace.values):
         return 0
     ours = main_joints(leader.trace)
     theirs = main_joints(robot.trace)

@@ -31,6 +31,8 @@ _AFTER_MOTION_NS = 15 * SECOND
 _LONGEST_NS = 120 * SECOND
 # More numbers than two arms with dexterous hands have are no joints.
 _MAX_JOINTS = 64
+# Beyond this a number is no position in any unit, and its square could overflow.
+_MAX_VALUE = 1e9
 
 
 def read_traces(reader: Reader, guesses: Sequence[Guess]) -> None:
@@ -38,10 +40,9 @@ def read_traces(reader: Reader, guesses: Sequence[Guess]) -> None:
 
     Traces follow receive times, which are on one clock whatever the publishers stamp.
     """
-    wanted = [guess for guess in guesses if guess.channel.spec.per_joint and guess.count]
-    has_joints = any(guess.measures_joints for guess in wanted)
-    others = [guess for guess in guesses if guess.channel.spec.per_joint]
-    if reader.span is None or not has_joints or len(others) < 2:
+    of_joints = [guess for guess in guesses if guess.measures_joints or guess.commands_joints]
+    wanted = [guess for guess in of_joints if guess.count]
+    if len(of_joints) < 2 or not any(guess.measures_joints for guess in wanted):
         return
     blocks: dict[Guess, list[Samples]] = {guess: [] for guess in wanted}
     with suppress(BagError):  # Whatever reads the channels will report the damage.
@@ -61,8 +62,7 @@ def has_moved(values: Floats) -> bool:
     """Whether any column of (rows, joints) positions covers more than noise does."""
     if not values.size:
         return False
-    ranges = np.fmax.reduce(values) - np.fmin.reduce(values)
-    return bool((ranges > LEAST_MOTION).any())
+    return bool((np.fmax.reduce(values) > np.fmin.reduce(values) + LEAST_MOTION).any())
 
 
 def _read(reader: Reader, blocks: dict[Guess, list[Samples]]) -> None:
@@ -123,7 +123,7 @@ def _trace(samples: Samples, rows_ns: Times, is_held: bool) -> Trace:
     for joint, positions in zip(
         samples.names("position"), samples.field("position").T, strict=True
     ):
-        known = np.isfinite(positions)
+        known = np.abs(positions) < _MAX_VALUE
         times = samples.receive_ns[known] - rows_ns[0]
         sent[joint] = positions[known]
         if not known.any():

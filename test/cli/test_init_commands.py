@@ -90,6 +90,12 @@ def test_an_arrays_joints_are_in_the_order_that_the_motion_shows(init, topic):
     assert "taxels" not in found.text
 
 
+def test_absurd_values_do_not_hide_the_order(init):
+    spoilt = {T0 + 500 * MS: 1e308, T0 + 700 * MS: np.nan, T0 + 900 * MS: -np.inf}
+    found = init({STATES: arm(), FORWARD: numbers(lambda t: goal(t)[::-1] + spoilt.get(t, 0))})
+    assert found.on(FORWARD).joints == tuple(UR[::-1])
+
+
 def test_velocities_are_told_from_positions(init):
     found = init(
         {STATES: arm(), "/arm/cmd": numbers(lambda t: (goal(t + MS) - goal(t - MS)) / 0.002)}
