@@ -10,13 +10,13 @@ from contact_rig import topics
 from contact_rig.errors import ChannelError
 from contact_rig.messages.message import Message
 from contact_rig.rig import KINDS
+from contact_rig.rig.channel import is_static_topic
 from contact_rig.ros.interfaces import installed_schema
 from contact_rig.ros.runtime import started
 from contact_rig.ros.subscription import RawSubscription
 from contact_rig_bringup.environment import applied, node_environment
 from contact_rig_bringup.preflight.survey import Survey
 from contact_rig_data.bags import Writer
-from contact_rig_data.preflight.qos import STATIC_TRANSFORMS
 
 _STEP_S = 0.02
 # Discovery is taken as done after this long with no new topic; an empty graph gets longer.
@@ -33,7 +33,7 @@ def sample_graph(bag: Path, seconds: float) -> list[str]:
     with applied(node_environment()), started("contact_rig_init", argparse.Namespace()) as runtime:
         types = _discover(runtime.node)
         streams = {topic for topic, msgtype in types.items() if msgtype in _STREAMS}
-        unlatched = streams - {STATIC_TRANSFORMS}
+        unlatched = {topic for topic in streams if not is_static_topic(topic)}
         sources = [RawSubscription(runtime.node, topic, topic in unlatched) for topic in types]
         with Writer(bag) as writer:
             for topic, msgtype in types.items():

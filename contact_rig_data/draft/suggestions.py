@@ -23,6 +23,7 @@ _FRANKA_FIELDS: dict[str, tuple[str, Kind]] = {
     "k_f_ext_hat_k": ("wrist", "wrench"),
     "o_t_ee": ("tool", "pose"),
 }
+
 # The usual names of a tool's frame and of an arm's base, the likeliest first.
 _TOOL_FRAMES = ("tcp", "tool0$", r"end_effector|(^|_)eef?($|_)", "tool", "flange", "hand$")
 _BASE_FRAMES = ("base_link$", "link0$", "base")
@@ -35,7 +36,8 @@ _NO_SIGNAL = re.compile(r".*/(CameraInfo|PointCloud2?|.*Image|Marker(Array)?|Aud
 
 def pose_from_tf(reader: Reader, entries: Sequence[Entry]) -> list[Entry]:
     """The tool's pose from /tf, if no topic gives one. Its frames are those of the bag."""
-    if any(entry.kind == "pose" for entry in entries):
+    measured = [entry for entry in entries if not entry.spec.is_command]
+    if any(e.spec.subject == "tool" and e.spec.quantity == "pose" for e in measured):
         return []
     moving = _parents(reader, "/tf")
     parents = _parents(reader, "/tf_static") | moving

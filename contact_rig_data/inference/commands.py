@@ -51,7 +51,8 @@ def link_commands(guesses: Sequence[Guess]) -> None:
             _link_nameless(guess, parts)
         else:
             _link_named(guess, parts)
-        if names.is_servo_input(guess.topic) and guess.channel.spec.takes_key("timeout_ms"):
+        can_stop = guess.channel.spec.takes_key("timeout_ms") and guess.msgtype not in PLAIN_NUMBERS
+        if can_stop and names.is_servo_input(guess.topic):
             guess.set_key("timeout_ms", _SERVO_TIMEOUT_MS, "Servo's incoming_command_timeout")
         if guess.topic in _NAVIGATION_GOALS and not guess.count:
             guess.set_aside = "RViz offers this topic for navigation, and nothing came on it."

@@ -98,13 +98,17 @@ def _read(reader: Reader, blocks: dict[Guess, list[Samples]]) -> None:
 
 
 def _plain_channel(reader: Reader, guess: Guess) -> Channel | None:
-    """The channel to read a trace with. Nameless numbers are numbered, if they may be joints."""
+    """The channel to read a trace with. None for more numbers than joints can be.
+
+    Nameless numbers are numbered, and read as positions whatever they will turn out to be.
+    """
     if guess.msgtype not in NAMELESS_TYPES or not guess.channel.spec.is_command:
         return guess.channel
     width = next(filter(None, map(_width, first_messages(reader, guess.topic))), 0)
     if not 0 < width <= _MAX_JOINTS:
         return None
-    return replace(guess.channel, joints=tuple(str(index) for index in range(width)))
+    numbered = tuple(str(index) for index in range(width))
+    return replace(guess.channel, joints=numbered, interface="position")
 
 
 def _width(message: object) -> int:

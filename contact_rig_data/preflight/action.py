@@ -60,5 +60,5 @@ def _expected_columns(
     joints = channel.joints or tuple(dict.fromkeys(c.partition(".")[2] for c in measured))
     if msgtype in (message_types.FLOAT32, message_types.FLOAT64):
         joints = joints[:1]
-    group = channel.interface or ("velocity" if msgtype == message_types.JOINT_JOG else "position")
+    group = "velocity" if msgtype == message_types.JOINT_JOG else channel.joint_interface
     return tuple(f"{group}.{joint}" for joint in joints)

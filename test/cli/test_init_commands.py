@@ -96,11 +96,11 @@ def test_absurd_values_do_not_hide_the_order(init):
     assert found.on(FORWARD).joints == tuple(UR[::-1])
 
 
-def test_velocities_are_told_from_positions(init):
-    found = init(
-        {STATES: arm(), "/arm/cmd": numbers(lambda t: (goal(t + MS) - goal(t - MS)) / 0.002)}
-    )
-    assert (found.on("/arm/cmd").interface, found.on("/arm/cmd").joints) == ("velocity", tuple(UR))
+@pytest.mark.parametrize("topic", ["/arm/cmd", "/forward_velocity_controller/commands"])
+def test_velocities_are_told_from_positions(init, topic):
+    speeds = numbers(lambda t: (goal(t + MS) - goal(t - MS))[::-1] / 0.002)
+    command = init({STATES: arm(), topic: speeds}).on(topic)
+    assert (command.interface, command.joints) == ("velocity", tuple(UR[::-1]))
 
 
 def test_an_arm_at_rest_leaves_the_order_to_be_checked(init):
