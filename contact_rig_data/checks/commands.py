@@ -6,11 +6,11 @@ import numpy as np
 
 from contact_rig.samples import Floats
 from contact_rig.units import MILLISECOND, from_ms
-from contact_rig_data.checks.context import Context
-from contact_rig_data.checks.finding import Finding, error_if
+from contact_rig_data.checks.context import Context, Fault
+from contact_rig_data.checks.finding import Finding, duration, error_if
 from contact_rig_data.checks.following import Drive, Following
 from contact_rig_data.checks.spans import merged, overlap, spans_of
-from contact_rig_data.checks.track import Track
+from contact_rig_data.checks.track import Flag, Track
 from contact_rig_sync.commands.movement import Movement
 from contact_rig_sync.latency import ChannelAlignment
 
@@ -27,6 +27,8 @@ _SPEED_OVER_NS = 250 * MILLISECOND  # That change is the mean over this long.
 _LEAST_TRAVEL = 0.1
 # and if each third of the silence has this share of it.
 _LEAST_SHARE = 0.05
+# A command that is received this much later than it was sent falls several frames too late.
+_BACKLOG_NS = 200 * MILLISECOND
 
 
 def findings(
@@ -49,6 +51,8 @@ def findings(
         else:
             yield from _late(name, alignment, context)
     for name, track in tracks.items():
+        if track.channel.spec.is_command:
+            yield from _backlog(track, tracks, context)
         if track.channel.may_pause:
             delay = alignment[name].delay if name in alignment else None
             delay_ms = _USUAL_DELAY_MS if delay is None or delay.value is None else delay.value
@@ -72,6 +76,25 @@ def _late(
             "and its latency_ms are right."
         )
         yield Finding("error", "command_late", name, text)
+
+
+def _backlog(command: Track, tracks: Mapping[str, Track], context: Context) -> Iterator[Finding]:
+    """Commands with no stamp that arrived while every stamped channel was arriving late."""
+    stamped = [t.envelope for t in tracks.values() if t.channel.clock == "rig" and len(t.envelope)]
+    received_ns = command.time_ns[command.has(Flag.UNSTAMPED)] + command.channel.latency_ns
+    if not stamped or not len(received_ns):
+        return
+    behind = []
+    for envelope in stamped:
+        lags_ns = envelope[:, 2]
+        behind.append(np.interp(received_ns, envelope[:, 1] + lags_ns, lags_ns - lags_ns.min()))
+    late_ns = np.min(behind, axis=0).astype(np.int64)
+    spans = merged(np.column_stack([received_ns - late_ns, received_ns])[late_ns > _BACKLOG_NS])
+    what = (
+        f"It has no stamps, and all messages arrived up to {duration(late_ns.max())} late. Lighten "
+        "the load on the computer and the network, or send a stamped command. Its times are wrong"
+    )
+    yield from context.weigh(Fault("command_backlog", command.name, spans, what, 0, 0))
 
 
 def _losses(

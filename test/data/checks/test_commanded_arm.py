@@ -61,7 +61,7 @@ def numbers(times, values):
 def bag(tmp_path):
     """``bag(...)`` writes a bag and its rig file, and returns the words that name them."""
 
-    def write(motion=path, command=None, sent=SENT, rig=RIG, **more):
+    def write(motion=path, command=None, sent=SENT, rig=RIG, stall_s=0.0, **more):
         random = np.random.default_rng(0)
         presses = sum(np.interp(T - t, [0, 0.03, 0.5, 0.53], [0, 9, 9, 0]) for t in (2, 3.3, 8, 10))
         force = presses[:, None] * [0, 0, 1, 0, 0, 0] + random.normal(0, 0.02, (len(T), 6))
@@ -73,6 +73,12 @@ def bag(tmp_path):
             "/commands": (FLOAT64_ARRAY, rows(sent, map(array, goals))),
             "/stiffness": numbers(SENT[::5], [300.0] * len(SENT[::5])),
         }
+        for topic, (msgtype, messages) in streams.items():
+            # From 4 s on, messages fall behind by up to ``stall_s``.
+            late = [
+                (t + round(np.clip((t - T0 - 4e9) / 2, 0, stall_s * 1e9)), m) for t, m in messages
+            ]
+            streams[topic] = msgtype, late
         write_bag(tmp_path / "bag", streams | {f"/{name}": s for name, s in more.items()})
         (tmp_path / "rig.yaml").write_text(rig)
         return tmp_path / "bag", "--rig", tmp_path / "rig.yaml"
@@ -129,6 +135,11 @@ def test_a_pause_that_the_arm_shares_is_no_loss_even_if_the_target_then_leaps(cl
     assert "arm_command" not in [
         f[2] for f in found(cli("check", *bag(leaping, sent=sent), "--json"))
     ]
+
+
+def test_a_command_without_stamps_is_misplaced_when_everything_arrives_late(cli, bag):
+    result = cli("check", *bag(stall_s=0.6), "--json")
+    assert ("error", "command_backlog", "arm_command") in found(result)
 
 
 def test_a_stream_with_a_declared_rate_may_not_pause(cli, bag):
