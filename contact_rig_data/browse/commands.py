@@ -78,7 +78,7 @@ class CommandView:
         steps = envelope.steps(from_ns, view[1], bin_ns)
         columns = envelope.columns
         given = np.isfinite(steps.last[steps.time_ns <= view[0]]).any(axis=0)
-        if self._source.channels[name].may_pause and not (len(given) and given.all()):
+        if self._source.channels[name].may_pause and not (columns and given.all()):
             earlier = self._earlier(name, view[0])
             tables = [
                 joined([earlier, Samples.at(steps.time_ns, table, columns)])
