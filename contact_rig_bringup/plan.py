@@ -200,7 +200,7 @@ def _with_source(
         vital=True,
         restarts=False,
     )
-    # A source publishes joint commands, which must not reach a robot elsewhere on the network.
+    # A source publishes commands, which must not reach a robot elsewhere on the network.
     return Plan((source, *nodes), out, THIS_MACHINE | node_environment())
 
 

@@ -3,7 +3,7 @@
 import argparse
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -96,14 +96,20 @@ class Source:
 
     def _needed_topics(self, nodes: Sequence[str]) -> dict[str, set[str]]:
         """The topics that each node must have subscribed to."""
-        channels, timing = self._rig.channels, self._publishers.keys() & {topics.REPLAY.name}
         known = {
-            SYNC: {channel.topic for channel in channels.values()} | timing,
-            EVENTS: {channels[name].topic for name in Proposer(self._rig).channels} | timing,
+            SYNC: self._topics_for(self._rig.channels),
+            EVENTS: self._topics_for(Proposer(self._rig).channels),
             SESSION: {topics.MARK_REQUESTS.name},
             RECORDER: {*self._publishers, topics.PUBLISHED.name},
         }
         return {node: known.get(node, set()) for node in nodes}
+
+    def _topics_for(self, names: Iterable[str]) -> set[str]:
+        """Those of the published topics that a node needs in order to read some channels."""
+        channels = [self._rig.channels[name] for name in names]
+        needed = {topics.REPLAY.name, *(channel.topic for channel in channels)}
+        needed |= {channel.static_topic for channel in channels if channel.static_topic}
+        return needed & self._publishers.keys()
 
     def _settled(self) -> bool:
         """Whether the subscribers have been there long enough to know of the publishers too."""

@@ -82,8 +82,9 @@ class Session:
 
     def omissions(self) -> list[str]:
         """The provenance that a dataset's users will ask for, and that nobody has given."""
-        capture, channels = self.rig.capture, self.rig.channels
-        unnamed = ", ".join(name for name, channel in channels.items() if not channel.model)
+        capture = self.rig.capture
+        sensors = self.rig.where(lambda spec: not spec.is_command)
+        unnamed = ", ".join(name for name, channel in sensors.items() if not channel.model)
         given = {
             "--operator": self.provenance.operator,
             "--consent": self.provenance.consent,

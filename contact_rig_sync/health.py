@@ -32,7 +32,7 @@ class Report:
 
 
 class Monitor:
-    """Watches one channel."""
+    """Watches one channel. The silences of a command that may pause are no gaps, and no fault."""
 
     def __init__(self, name: str, channel: Channel) -> None:
         self._name, self._channel = name, channel
@@ -45,8 +45,17 @@ class Monitor:
         self._times.append(samples.time_ns)
         self._messages += len(samples)
 
-    def report(self, watchdog: State, counts: dict[str, int], facts: dict[str, object]) -> Report:
-        """The channel's state. A fault in ``counts`` that grew since the last report warns."""
+    def report(
+        self,
+        watchdog: State,
+        counts: dict[str, int],
+        facts: dict[str, object],
+        waiting_for: str = "",
+    ) -> Report:
+        """The channel's state. A fault in ``counts`` that grew since the last report warns.
+
+        ``waiting_for`` says why its messages give no samples yet, if that is so.
+        """
         rate = self._measure()
         counts = {"gaps": self._gaps, **counts}
         grown = [
@@ -55,7 +64,7 @@ class Monitor:
             if n > self._counts.get(key, 0)
         ]
         self._counts = counts
-        level, message = self._verdict(watchdog, rate, grown)
+        level, message = self._verdict(watchdog, rate, grown, waiting_for)
         values: dict[str, object] = {
             "rate_hz": None if watchdog == "stopped" else rate.rate_hz,
             "declared_rate_hz": self._channel.rate_hz,
@@ -76,16 +85,23 @@ class Monitor:
         if settled_ns < self._last_gap_ns:
             self._last_gap_ns = 0  # The clock went back.
         fresh = [gap for gap in rate.gaps if self._last_gap_ns < gap.end_ns <= settled_ns]
-        self._gaps += len(fresh)
+        if not self._channel.may_pause:
+            self._gaps += len(fresh)
         self._last_gap_ns = max([self._last_gap_ns, *(gap.end_ns for gap in fresh)])
         recent = np.abs(times - times[-1]) <= _WINDOW_NS
         self._times = [times[recent] if recent.sum() > _MIN_SAMPLES else times[-_MIN_SAMPLES:]]
         return rate
 
-    def _verdict(self, watchdog: State, rate: Rate, grown: list[str]) -> tuple[int, str]:
+    def _verdict(
+        self, watchdog: State, rate: Rate, grown: list[str], waiting_for: str
+    ) -> tuple[int, str]:
         declared = self._channel.rate_hz
+        if not self._messages and self._channel.may_pause:
+            # Its frame on /tf is absent until it is first sent. Any other wait loses commands.
+            is_stuck = waiting_for and not self._channel.frame
+            return (WARN, waiting_for) if is_stuck else (OK, "no command yet")
         if not self._messages:
-            return ERROR, f"no message on {self._channel.topic} yet"
+            return ERROR, waiting_for or f"no message on {self._channel.topic} yet"
         if watchdog != "ok":
             return ERROR, watchdog
         if declared and rate.rate_hz and abs(rate.rate_hz / declared - 1) > _RATE_TOLERANCE:

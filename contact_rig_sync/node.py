@@ -16,7 +16,7 @@ from contact_rig_sync.health import Monitor, Report, encode_reports
 from contact_rig_sync.overload import OverloadWatch
 from contact_rig_sync.stock import StockAligner
 from contact_rig_sync.timeline import Timeline
-from contact_rig_sync.watchdog import Watchdog
+from contact_rig_sync.watchdog import State, Watchdog
 
 # The longest that samples stay in their queues when no frame is due.
 _IDLE_NS = 40 * MILLISECOND
@@ -40,7 +40,9 @@ class Synchroniser:
         self._monitors = {name: Monitor(name, channel) for name, channel in rig.channels.items()}
         self._statuses = {name: Counter[Status]() for name in rig.channels}
         self._watchdogs = {
-            name: Watchdog(channel.rate_hz) for name, channel in rig.channels.items()
+            name: Watchdog(channel.rate_hz)
+            for name, channel in rig.channels.items()
+            if not channel.may_pause
         }
         self._source_end = RawSubscription(runtime.node, topics.PUBLISHED.name)
         self._watching = True
@@ -81,16 +83,18 @@ class Synchroniser:
         for name, samples in self._feed.poll(names):
             self._aligner.push(name, samples)
             self._monitors[name].push(samples)
-            self._watchdogs[name].push(samples)
+            if name in self._watchdogs:
+                self._watchdogs[name].push(samples)
         while self._timeline.fitted:
             self._maps.publish(self._timeline.fitted.pop(0).encode())
 
     def _publish(self, frames: list[Frame]) -> None:
         for frame in frames:
             self._frames.publish(frame.encode(self._rig, self._timeline.sigma_ns))
-            for name, part in frame.channels.items():
-                self._statuses[name][part.status] += 1
-                self._watchdogs[name].see_frame(frame.due_ns, part.status == Status.OK)
+            for name, watchdog in self._watchdogs.items():
+                status = frame.channels[name].status
+                self._statuses[name][status] += 1
+                watchdog.see_frame(frame.due_ns, status == Status.OK)
 
     def _report(self, now_ns: int) -> None:
         reports = [self._channel_report(name) for name in self._rig.channels]
@@ -120,7 +124,8 @@ class Synchroniser:
             **({"clock_jumps": piece.segment} if piece else {}),
         }
         facts: dict[str, object] = {"drift_ppm": -1e6 * piece.drift} if piece else {}
-        return self._monitors[name].report(self._watchdogs[name].state, counts, facts)
+        state: State = self._watchdogs[name].state if name in self._watchdogs else "ok"
+        return self._monitors[name].report(state, counts, facts, self._feed.waiting_for(name))
 
 
 def main() -> int:

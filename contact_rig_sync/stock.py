@@ -11,7 +11,9 @@ from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig.units import SECOND, from_s
 from contact_rig_sync.align import ChannelFrame, Frame, Status
+from contact_rig_sync.align.aligner import pacing_channels
 from contact_rig_sync.align.buffer import JUMP_NS
+from contact_rig_sync.align.command_hold import CommandHold
 from contact_rig_sync.align.frame import Nearest
 
 # Its cost per message grows with the queue, and it has one length for all channels.
@@ -46,7 +48,8 @@ class _Row:
 class StockAligner:
     """Feeds the library corrected stamps. A frame holds one sample of each channel, as matched.
 
-    All other samples are counted as dropped, and a silent channel stops all frames.
+    All other samples are counted as dropped, and a silent channel stops all frames. Commands
+    are held, as in the native aligner, and one that may pause is not matched at all.
     """
 
     def __init__(self, rig: Rig) -> None:
@@ -54,16 +57,19 @@ class StockAligner:
         self._waiting: list[_Row] = []
         self._frames: list[Frame] = []
         self._pushed = dict.fromkeys(rig.channels, 0)
-        self._index, self._segment = 0, -1
+        self._holds = {name: CommandHold(channel, rig) for name, channel in rig.commands.items()}
+        self._index = 0
+        self._segment = -1
         self._restart()
 
     def _restart(self) -> None:
         """Its queues never recover from time going back, so start with new ones."""
-        channels = self._rig.channels.values()
+        names = pacing_channels(self._rig)
+        channels = [self._rig.channels[name] for name in names]
         latencies = [channel.latency_ns for channel in channels]
         span_s = (_QUEUE_NS + max(latencies) - min(latencies)) / SECOND
         queue = max(_MIN_QUEUE, *(round((c.rate_hz or 1000) * span_s) for c in channels))
-        self._inputs = {name: self._library.SimpleFilter() for name in self._rig.channels}
+        self._inputs = {name: self._library.SimpleFilter() for name in names}
         matcher = self._library.ApproximateTimeSynchronizer(
             list(self._inputs.values()), queue_size=queue, slop=self._rig.sync.slop_ms / 1000
         )
@@ -73,8 +79,12 @@ class StockAligner:
 
     def push(self, name: str, samples: Samples) -> None:
         """Add a channel's next block."""
-        if self._rig.channels[name].kind == "audio":
+        if self._rig.channels[name].spec.is_sound:
             samples = expand(samples)
+        if name in self._holds and len(samples):
+            self._holds[name].push(samples)
+        if name not in self._inputs:
+            return
         times = zip(samples.time_ns.tolist(), samples.receive_ns.tolist(), strict=True)
         for row, (time_ns, receive_ns) in enumerate(times):
             stamp = self._library.Time(nanoseconds=max(0, time_ns))
@@ -89,7 +99,11 @@ class StockAligner:
                 self._restart()
             self._latest[row.name] = row.time_ns
             self._inputs[row.name].signalMessage(row)
-        frames, self._frames, self._waiting = self._frames, [], []
+        for hold in self._holds.values():
+            hold.advance(now_ns)
+        frames = self._frames
+        self._frames = []
+        self._waiting = []
         return frames
 
     def finish(self) -> list[Frame]:
@@ -102,6 +116,8 @@ class StockAligner:
 
     def dropped(self, name: str) -> int:
         """How many of a channel's samples are in no frame."""
+        if name in self._holds:
+            return self._holds[name].dropped
         return self._pushed[name] - self._index
 
     def _matched(self, *rows: _Row) -> None:
@@ -109,6 +125,8 @@ class StockAligner:
         time_ns = by_name.get(self._rig.reference or "", rows[0]).time_ns
         parts = {name: _part(row, time_ns) for name, row in by_name.items()}
         due_ns = max(row.receive_ns for row in rows)
+        parts |= {name: hold.take(time_ns, due_ns) for name, hold in self._holds.items()}
+        parts = {name: parts[name] for name in self._rig.channels}
         self._frames.append(Frame(self._index, self._segment, time_ns, due_ns, parts))
         self._index += 1
 

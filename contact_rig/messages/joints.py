@@ -32,6 +32,7 @@ def joint_columns(layout: Layout, channel: Channel, find_owner: FindOwner) -> Co
 def _from_numbers(bare: BareNumbers, channel: Channel, find_owner: FindOwner) -> Columns:
     if not bare.numbers:
         return {}
+    names: Names
     if bare.is_lone and not channel.joints:
         owner = find_owner()
         names = owner.joints if owner and len(owner.joints) == 1 else ("gripper",)

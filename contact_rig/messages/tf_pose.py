@@ -65,7 +65,7 @@ class TfPoseDecoder(RowDecoder):
         if not chain.others:
             paced = arrived.get(chain.pacer, EMPTY)
             return self._poses(chain, paced, {}, paced.receive_ns)
-        blocks = []
+        blocks: list[Samples] = []
         for start, end in pairwise([0, *self._jumps(links, arrived), len(messages)]):
             if blocks:
                 self._kept.clear()

@@ -61,7 +61,7 @@ class StopOnTimeout(RowDecoder):
 
     def _as_zeros(self, rows: Samples) -> Samples:
         """The rows that are not damaged, with zero for each column that has had a value by then."""
-        commands = rows[np.isfinite(rows.values).any(axis=1)]
+        commands = rows[np.flatnonzero(np.isfinite(rows.values).any(axis=1))]
         if not len(commands):
             return EMPTY
         before = widen(self._latest_zeros, len(rows.columns))

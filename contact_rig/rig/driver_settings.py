@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Annotated, Literal, NamedTuple
 
 from contact_rig.errors import ConfigError, choices
-from contact_rig.rig.kinds import Kind
+from contact_rig.rig.kinds import Kind, kinds_where
 from contact_rig.yaml_schema import Range
 
 Port = Annotated[int, Range(1, 65_535)]
@@ -29,18 +29,20 @@ CONTROLS = {
 
 
 class _Type(NamedTuple):
-    kinds: tuple[Kind, ...]
+    """A driver serves the kinds that measure its ``quantity``, and takes its own ``keys``."""
+
+    quantity: str
     keys: tuple[str, ...]
 
 
 _COMMON = ("type", "address", "frame_id", "timeout_s")
 _TYPES = {
-    "netft": _Type(("wrench",), ("port", "http_port", "batch_ms")),
-    "uvc": _Type(("camera", "tactile_image"), ("format", "size", "fps", "calibration", "controls")),
+    "netft": _Type("wrench", ("port", "http_port", "batch_ms")),
+    "uvc": _Type("colour", ("format", "size", "fps", "calibration", "controls")),
     "serial": _Type(
-        ("tactile",), ("baud", "framing", "prefix", "taxels", "values", "unit", "sample_rate")
+        "taxels", ("baud", "framing", "prefix", "taxels", "values", "unit", "sample_rate")
     ),
-    "microphone": _Type(("audio",), ("sample_rate", "channels", "block_ms")),
+    "microphone": _Type("sound", ("sample_rate", "channels", "block_ms")),
 }
 
 
@@ -106,7 +108,8 @@ class Driver:
 
     def check_kind(self, kind: Kind) -> None:
         """Raise ``ConfigError`` unless this driver can publish a channel of ``kind``."""
-        kinds = _TYPES[self.type].kinds
+        quantity = _TYPES[self.type].quantity
+        kinds = kinds_where(lambda spec: spec.quantity == quantity and not spec.is_command)
         if kind not in kinds:
             raise ConfigError(f"a {self.type} driver is for {' or '.join(kinds)}, not for {kind}.")
 

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from contact_rig.errors import ChannelError, ConfigError, choices
 from contact_rig.rig.channel import Channel, check_topic
 from contact_rig.rig.event_settings import EventSettings
-from contact_rig.rig.kinds import IMAGE_KINDS, Kind, KindSpec
+from contact_rig.rig.kinds import Kind, KindSpec
 from contact_rig.rig.objects import RigObject
 from contact_rig.rig.preflight_settings import PreflightSettings
 from contact_rig.yaml_schema import Range, parse, read_text
@@ -131,7 +131,8 @@ class Rig:
         """The channel whose samples time the fused frames, or None for a fixed rate."""
         if self.sync.reference or self.sync.rate_hz:
             return self.sync.reference
-        return next(iter(self.of_kind("camera") or self.of_kind(*IMAGE_KINDS)), None)
+        images = self.of_kind("camera") or self.where(lambda spec: spec.is_image)
+        return next(iter(images), None)
 
     def object_of(self, channel: str) -> str:
         """The ID of the object that an ``object_pose`` or ``contact_map`` channel concerns.

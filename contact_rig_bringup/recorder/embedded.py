@@ -1,7 +1,7 @@
 """The recorder for machines without rosbag2. It writes the same format."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from operator import itemgetter
 from pathlib import Path
 
@@ -18,11 +18,23 @@ _FLUSH_S = 0.2
 
 
 class EmbeddedRecorder:
-    """Records each of ``streams`` (topic to whether it is a sensor stream) once it appears."""
+    """Records each of ``streams`` (topic to whether it is a sensor stream) once it appears.
 
-    def __init__(self, runtime: Runtime, bag: Path, streams: Mapping[str, bool]) -> None:
+    It subscribes to ``commands`` as soon as a controller does, so as to have the very first.
+    """
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        bag: Path,
+        streams: Mapping[str, bool],
+        commands: Collection[str] = (),
+    ) -> None:
         self._runtime, self._writer = runtime, Writer(bag)
-        self._inputs = [RawSubscription(runtime.node, *entry) for entry in streams.items()]
+        self._inputs = [
+            RawSubscription(runtime.node, topic, is_stream, early=topic in commands)
+            for topic, is_stream in streams.items()
+        ]
         self._load = OverloadWatch(runtime, "recorder", self._inputs)
         self._declared: set[str] = set()
         self._flushed = time.monotonic()

@@ -97,7 +97,9 @@ class Recorder:
                 self._runtime.warn(f"The session's provenance lacks: {'; '.join(absent)}.")
         self._unannounced = session
         if session.provenance.recorder == "embedded":
-            return EmbeddedRecorder(self._runtime, bag, self._selection.streams)
+            return EmbeddedRecorder(
+                self._runtime, bag, self._selection.streams, self._selection.commands
+            )
         from contact_rig_bringup.recorder.rosbag2 import Rosbag2Recorder
 
         return Rosbag2Recorder(self._runtime, bag, self._selection.streams, self._rig)
@@ -111,6 +113,10 @@ class Recorder:
         for topic in self._rig.record.topics:
             if not node.count_publishers(topic):
                 self._runtime.warn(f"Nothing publishes {topic} yet. It is recorded if it appears.")
+        for name, channel in self._rig.commands.items():
+            # With a controller listening, the topic's name is surely right.
+            if not node.count_publishers(channel.topic) + node.count_subscribers(channel.topic):
+                print(f"Command '{name}' is recorded once {channel.topic} appears.", flush=True)
         args = self._args
         people = args.operator, args.consent
         recorder = choose_recorder(args.recorder)

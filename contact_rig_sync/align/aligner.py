@@ -5,6 +5,7 @@ from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig.units import from_ms
 from contact_rig_sync.align.buffer import JUMP_NS
+from contact_rig_sync.align.command_hold import CommandHold
 from contact_rig_sync.align.frame import Frame, Status
 from contact_rig_sync.align.pace import Pace, Slot
 from contact_rig_sync.align.track import Track
@@ -12,12 +13,21 @@ from contact_rig_sync.align.track import Track
 _FOREVER_NS = 2**63 - 1
 
 
+def pacing_channels(rig: Rig) -> list[str]:
+    """The channels whose samples make frames. A command that may pause is one only if it must."""
+    names = [
+        n for n, channel in rig.channels.items() if not channel.may_pause or n == rig.reference
+    ]
+    return names or list(rig.channels)
+
+
 class Aligner:
     """Makes a frame once every channel has a sample past its instant, or has run out of time.
 
     Frames depend only on the samples and their receive times: not on block size, nor on how
     often ``advance`` is called. A channel has its declared latency, one sample period and
-    ``sync.max_wait_ms`` to deliver. A dead channel is not waited for, nor a slower one than that.
+    ``sync.max_wait_ms`` to deliver. A dead channel is not waited for, nor a slower one than that,
+    nor a command that may pause.
     With ``stand_in``, frames go on at the usual rate while the reference is silent.
     """
 
@@ -29,19 +39,26 @@ class Aligner:
         self._reset(segment=0)
 
     def _reset(self, segment: int) -> None:
-        self._tracks = {name: Track(c, self._rig) for name, c in self._rig.channels.items()}
+        rig = self._rig
+        self._holds = {n: CommandHold(c, rig) for n, c in rig.channels.items() if c.may_pause}
+        self._tracks = {name: Track(rig.channels[name], rig) for name in pacing_channels(rig)}
         self._pace = Pace(self._rig, self._tracks, segment, self._stand_in)
         self._now_ns = self._due_ns = 0
 
     def dropped(self, name: str) -> int:
         """How many of a channel's samples left the buffer without being in a frame."""
-        return self._dropped[name] + self._tracks[name].dropped
+        return self._dropped[name] + self._carrier(name).dropped
+
+    def _carrier(self, name: str) -> CommandHold | Track:
+        return self._holds.get(name) or self._tracks[name]
 
     def push(self, name: str, samples: Samples) -> None:
         """Add a channel's next block, as a timeline has placed it."""
-        if self._rig.channels[name].kind == "audio" and not samples.columns:
+        if self._rig.channels[name].spec.is_sound and not samples.columns:
             samples = expand(samples)
-        if len(samples):
+        if len(samples) and name in self._holds:
+            self._holds[name].push(samples)
+        if len(samples) and name in self._tracks:
             self._tracks[name].buffer.append(samples)
             if name == self._reference:
                 self._pace.add_references(len(samples))
@@ -49,7 +66,7 @@ class Aligner:
     def advance(self, now_ns: int) -> list[Frame]:
         """The frames that are due, given that all samples received by ``now_ns`` were pushed."""
         if now_ns < self._now_ns - JUMP_NS:  # The rig's own clock went back.
-            self._dropped = {n: self.dropped(n) + t.uncarried for n, t in self._tracks.items()}
+            self._dropped = {n: self.dropped(n) + self._carrier(n).uncarried for n in self._dropped}
             self._reset(self._pace.segment + 1)
         self._now_ns = now_ns
         frames = []
@@ -60,6 +77,8 @@ class Aligner:
                 break
             if frame := self._take(slot, due_ns, dead):
                 frames.append(frame)
+        for hold in self._holds.values():
+            hold.advance(now_ns)
         return frames
 
     def finish(self) -> list[Frame]:
@@ -107,12 +126,14 @@ class Aligner:
         }
         self._due_ns = due_ns
         self._pace.done(slot, due_ns)
-        frame = Frame(self._index, slot.segment, slot.time_ns, due_ns, parts)
         empty = (part.status and not len(part.sample_times_ns) for part in parts.values())
         if slot.run is None and all(empty):
             if all(part.status >= Status.LATE for part in parts.values()):
                 self._pace.rest(due_ns)
             return None
+        parts |= {name: hold.take(slot.time_ns, due_ns) for name, hold in self._holds.items()}
+        parts = {name: parts[name] for name in self._rig.channels}
+        frame = Frame(self._index, slot.segment, slot.time_ns, due_ns, parts)
         self._index += 1
         self._pace.framed_ns = slot.time_ns
         return frame

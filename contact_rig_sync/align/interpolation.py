@@ -22,10 +22,12 @@ class JointTimelines:
     """A timeline for each column, for topics on which publishers each give some of the joints.
 
     Waiting for the slowest joint would delay every frame. Where its next sample has not
-    arrived, its last one stands for as long as the joint's own sample interval.
+    arrived, its last one stands for as long as the joint's own sample interval. With
+    ``hold``, as for a command, a sample stands until the next and nothing is interpolated.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, hold: bool = False) -> None:
+        self._hold = hold
         self._recent: dict[int, list[tuple[int, float]]] = {}
 
     def fill(self, buffer: Buffer, rows: range, time_ns: int, value: Floats) -> None:
@@ -39,11 +41,11 @@ class JointTimelines:
             past = sorted(point for point in points.items() if point[0] <= time_ns)[-4:]
             future = min((point for point in points.items() if point[0] > time_ns), default=None)
             self._recent[column] = past
-            value[column] = _from_points(past, future, time_ns)
+            value[column] = _from_points(past, future, time_ns, self._hold)
 
 
 def _from_points(
-    past: list[tuple[int, float]], future: tuple[int, float] | None, time_ns: int
+    past: list[tuple[int, float]], future: tuple[int, float] | None, time_ns: int, hold: bool
 ) -> float:
     if not past:
         return np.nan
@@ -51,5 +53,7 @@ def _from_points(
     intervals = sorted(later[0] - earlier[0] for earlier, later in pairwise(past)) or [0]
     limit_ns = GAP_FACTOR * intervals[(len(intervals) - 1) // 2]
     if future and (len(past) == 1 or future[0] - last_ns <= limit_ns):
+        if hold:
+            return last
         return last + (future[1] - last) * (time_ns - last_ns) / (future[0] - last_ns)
     return last if time_ns - last_ns <= (0 if future else limit_ns) else np.nan

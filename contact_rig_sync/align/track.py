@@ -16,8 +16,6 @@ from contact_rig_sync.align.interpolation import GAP_FACTOR, JointTimelines, bet
 SILENCE_NS = SECOND
 _HISTORY = 32
 _MEMORY = 128
-# Joint messages may leave these out, and are valid without them.
-_OPTIONAL_FIELDS = ("velocity.", "effort.")
 
 
 class Track:
@@ -41,7 +39,9 @@ class Track:
         self._tolerance_ns = from_ms(rig.tolerance_ms)
         self._medians: deque[int] = deque(maxlen=_MEMORY)
         self._is_image = channel.spec.is_image
-        self._joints = JointTimelines() if channel.spec.per_joint else None
+        self._spec = channel.spec
+        self._holds_values = channel.spec.between_samples == "held"
+        self._joints = JointTimelines(self._holds_values) if channel.spec.per_joint else None
         self._intervals: deque[int] = deque(maxlen=_HISTORY)
 
     @property
@@ -134,7 +134,8 @@ class Track:
         if buffer.time[after] == time_ns:
             value = buffer.values[after].copy()
         elif after > run.start and buffer.time[after] - buffer.time[after - 1] <= limit_ns:
-            value = between(buffer, after, time_ns)
+            held = self._holds_values
+            value = buffer.values[after - 1].copy() if held else between(buffer, after, time_ns)
         else:
             return Status.GAP, None
         usable = np.isfinite(value).all() or self._mend(time_ns, run, value)
@@ -142,12 +143,10 @@ class Track:
 
     def _mend(self, time_ns: int, run: range, value: Floats) -> bool:
         """Give each joint its own timeline. True if all that matters is then known."""
-        if self._joints is None:
-            return False
-        self._joints.fill(self.buffer, run, time_ns, value)
-        columns = self.buffer.columns
-        needed = [i for i, name in enumerate(columns) if not name.startswith(_OPTIONAL_FIELDS)]
-        return bool(np.isfinite(value[needed] if needed else value).all())
+        if self._joints is not None:
+            self._joints.fill(self.buffer, run, time_ns, value)
+        known = dict(zip(self.buffer.columns, np.isfinite(value).tolist(), strict=True))
+        return all(known[name] for name in self._spec.needed_columns(self.buffer.columns))
 
     def _carry(self, time_ns: int, past: int) -> tuple[Times, Floats, list[object]]:
         buffer, first = self.buffer, self._carried
