@@ -1,5 +1,6 @@
 """What to do next with a dataset: the lines that an export prints last."""
 
+import json
 import os
 import re
 import shlex
@@ -68,7 +69,7 @@ def _lerobot(dataset: Dataset, out: Path) -> Iterator[str]:
     words = [
         "lerobot-train",
         "--dataset.repo_id=local/" + re.sub(r"[^A-Za-z0-9_]+", "_", out.name),
-        f"--dataset.root={shlex.quote(str(out))}",
+        f"--dataset.root={shlex.quote(_as_yaml(str(out)))}",
         *_episode_options(dataset),
         "--dataset.video_backend=pyav",
         "--policy.type=act",
@@ -89,6 +90,13 @@ def _lerobot(dataset: Dataset, out: Path) -> Iterator[str]:
         'after pip install "lerobot[training]":'
     )
     yield " ".join(words)
+
+
+def _as_yaml(path: str) -> str:
+    """LeRobot reads each value as YAML, where a path with ": " or " #" needs quotes of its own."""
+    if re.search(r":(\s|$)|\s(#|$)", path):
+        return json.dumps(path, ensure_ascii=False)
+    return path
 
 
 def _episode_options(dataset: Dataset) -> list[str]:

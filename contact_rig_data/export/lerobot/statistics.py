@@ -74,7 +74,8 @@ class Summary:
         deviation = np.where(empty, 1.0, np.sqrt(self._squares / np.maximum(self._count, 1)))
         found = {"min": self._low, "max": self._high, "mean": self._mean, "std": deviation}
         found |= dict(zip(QUANTILES, self._quantiles(), strict=True))
-        return {key: np.nan_to_num(v).tolist() for key, v in found.items()} | {"count": [frames]}
+        rows = np.nan_to_num(np.stack(list(found.values()))).tolist()
+        return dict(zip(found, rows, strict=True)) | {"count": [frames]}
 
     def _quantiles(self) -> list[Floats]:
         rows = np.concatenate([*self._levels, self._low[None]])  # One row at least, of no weight.
@@ -87,8 +88,12 @@ class Summary:
         def at(rank: Floats) -> Floats:
             return np.asarray(rows[(ranks > rank).argmax(axis=0), columns])
 
-        places = [share * np.maximum(ranks[-1] - 1, 0) for share in QUANTILES.values()]
-        return [at(np.floor(p)) + p % 1 * (at(np.ceil(p)) - at(np.floor(p))) for p in places]
+        quantiles = []
+        for share in QUANTILES.values():
+            place = share * np.maximum(ranks[-1] - 1, 0)
+            below = at(np.floor(place))
+            quantiles.append(below + place % 1 * (at(np.ceil(place)) - below))
+        return quantiles
 
 
 def lattice_step(height: int, width: int) -> int:

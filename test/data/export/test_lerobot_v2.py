@@ -1,6 +1,7 @@
 """``--format lerobot-v2``, as a release of lerobot that reads v2.1 finds it."""
 
 import json
+import os
 
 import known_bag as known
 import numpy as np
@@ -11,6 +12,8 @@ from signals import arm, camera, ticks
 
 from contact_rig_cli.main import main
 from contact_rig_data.export import lerobot_v2
+from contact_rig_data.export.format import VerificationError
+from contact_rig_data.export.manifest import read_manifest
 
 LOAD = """
 from lerobot.datasets.lerobot_dataset import CODEBASE_VERSION, LeRobotDataset
@@ -125,14 +128,9 @@ def test_the_codec_can_be_chosen(bag, export):
 
 
 @pytest.mark.parametrize("name", ["*.mp4", "*.parquet", "episodes.jsonl", "tasks.jsonl"])
-def test_a_file_that_is_cut_short_is_caught(bag, export, monkeypatch, name):
-    assemble = lerobot_v2.assemble
-
-    def cut(dataset, existing):
-        assemble(dataset, existing)
-        (path,) = dataset.folder.rglob(name)
-        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-
-    monkeypatch.setattr(lerobot_v2, "assemble", cut)
+def test_reading_back_finds_a_file_that_is_cut_short(bag, export, name):
     found = export(bag(scene=camera(ticks(10, 0.3))), "--format", "lerobot-v2")
-    assert found.status == 1 and "not published" in found.err and not found.folder.exists()
+    (path,) = found.folder.rglob(name)
+    os.truncate(path, path.stat().st_size // 2)
+    with pytest.raises(VerificationError):
+        list(lerobot_v2.read(read_manifest(found.folder).dataset, 0))
