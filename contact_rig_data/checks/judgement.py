@@ -1,0 +1,182 @@
+"""What ``check`` concluded about a recording, kept in the user's cache while it is current.
+
+The export, coverage and the audit all ask here, so they judge an episode as ``check`` does.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from contact_rig import __version__
+from contact_rig.folders import cache_folder
+from contact_rig_data.checks.contact import contacts_of
+from contact_rig_data.checks.context import Context
+from contact_rig_data.checks.finding import Finding
+from contact_rig_data.checks.label_spans import label_findings
+from contact_rig_data.checks.result import Result, Verdict, verdict_of
+from contact_rig_data.checks.run import check
+from contact_rig_data.checks.spans import Spans, spans_of
+from contact_rig_data.recording import Recording
+from contact_rig_data.session import SESSION_FILE, bag_folders
+from contact_rig_data.whole_files import replace_text
+
+# A change to any source file of these packages may change what ``check`` finds.
+_PACKAGES = ("contact_rig", "contact_rig_sync", "contact_rig_events", "contact_rig_data")
+# The findings on labels begin so. They are quick to make and change with every review.
+_ON_LABELS = "label_"
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """The part of a ``Result`` that others act on.
+
+    Attributes:
+        findings: Errors first.
+        unusable: For each channel, the stretches of sample times whose samples are bad.
+        offsets_ms: How much later than declared each channel is, where that could be measured.
+        image_shapes: The usual height and width of each channel of images.
+    """
+
+    findings: list[Finding]
+    unusable: dict[str, Spans] = field(default_factory=dict)
+    offsets_ms: dict[str, float] = field(default_factory=dict)
+    image_shapes: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, result: Result) -> "Judgement":
+        """That of a check which has just been made."""
+        offsets_ms = {
+            name: float(channel.offset_ms)
+            for name, channel in result.alignment.items()
+            if channel.verdict in ("aligned", "misaligned") and channel.offset_ms is not None
+        }
+        return cls(
+            result.findings,
+            getattr(result, "unusable", {}),
+            offsets_ms,
+            getattr(result, "image_shapes", {}),
+        )
+
+    def on(self, episode: int, ignoring: Collection[str] = ()) -> list[Finding]:
+        """The findings that bear on an episode, but for those on the channels ``ignoring``."""
+        return [f for f in self.findings if f.bears_on(episode) and f.channel not in ignoring]
+
+    def errors(self, episode: int, ignoring: Collection[str] = ()) -> list[Finding]:
+        """Those of them that fail the episode."""
+        return [finding for finding in self.on(episode, ignoring) if finding.label == "error"]
+
+    def verdict(self, episode: int, ignoring: Collection[str] = ()) -> Verdict:
+        """The verdict on one episode, as ``check`` gives it."""
+        return verdict_of(self.on(episode, ignoring))
+
+
+def judgement_of(recording: Recording, on_check: Callable[[], None] | None = None) -> Judgement:
+    """The stored judgement if the bag, the rig, the marks and this release are as they were.
+
+    Otherwise ``on_check`` is called, and the recording is checked, which reads all of it.
+    """
+    state = _state_of(recording)  # Before the reading, so that a change during it shows next time.
+    if stored := _load(recording, state):
+        return replace(stored, findings=[*stored.findings, *_on_labels(recording)])
+    if on_check:
+        on_check()
+    judgement = Judgement.of(check(recording))
+    _store(recording, state, judgement)
+    return judgement
+
+
+def remember(recording: Recording, result: Result) -> None:
+    """Store the result of a check, so that an export need not make it again."""
+    _store(recording, _state_of(recording), Judgement.of(result))
+
+
+def _on_labels(recording: Recording) -> list[Finding]:
+    episodes = recording.episodes()
+    marked = not recording.is_unmarked(episodes)
+    context = Context(recording.rig, episodes, marked, contacts_of(recording.rig, []))
+    return list(label_findings(recording, context)) if episodes else []
+
+
+def _cache_file(recording: Recording) -> Path:
+    about = ascii((str(recording.path.resolve()), recording.rig))
+    return cache_folder("checks") / f"{hashlib.sha256(about.encode()).hexdigest()[:32]}.json"
+
+
+def _state_of(recording: Recording) -> str:
+    """A digest of all that a result depends on, beside the path and the rig.
+
+    The count and the span are those that ``recording`` saw, in case the bag has grown since.
+    """
+    meshes = [Path(item.mesh) for item in recording.rig.objects.values() if item.mesh]
+    files = [*_bag_files(recording.path), *(recording.path / mesh for mesh in meshes)]
+    about = (
+        _software(),
+        [_fingerprint(file) for file in files if file.is_file()],
+        recording.reader.count,
+        recording.reader.span,
+        recording.episodes(),
+        recording.incidents(),
+        recording.session,
+    )
+    return hashlib.sha256(ascii(about).encode()).hexdigest()
+
+
+def _bag_files(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path, path.with_name(f"{path.name}-wal")]  # SQLite's log holds messages too.
+    folders = bag_folders(path) if (path / SESSION_FILE).is_file() else [path]
+    files = (file for folder in folders for file in sorted(folder.iterdir()))
+    return [file for file in files if file.suffix not in (".html", ".png", ".json", ".jsonl")]
+
+
+def _fingerprint(file: Path) -> tuple[str, int, int, int]:
+    """No program can set the time of a file's last change back."""
+    status = file.stat()
+    return file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@cache
+def _software() -> str:
+    digest = hashlib.sha256(__version__.encode())
+    for package in _PACKAGES:
+        for path in sorted(Path(str(import_module(package).__file__)).parent.rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _store(recording: Recording, state: str, judgement: Judgement) -> None:
+    content = {
+        "state": state,
+        "findings": [asdict(f) for f in judgement.findings if not f.code.startswith(_ON_LABELS)],
+        "unusable": {name: spans.tolist() for name, spans in judgement.unusable.items()},
+        "offsets_ms": judgement.offsets_ms,
+        "image_shapes": judgement.image_shapes,
+    }
+    with suppress(OSError, RuntimeError):  # Without a cache, the next time is as slow.
+        path = _cache_file(recording)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        replace_text(path, json.dumps(content))
+
+
+def _load(recording: Recording, state: str) -> Judgement | None:
+    """None if nothing is stored, or if it is out of date or damaged."""
+    with suppress(OSError, RuntimeError, ValueError, KeyError, TypeError, AttributeError):
+        content = json.loads(_cache_file(recording).read_bytes())
+        if content["state"] == state:
+            return Judgement(
+                [_finding(fields) for fields in content["findings"]],
+                {name: spans_of(spans) for name, spans in content["unusable"].items()},
+                content["offsets_ms"],
+                {name: tuple(shape) for name, shape in content["image_shapes"].items()},
+            )
+    return None
+
+
+def _finding(fields: dict[str, Any]) -> Finding:
+    return Finding(**fields | {"spans": tuple(map(tuple, fields["spans"]))})
