@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 from builders import MS, T0
@@ -11,6 +12,7 @@ from numpy.testing import assert_allclose
 
 from contact_rig import topics
 from contact_rig.messages.types import PACKAGE, interface_folder, nanoseconds
+from contact_rig.processes import SYNC
 from contact_rig.ros.availability import has_symbol
 from contact_rig_data.recording import Recording
 
@@ -18,20 +20,18 @@ TOOL = "tool: {kind: pose, topic: /tf, frame: tool0, parent: world}"
 UPRIGHT = [0, 0, 0, 1]
 
 
-@pytest.fixture
-def tf2_msgs(tmp_path, monkeypatch):
-    """Make the package available to the processes that a test starts."""
-    if has_symbol("tf2_msgs.msg", "TFMessage"):
-        return
-    source = tmp_path / "tf2_msgs"
+@cache
+def built_tf2_msgs(folder):
+    """Build it as contact_rig_msgs is built, and return where it is installed."""
+    source = folder / "tf2_msgs"
     (source / "msg").mkdir(parents=True)
     (source / "msg" / "TFMessage.msg").write_text("geometry_msgs/TransformStamped[] transforms\n")
     for name in ("CMakeLists.txt", "package.xml"):
         (source / name).write_text(
             (interface_folder() / name).read_text().replace(PACKAGE, "tf2_msgs")
         )
-    prefix = tmp_path / "install"
-    build = tmp_path / "build"
+    prefix = source / "install"
+    build = source / "build"
     options = f"-DCMAKE_INSTALL_PREFIX={prefix}", f"-DPython3_EXECUTABLE={sys.executable}"
     for command in (
         [
@@ -48,6 +48,15 @@ def tf2_msgs(tmp_path, monkeypatch):
     ):
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         assert result.returncode == 0, result.stdout + result.stderr
+    return prefix
+
+
+@pytest.fixture
+def tf2_msgs(tmp_path_factory, monkeypatch):
+    """Make the package available to the processes that a test starts."""
+    if has_symbol("tf2_msgs.msg", "TFMessage"):
+        return
+    prefix = built_tf2_msgs(tmp_path_factory.getbasetemp())
     folders = {
         "AMENT_PREFIX_PATH": prefix,
         "LD_LIBRARY_PATH": prefix / "lib",
@@ -95,6 +104,17 @@ def test_a_replayed_chain_is_fused_live_and_recorded_with_its_static_links(
     for frame in valid:
         seconds = (nanoseconds(frame.header.stamp) - T0) / S
         assert_allclose(frame.channels[0].value, [2 * seconds, 0, 0.5, *UPRIGHT], atol=1e-9)
+
+
+def test_a_live_frame_that_never_appears_is_named(tf2_msgs, start, rig_file, tmp_path):
+    times = range(T0, T0 + 120 * S, 100 * MS)
+    rows = [(t, tf(transform(t, "world", "tool_0", [0, 0, 0, *UPRIGHT]))) for t in times]
+    start("replay", write(tmp_path / "bag", {"/tf": rows}), "--wait-for", SYNC)
+    rig = rig_file(TOOL, rest="record: {startup_s: 8}")
+    run = start("record", "--rig", rig, "--out", tmp_path / "out", "--override", "a test")
+    assert run.wait() == 2, run.output
+    assert "error: Channel 'tool' (/tf): no frame 'tool0'" in run.output
+    assert "Valid: tool_0, world." in run.output
 
 
 def test_a_channel_whose_type_is_not_installed_is_refused(cli, rig_file, tmp_path):

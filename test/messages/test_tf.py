@@ -189,3 +189,12 @@ def test_a_pose_that_cannot_be_made_names_the_cause(tmp_path, keys, expected):
     )
     with pytest.raises(ChannelError, match=f"Channel 'p'.*{expected}"):
         recording_of(tmp_path, both, keys).read("p")
+
+
+def test_a_damaged_message_is_counted_and_passed_over():
+    good = [serialised(tf(link("elbow", T0 + ms * MS))) for ms in range(2)]
+    decoder = Decoder(
+        "p", rig_of(channel("elbow", "base")).channels["p"], Schema.standard(message_types.TF)
+    )
+    samples = decoder.decode([good[0], good[0][:40], b"", good[1]], range(T0, T0 + 4))
+    assert (samples.time_ns.tolist(), decoder.malformed) == ([T0, T0 + MS], 2)
