@@ -1,9 +1,12 @@
-"""Import or export a recording's labels, as CSV or as Label Studio time-series tasks.
+"""Discard or restore an episode, or exchange a recording's labels as CSV or with Label Studio.
 
+A discarded episode is left out of every export, coverage, audit and split. Nothing is deleted.
 An import is one decision under its author's name. It is checked against the taxonomy and saved
 whole or not at all, and undo in review takes it back.
 
 examples:
+  contact-rig labels discard sessions/monday --episode 3 --author op_07 --reason "cable in view"
+  contact-rig labels restore sessions/monday --episode 3 --author op_07
   contact-rig labels export sessions/monday --out monday.csv
   contact-rig labels export sessions/monday --format label-studio --out monday_tasks
   contact-rig labels import sessions/monday monday.csv --author op_07
@@ -15,8 +18,9 @@ from pathlib import Path
 from contact_rig.errors import ConfigError
 from contact_rig_cli import options
 from contact_rig_cli.output import print_json, warn
-from contact_rig_data.labels import Labels, Review, ReviewError, read_labels
+from contact_rig_data.labels import Labels, Review, ReviewError, Side, read_labels
 from contact_rig_data.labels.csv_file import csv_text
+from contact_rig_data.labels.discards import DISCARDED, KEPT
 from contact_rig_data.labels.excerpts import start_of
 from contact_rig_data.labels.intake import is_tasks, read_file, take_in
 from contact_rig_data.labels.sets import FINAL, label_set
@@ -25,11 +29,20 @@ from contact_rig_data.labels.studio_export import export_tasks
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
-    for name, action in (("export", _export), ("import", _import)):
+    by_name = {"discard": _discard, "restore": _restore, "export": _export, "import": _import}
+    for name, action in by_name.items():
         sub = actions.add_parser(name, help=action.__doc__, description=action.__doc__)
         sub.set_defaults(action=action)
         options.add_bag(sub)
         options.add_labels(sub)
+    for name in ("discard", "restore"):
+        add = actions.choices[name].add_argument
+        add("--episode", type=int, required=True, metavar="N", help="its number in inspect")
+        add("--author", required=True, metavar="NAME", help="who decides, as a pseudonym")
+        add("--reason", default="", metavar="TEXT", help="why; it is kept in the review file")
+    actions.choices["restore"].add_argument(
+        "--overrule", action="store_true", help="even if another reviewer has discarded it"
+    )
     add = actions.choices["export"].add_argument
     add("--out", type=Path, required=True, help="a new file, or for Label Studio a new folder")
     add("--format", choices=("csv", "label-studio"), default="csv", help="(default: csv)")
@@ -59,7 +72,41 @@ def run(args: argparse.Namespace) -> int:
         print_json(result)
     else:
         print(sentence)
-    return 0
+    return 1 if result.get("disputed") else 0
+
+
+def _discard(args: argparse.Namespace) -> tuple[dict[str, object], str]:
+    """Leave an episode out of every export, coverage, audit and split."""
+    review = _open_review(args)
+    review.discard(args.episode, args.reason)
+    result = {"episode": args.episode, "author": review.reviewer, "discarded": True}
+    return result, f"Episode {args.episode} is discarded. {_remaining(review)}"
+
+
+def _restore(args: argparse.Namespace) -> tuple[dict[str, object], str]:
+    """Bring back an episode that the operator or a reviewer has discarded."""
+    review = _open_review(args)
+    dispute = review.restore(args.episode, args.reason)
+    result = {"episode": args.episode, "author": review.reviewer, "discarded": False}
+    if dispute and not args.overrule:
+        others = " and ".join(side.by for side in dispute.sides if side.label == DISCARDED)
+        return result | {"discarded": True, "disputed": True}, (
+            f"Episode {args.episode} stays discarded, as {others} discarded it. Your decision is "
+            "saved as a disagreement. To settle it your way, run this again with --overrule."
+        )
+    if dispute:
+        review.settle(dispute, Side(review.reviewer, KEPT))
+    return result, f"Episode {args.episode} is restored. {_remaining(review)}"
+
+
+def _open_review(args: argparse.Namespace) -> Review:
+    return Review(options.open_recording(args), args.author, folder=args.labels, propose=False)
+
+
+def _remaining(review: Review) -> str:
+    episodes = review.labels.episodes
+    kept = sum(not episode.discarded for episode in episodes)
+    return f"Episodes kept: {kept} of {len(episodes)}."
 
 
 def _export(args: argparse.Namespace) -> tuple[dict[str, object], str]:

@@ -50,6 +50,15 @@ class OutcomeEdit:
 
 
 @dataclass(frozen=True)
+class DiscardEdit:
+    """Discards the episode with that index, or restores it. The ``reason`` is free text."""
+
+    episode: int
+    discarded: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True)
 class Decision:
     """Changes that are made, and undone, together.
 
@@ -70,6 +79,7 @@ class Decision:
     outcomes: tuple[OutcomeEdit, ...] = ()
     undoes: str = ""
     settles: str = ""
+    discards: tuple[DiscardEdit, ...] = ()
 
 
 def in_force(decisions: Iterable[Decision]) -> list[Decision]:

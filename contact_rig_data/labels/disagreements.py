@@ -11,7 +11,9 @@ from contact_rig.events import Event
 from contact_rig.taxonomy import NONE
 from contact_rig_data.labels.records import event_record
 
-EVENTS, OUTCOME = "events", "outcome"
+EVENTS = "events"
+OUTCOME = "outcome"
+DISCARD = "discard"
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Disagreement:
     """One event, stretch of time or outcome on which the sides differ.
 
     Attributes:
-        group: ``events``, ``outcome``, or a group of spans such as ``contact_states``.
+        group: ``events``, ``outcome``, ``discard``, or a group of spans such as ``phases``.
         recording: The path of its recording; only its name, or empty, if none was given.
         key: The event's key in the review files, or the episode's index, where that is known.
     """

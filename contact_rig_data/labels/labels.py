@@ -10,6 +10,7 @@ from contact_rig.episodes import Episode, Span
 from contact_rig.events import EVENT_KINDS, Event
 from contact_rig_data.labels.decisions import Decision, ReviewError, in_force
 from contact_rig_data.labels.disagreements import Disagreement
+from contact_rig_data.labels.discards import discard_conflicts, with_discards
 from contact_rig_data.labels.docket import gather
 from contact_rig_data.labels.edits import edited, layer, outcome_conflicts, span_conflicts
 from contact_rig_data.labels.mark_file import MARK_FILE
@@ -27,6 +28,7 @@ class Labels:
     """A snapshot. Each part is worked out when first asked for, and events are in order of time.
 
     Where reviewers differ, the latest decision stands, and ``conflicts`` lists the place.
+    Only a discard stands against a later decision.
 
     Attributes:
         marked_episodes: The episodes as the operator marked them.
@@ -46,13 +48,13 @@ class Labels:
 
     @cached_property
     def episodes(self) -> list[Episode]:
-        """The episodes with reviewed spans and outcomes. Their ``events`` stay the operator's."""
-        return edited(self.marked_episodes, self.decisions)
+        """The episodes with reviewed spans, outcomes and discards, and the operator's events."""
+        return with_discards(edited(self.marked_episodes, self.decisions), self.decisions)
 
     @cached_property
     def reviewers(self) -> list[str]:
-        """Who has a decision in force."""
-        return sorted({decision.by for decision in self.decisions})
+        """Who has a decision in force on a label. To discard an episode is not to label it."""
+        return sorted({decision.by for decision in self.decisions if not decision.discards})
 
     @cached_property
     def proposed(self) -> list[Event]:
@@ -108,6 +110,7 @@ class Labels:
         found = [conflict for case in self.cases if (conflict := case.conflict())]
         found += span_conflicts(self.decisions)
         found += outcome_conflicts(self.marked_episodes, self.decisions)
+        found += discard_conflicts(self.marked_episodes, self.decisions)
         return sorted(found, key=lambda conflict: conflict.start_ns)
 
     @cached_property

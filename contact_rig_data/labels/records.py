@@ -9,6 +9,7 @@ from contact_rig.events import EVENT_KINDS, Event
 from contact_rig.marks import OUTCOMES, SPAN_GROUPS
 from contact_rig_data.labels.decisions import (
     Decision,
+    DiscardEdit,
     OutcomeEdit,
     ReviewError,
     Source,
@@ -81,6 +82,7 @@ def decision_record(decision: Decision) -> dict[str, Any]:
         "verdicts": list(map(_verdict_record, decision.verdicts)),
         "spans": list(map(vars, decision.spans)),
         "outcomes": list(map(vars, decision.outcomes)),
+        "discards": list(map(vars, decision.discards)),
     }
     return {name: value for name, value in record.items() if value}
 
@@ -98,6 +100,7 @@ def parse_decision(record: Any) -> Decision:
         tuple(map(_outcome, field(record, "outcomes", list[Any]()))),
         field(record, "undoes", ""),
         field(record, "settles", ""),
+        tuple(map(_discard, field(record, "discards", list[Any]()))),
     )
 
 
@@ -140,6 +143,11 @@ def _span(record: Any) -> SpanEdit:
 def _outcome(record: Any) -> OutcomeEdit:
     outcome = _one_of(needed(record, "outcome", str), ("", *OUTCOMES))
     return OutcomeEdit(needed(record, "episode", int), outcome)
+
+
+def _discard(record: Any) -> DiscardEdit:
+    episode = needed(record, "episode", int)
+    return DiscardEdit(episode, needed(record, "discarded", bool), field(record, "reason", ""))
 
 
 def _one_of(value: Any, valid: tuple[T, ...]) -> T:

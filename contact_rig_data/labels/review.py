@@ -11,13 +11,15 @@ from contact_rig.taxonomy import NONE
 from contact_rig.units import SECOND
 from contact_rig_data.labels.decisions import (
     Decision,
+    DiscardEdit,
     OutcomeEdit,
     ReviewError,
     SpanEdit,
     Verdict,
     added,
 )
-from contact_rig_data.labels.disagreements import Disagreement, Side
+from contact_rig_data.labels.disagreements import DISCARD, Disagreement, Side
+from contact_rig_data.labels.discards import DISCARDED, discard_conflicts
 from contact_rig_data.labels.edges import find_edge
 from contact_rig_data.labels.items import Item, nearest_proposal
 from contact_rig_data.labels.rules import Rules, check_group
@@ -109,6 +111,26 @@ class Review(View):
         edit = OutcomeEdit(episode, outcome)
         self.decide(f"set outcome to {outcome or NONE}", outcomes=[edit])
 
+    def discard(self, episode: int, reason: str = "") -> None:
+        """Leave the episode with that index out of every export, count and split."""
+        self.decide(f"discard episode {episode}", discards=[DiscardEdit(episode, True, reason)])
+
+    def restore(self, episode: int, reason: str = "") -> Disagreement | None:
+        """Take back the operator's discard of an episode, or this reviewer's own.
+
+        If another reviewer has discarded it, it stays discarded, and the disagreement is returned
+        for ``settle``.
+        """
+        self.refresh()
+        self._rules().check_episode(episode)
+        discarded = [each.index for each in self.labels.episodes if each.discarded]
+        if episode not in discarded:
+            listed = ", ".join(map(str, discarded)) or "none"
+            raise ReviewError(f"Episode {episode} is not discarded. Discarded episodes: {listed}.")
+        self.decide(f"restore episode {episode}", discards=[DiscardEdit(episode, False, reason)])
+        conflicts = discard_conflicts(self._episodes, self.labels.decisions)
+        return next((each for each in conflicts if each.key == str(episode)), None)
+
     def settle(self, disagreement: Disagreement, side: Side) -> None:
         """Let one side stand, or a ``Side`` of the reviewer's own making.
 
@@ -117,8 +139,13 @@ class Review(View):
         """
         if self.blind:
             raise ReviewError("Leave blind mode to settle a disagreement.")
-        changes = settlement(self.labels, disagreement, side)
-        self.decide(f"settle for {side.by}", *changes, settles=disagreement.id)
+        action = f"settle for {side.by}"
+        if disagreement.group == DISCARD:
+            edit = DiscardEdit(int(disagreement.key), side.label == DISCARDED)
+            self.decide(action, settles=disagreement.id, discards=[edit])
+        else:
+            changes = settlement(self.labels, disagreement, side)
+            self.decide(action, *changes, settles=disagreement.id)
 
     def undo(self) -> Decision | None:
         """Take back this window's last decision, or else this reviewer's, and return it.
@@ -139,14 +166,21 @@ class Review(View):
         spans: Sequence[SpanEdit] = (),
         outcomes: Sequence[OutcomeEdit] = (),
         settles: str = "",
+        discards: Sequence[DiscardEdit] = (),
     ) -> None:
         """Check any changes and save them as one step, or none of them."""
-        rules = Rules(self.taxonomy, self.recording.rig, self._episodes, self.labels.span)
+        rules = self._rules()
         events = [verdict.event for verdict in verdicts if verdict.event]
-        for change in list[Event | SpanEdit | OutcomeEdit]([*events, *spans, *outcomes]):
-            rules.check(change)
+        for group in (events, spans, outcomes, discards):
+            for change in group:
+                rules.check(change)
         changes = tuple(verdicts), tuple(spans), tuple(outcomes)
-        self._save(Decision("", "", 0, action, False, *changes, settles=settles))
+        self._save(
+            Decision("", "", 0, action, False, *changes, settles=settles, discards=tuple(discards))
+        )
+
+    def _rules(self) -> Rules:
+        return Rules(self.taxonomy, self.recording.rig, self._episodes, self.labels.span)
 
     @cached_property
     def _made(self) -> set[str]:

@@ -15,6 +15,8 @@ from contact_rig_data.session import SESSION_FILE
 from contact_rig_data.whole_files import append_whole, sync_folder
 
 FORMAT_VERSION = 1
+DISCARDS_VERSION = 2
+"""Stated before each discard, so that a release which would overlook it refuses the file."""
 _SUFFIX = ".review.jsonl"
 
 
@@ -83,12 +85,21 @@ class ReviewFiles:
                 if not size:
                     sync_folder(self.folder)
                     sync_folder(self.folder.parent)
-                header = {"format_version": FORMAT_VERSION, "recording_start_ns": self._span[0]}
-                header["recording_end_ns"] = self._span[1]
-                records = [header] * (not size) + [decision_record(decision)]
+                records = [decision_record(decision)]
+                if decision.discards:
+                    records.insert(0, self._header(DISCARDS_VERSION))
+                elif not size:
+                    records.insert(0, self._header(FORMAT_VERSION))
                 append_whole(file, size, b"".join(json.dumps(r).encode() + b"\n" for r in records))
         except OSError as error:
             raise self._unwritable(str(error.strerror)) from error
+
+    def _header(self, version: int) -> dict[str, Any]:
+        return {
+            "format_version": version,
+            "recording_start_ns": self._span[0],
+            "recording_end_ns": self._span[1],
+        }
 
     def _unwritable(self, cause: str) -> ReviewError:
         return ReviewError(
@@ -117,7 +128,7 @@ class ReviewFiles:
     def _parse(self, record: Any, path: Path) -> list[Decision]:
         if not isinstance(record, dict) or "format_version" not in record:
             return [parse_decision(record)]
-        check_version(needed(record, "format_version", int), path)
+        check_version(needed(record, "format_version", int), path, DISCARDS_VERSION)
         start_ns = needed(record, "recording_start_ns", int)
         end_ns = needed(record, "recording_end_ns", int)
         apart = end_ns < self._span[0] or self._span[1] < start_ns
@@ -129,10 +140,10 @@ class ReviewFiles:
         return []
 
 
-def check_version(version: int, path: Path) -> None:
-    """Refuse a file of labels from a later release."""
-    if version > FORMAT_VERSION:
-        raise ReviewError(too_new(path, version, FORMAT_VERSION, "label format"))
+def check_version(version: int, path: Path, known: int = FORMAT_VERSION) -> None:
+    """Refuse a file of labels whose format is later than the ``known`` one."""
+    if version > known:
+        raise ReviewError(too_new(path, version, known, "label format"))
 
 
 def _is_review(name: str) -> bool:

@@ -10,7 +10,7 @@ from contact_rig.marks import OUTCOMES, SPAN_GROUPS
 from contact_rig.rig import Rig
 from contact_rig.taxonomy import NONE, Taxonomy
 from contact_rig.units import SECOND
-from contact_rig_data.labels.decisions import OutcomeEdit, ReviewError, SpanEdit
+from contact_rig_data.labels.decisions import DiscardEdit, OutcomeEdit, ReviewError, SpanEdit
 
 _MARGIN_NS = 2 * SECOND  # A sample's time precedes its arrival by its latency.
 
@@ -24,11 +24,13 @@ class Rules:
     episodes: Sequence[Episode]
     span: tuple[int, int]
 
-    def check(self, change: Event | SpanEdit | OutcomeEdit) -> None:
+    def check(self, change: Event | SpanEdit | OutcomeEdit | DiscardEdit) -> None:
         """Raise ``ReviewError`` unless the change fits."""
         if isinstance(change, OutcomeEdit):
             _among(change.outcome, ("", *OUTCOMES), "outcome")
-            _among(str(change.episode), [str(e.index) for e in self.episodes], "episode")
+            self.check_episode(change.episode)
+        elif isinstance(change, DiscardEdit):
+            self.check_episode(change.episode)
         elif isinstance(change, Event):
             _among(change.kind, EVENT_KINDS, "kind of event")
             _among(change.hand, sorted({"", *(c.hand for c in self.rig.channels.values())}), "hand")
@@ -36,6 +38,10 @@ class Rules:
             self._check_times(change.kind, change.time_ns, end_ns)
         else:
             self._check_span(change)
+
+    def check_episode(self, index: int) -> None:
+        """Raise ``ReviewError`` unless an episode has that index."""
+        _among(str(index), [str(episode.index) for episode in self.episodes], "episode")
 
     def _check_span(self, edit: SpanEdit) -> None:
         check_group(edit.group)

@@ -75,6 +75,8 @@ def bindings(desk: Desk) -> Sections:
             _key("C", "contact…", ask.span, "contact_states"),
             _key("I", "anchor", anchor),
             _key("O", "outcome…", ask.outcome),
+            _key("X", "discard…", ask.discard),
+            _key("Shift+X", "restore", ask.restore),
             _pair("disputed", "Shift+D", "D", lambda step: editor.next_dispute(step < 0)),
             _key("W", "settle…", ask.settle),
         ],

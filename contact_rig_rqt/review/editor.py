@@ -48,9 +48,10 @@ class Editor(QtCore.QObject):
         if self.review.blind:
             return []
         settled = {decision.settles for decision in self.review.labels.decisions}
-        every = {d.id: d for d in (*self.review.labels.conflicts, *self.listed)}
-        left = (d for d in every.values() if d.id not in settled)
-        return sorted(left, key=lambda d: (d.start_ns, d.id))
+        listed = [dispute for dispute in self.listed if dispute.id not in settled]
+        # A conflict is open even if the same one was settled before: someone has reopened it.
+        left = {dispute.id: dispute for dispute in (*self.review.labels.conflicts, *listed)}
+        return sorted(left.values(), key=lambda d: (d.start_ns, d.id))
 
     def select(self, item: Item | None, centre: bool = True) -> None:
         """Select an event, and put the cursor on it."""
@@ -126,6 +127,10 @@ class Editor(QtCore.QObject):
         self.select(next((item for item in self.review.items() if item.key in keys), None), False)
         for span in undone.spans[:1]:
             self.view.seek(span.start_ns)
+        indices = {edit.episode for edit in undone.discards}
+        for episode in self.review.labels.episodes:
+            if episode.index in indices:
+                self.view.seek(min(max(self.view.cursor_ns, episode.start_ns), episode.end_ns))
         self._saved(f"undo {undone.action}")
 
     def next_dispute(self, backwards: bool = False) -> None:

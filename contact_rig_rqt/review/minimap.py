@@ -8,6 +8,7 @@ from contact_rig_rqt.qt import QtCore, QtGui, pg
 from contact_rig_rqt.review.axis import GUTTER, Axis
 from contact_rig_rqt.review.curves import points_of
 from contact_rig_rqt.review.editor import Editor
+from contact_rig_rqt.review.span_rows import shade_discarded
 from contact_rig_rqt.review.strip import Strip
 from contact_rig_rqt.theme import Theme, tint
 
@@ -53,6 +54,8 @@ class Minimap(Strip):
         for episode in review.labels.episodes:
             box = self._between(episode.start_ns, episode.end_ns, row) & row
             painter.fillRect(box.adjusted(0, 0, -1, 0), shade)
+            if episode.discarded:
+                shade_discarded(painter, theme, box)
         self._draw_activity(painter, theme, row.adjusted(0, 6, 0, -1))
         for x in {int(self._x(i.event.time_ns)) for i in review.items() if i.status == "pending"}:
             painter.fillRect(QtCore.QRectF(x, row.top(), 2, 4) & row, warning)

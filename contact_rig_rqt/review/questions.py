@@ -1,4 +1,4 @@
-"""The decisions that need a second answer: a label, a hand, a confidence or a side."""
+"""The decisions that need a second answer: a label, a hand, a reason, a confidence or a side."""
 
 from functools import partial
 
@@ -10,6 +10,7 @@ from contact_rig.taxonomy import NONE
 from contact_rig.taxonomy.taxonomy import GROUPS
 from contact_rig.units import MILLISECOND
 from contact_rig_data.labels import Disagreement, ReviewError, Side
+from contact_rig_data.labels.disagreements import DISCARD
 from contact_rig_rqt.review.boundaries import move_boundary, nearest_boundary, spans_of
 from contact_rig_rqt.review.editor import Editor
 from contact_rig_rqt.review.prompt import Prompt
@@ -91,6 +92,29 @@ class Questions:
         outcomes = {outcome or "not judged": outcome for outcome in (*OUTCOMES, "")}
         choices = {n: partial(self._editor.save, partial(judge, o)) for n, o in outcomes.items()}
         self._prompt.choose(f"The outcome of episode {episode.index}", choices)
+
+    def discard(self) -> None:
+        """Discard the episode at the cursor, with a reason that may be left empty."""
+        if (episode := self._episode()) is None:
+            self._editor.said.emit("refused", "The cursor is in no episode.")
+            return
+
+        def discard(reason: str) -> None:
+            self._editor.save(lambda: self._review.discard(episode.index, reason.strip()))
+
+        question = f"Discard episode {episode.index}? You may give a reason."
+        self._prompt.ask(question, "", discard, lambda _: "Enter discards it. Esc cancels.")
+
+    def restore(self) -> None:
+        """Restore the episode at the cursor. Against another reviewer, show the disagreement."""
+        if (episode := self._episode()) is None:
+            self._editor.said.emit("refused", "The cursor is in no episode.")
+        elif self._editor.save(lambda: self._review.restore(episode.index)):
+            for dispute in self._editor.disputes():
+                if dispute.group == DISCARD and dispute.key == str(episode.index):
+                    self._editor.show_dispute(dispute)
+                    text = "Another reviewer discarded it. It stays so until this is settled."
+                    self._editor.said.emit("note", text)
 
     def settle(self) -> None:
         """Choose the side of the disagreement that is to stand."""

@@ -31,8 +31,17 @@ def describe(episode: Episode) -> str:
         for failure in episode.failures
     ]
     head = f"{_OUTCOMES.get(episode.outcome, '')} #{episode.index} {episode.task}".strip()
-    parts = (head, episode.object, episode.fate, *faults, "not ended" * (not episode.complete))
+    if episode.discarded:  # First, so that it shows in a narrow box.
+        reason = f" ({episode.discard_reason})" if episode.discard_reason else ""
+        head = f"#{episode.index} DISCARDED{reason} {episode.task}".strip()
+    parts = (head, episode.object, episode.outcome, *faults, "not ended" * (not episode.complete))
     return " · ".join(filter(None, parts))
+
+
+def shade_discarded(painter: QtGui.QPainter, theme: Theme, box: QtCore.QRectF) -> None:
+    """Mark ``box`` as a discarded episode, by a pattern as well as by a colour."""
+    painter.fillRect(box, tint(theme.bad, 0.15))
+    painter.fillRect(box, QtGui.QBrush(tint(theme.bad, 0.4), Qt.BrushStyle.FDiagPattern))
 
 
 def _colour(theme: Theme, label: str, known: Sequence[str]) -> str:
@@ -85,6 +94,11 @@ class SpanRows(Strip):
                 if box.width() > 6 and span.start_ns > view.start_ns:  # Else it began earlier.
                     painter.fillRect(box.adjusted(0, 1, 2 - box.width(), -1), QtGui.QColor(colour))
                 self.caption(painter, box.adjusted(5, 0, -1, 0), span.label, theme.text)
+        whole = self.axis.box(1, self.height() - 3)
+        for episode in self._editor.review.labels.episodes:
+            if episode.discarded:
+                box = self.axis.between(episode.start_ns, episode.end_ns, whole)
+                shade_discarded(painter, theme, box)
 
     def draw(self, painter: QtGui.QPainter, theme: Theme) -> None:
         view, whole = self.axis.view, self.axis.box(0, self.height())

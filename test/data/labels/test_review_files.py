@@ -116,7 +116,7 @@ def test_each_decision_is_synced_and_one_that_fails_does_not_count(review, recor
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"format_version": 1', '"format_version": 2', "Upgrade contact_rig"),
+        ('"format_version": 1', '"format_version": 3', "Upgrade contact_rig"),
         ('"episode": 0', '"episode": "0"', "review.jsonl:2: this line is damaged"),
         ('"episode": 0', '"episode":\r0', "review.jsonl:2: this line is damaged"),
         ('{"id"', '["id"', "review.jsonl:2: this line is damaged"),

@@ -5,7 +5,7 @@ from labelled import at, ms, spans_ms
 from PyQt5.QtCore import QEvent, Qt
 from PyQt5.QtGui import QKeyEvent
 
-from contact_rig_data.labels import read_labels
+from contact_rig_data.labels import Review, read_labels
 from contact_rig_data.recording import Recording
 
 
@@ -146,3 +146,31 @@ def test_two_reviewers_see_each_other_and_settle(user, session):
     one.answer("W", "op_07")
     assert not saved(session).conflicts and ms(saved(session).reviewed) == [("onset", 1000)]
     assert len(saved(session).decisions) == 3 and "disputed" not in one.desk.timeline.events.rows()
+
+
+def test_an_episode_is_discarded_shaded_restored_and_undone(user, session, screen):
+    me = user(session)
+    me.press("0")
+    me.go(6000)
+    plain = screen.pixels(me.desk.timeline.minimap)
+    me.answer("X", "cable in view")
+    assert me.told.startswith("✓ Saved: discard episode 1")
+    assert [e.discard_reason for e in saved(session).episodes] == ["", "cable in view"]
+    assert (screen.pixels(me.desk.timeline.minimap) != plain).any()
+    me.press("Shift+X")
+    assert not saved(session).episodes[1].discarded
+    me.go(1000)
+    me.press("U")
+    assert saved(session).episodes[1].discarded and me.cursor_ms == 5000
+
+
+def test_restoring_what_another_discarded_is_a_disagreement_to_settle(user, session):
+    other = Review(session, "op_08")
+    me = user(session)
+    for _ in range(2):  # The same disagreement may arise again.
+        other.discard(0)
+        me.go(1000)
+        me.press("Shift+X")
+        assert saved(session).episodes[0].discarded and me.desk.inspector.title == "≠ discard"
+        me.answer("W", "op_07")
+        assert not saved(session).episodes[0].discarded
