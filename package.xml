@@ -21,6 +21,8 @@
   <exec_depend>rqt_gui_py</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <!-- What rosdep lacks comes from pip: see docs/install.md. -->
   <exec_depend>python3-defusedxml</exec_depend>
