@@ -11,7 +11,6 @@ from contact_rig.rig.message_types import (
     AUDIO_BLOCK,
     CAMERA_INFO,
     COMPRESSED_IMAGE,
-    FLOAT64,
     JOINT_STATE,
     POSE,
     WRENCH,
@@ -26,12 +25,10 @@ _STAMP = slice(4, 12)
 class Template:
     """Messages that differ only in their stamp and in ``width`` floats.
 
-    ``data`` is one message in which those floats are ``placeholders(width)``. It starts with a
-    header if it is ``stamped``.
+    ``data`` is one message in which those floats are ``placeholders(width)``.
     """
 
-    def __init__(self, data: bytes, width: int, dtype: str = "<f8", stamped: bool = True) -> None:
-        self._stamped = stamped
+    def __init__(self, data: bytes, width: int, dtype: str = "<f8") -> None:
         self._data, self._dtype = np.frombuffer(data, np.uint8), np.dtype(dtype)
         starts = [data.index(value.tobytes()) for value in placeholders(width).astype(dtype)]
         self._slots = np.add.outer(np.array(starts, int), np.arange(self._dtype.itemsize)).ravel()
@@ -39,9 +36,8 @@ class Template:
     def fill(self, stamps_ns: Times, values: Floats) -> list[bytes]:
         """One message for each of (N,) stamps and (N, width) values."""
         table = np.repeat(self._data[None], len(values), axis=0)
-        if self._stamped:
-            stamps = np.column_stack(np.divmod(stamps_ns, SECOND))
-            table[:, _STAMP] = stamps.astype("<i4").view(np.uint8)
+        stamps = np.column_stack(np.divmod(stamps_ns, SECOND))
+        table[:, _STAMP] = stamps.astype("<i4").view(np.uint8)
         table[:, self._slots] = np.ascontiguousarray(values, self._dtype).view(np.uint8)
         data, size = table.tobytes(), len(self._data)
         return [data[start : start + size] for start in range(0, len(data), size)]
@@ -74,11 +70,6 @@ def joint_state(names: Sequence[str], *fields: str) -> Template:
     arrays = dict.fromkeys(("position", "velocity", "effort"), np.empty(0))
     arrays.update(zip(fields, np.split(placeholders(width), len(fields)), strict=True))
     return Template(encode(JOINT_STATE, header=header(0), name=list(names), **arrays), width)
-
-
-def number() -> Template:
-    """One number, with no header."""
-    return Template(encode(FLOAT64, data=placeholders(1)[0]), 1, stamped=False)
 
 
 def taxels(frame: str, side: int) -> Template:

@@ -6,7 +6,6 @@ from contact_rig.rig.kinds import Kind
 from contact_rig.rig.message_types import (
     AUDIO_BLOCK,
     COMPRESSED_IMAGE,
-    FLOAT64,
     JOINT_STATE,
     POSE,
     TACTILE_ARRAY,
@@ -22,7 +21,6 @@ class Spec(NamedTuple):
     Attributes:
         of: The channel that it commands, or belongs to.
         on_change: Whether it is read at ``rate_hz``, but sent only when its value has changed.
-        stamped: Whether its messages have a header.
     """
 
     kind: Kind
@@ -37,7 +35,6 @@ class Spec(NamedTuple):
     device_clock: bool = False
     of: str | None = None
     on_change: bool = False
-    stamped: bool = True
 
 
 # fmt: off
@@ -66,8 +63,8 @@ CHANNELS = {
                      0.3, 1.5, 1, "The left pad as a gel with markers."),
     "mic": Spec("audio", "/mic/audio", AUDIO_BLOCK, 100, (10, 30), 0.05, 0.002, 0.001,
                 "16 kHz mono, in blocks of 10 ms."),
-    "gripper_command": Spec("joint_command", "/gripper/goal", FLOAT64, 500, (0, 0), 0, 0, 0,
+    "gripper_command": Spec("joint_command", "/gripper/goal", JOINT_STATE, 500, (0, 0), 0, 0, 0,
                             "The distance that the pads are told to keep. It is sent on change.",
-                            of="gripper", on_change=True, stamped=False),
+                            of="gripper", on_change=True),
 }
 # fmt: on

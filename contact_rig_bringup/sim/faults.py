@@ -82,9 +82,4 @@ def draw_faults(seed: int, channel: str, noise_scale: float, given: Faults) -> C
     if spec.device_clock:
         drift, offset = random.choice([-1, 1], 2) * random.uniform([20, 200], [100, 3000])
         drawn = replace(drawn, drift_ppm=float(drift), offset_ms=float(offset))
-    faults = replace(drawn, **given.given())
-    if faults.device_clock and not spec.stamped:
-        raise ConfigError(
-            f"Simulation: {channel} has no stamps, so it can have no drift_ppm or offset_ms."
-        )
-    return faults
+    return replace(drawn, **given.given())

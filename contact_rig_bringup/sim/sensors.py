@@ -101,7 +101,7 @@ def _gripper_command() -> Sensor:
         finger_targets = trace.at(times, "target")[:, 6:8]
         return np.asarray(finger_targets.sum(axis=1, keepdims=True).round(_GOAL_DECIMALS))
 
-    return Sensor(cdr.number(), measure, np.ones(1), np.ones(1))
+    return Sensor(cdr.joint_state(["gripper"], "position"), measure, np.ones(1), np.ones(1))
 
 
 def _tool() -> Sensor:

@@ -168,8 +168,6 @@ def test_bad_settings_are_named(settings, named):
 def test_bad_faults_are_named():
     with pytest.raises(ConfigError, match="latency_ms is -1"):
         Faults(latency_ms=-1)
-    with pytest.raises(ConfigError, match="gripper_command has no stamps"):
-        Simulation(SimSettings(faults={"gripper_command": Faults(drift_ppm=5)}))
     settings = SimSettings(start_ns=0, cameras=False, faults={"wrist": Faults(offset_ms=-5)})
     with pytest.raises(ConfigError, match="offset of -5 ms"):
         next(Simulation(settings).messages())
