@@ -1,5 +1,6 @@
 """JPEG straight to the encoder's YUV, which takes a fifth of the time of the way through RGB."""
 
+from functools import lru_cache
 from typing import Any
 
 import av
@@ -57,16 +58,49 @@ class JpegShortcut:
         return self._scaler.reformat(frame, width, height, "yuvj444p", interpolation="BILINEAR")
 
 
-def lattice(picture: Any) -> NDArray[np.uint8]:
-    """The RGB pixels that statistics count, of an RGB array or of a shortcut's frame."""
-    if isinstance(picture, np.ndarray):
-        step = lattice_step(*picture.shape[:2])
-        return picture[::step, ::step].copy()
-    step = lattice_step(picture.height, picture.width)
-    size = picture.width // step, picture.height // step
-    planes = (
-        Image.frombuffer("L", (p.width, p.height), p, "raw", "L", p.line_size, 1)
-        for p in picture.planes
-    )
-    small = [plane.resize(size, Image.Resampling.NEAREST) for plane in planes]
-    return np.asarray(Image.merge("YCbCr", small).convert("RGB"))
+class Lattices:
+    """The RGB pixels that statistics count, of a run of RGB arrays or of a shortcut's frames.
+
+    Only a few pixels of each frame are copied as it passes. Their colour is converted once.
+    """
+
+    def __init__(self) -> None:
+        self._lattices: list[NDArray[np.uint8]] = []
+        self._in_yuv: list[int] = []
+
+    def add(self, picture: Any) -> None:
+        """Take the next picture's."""
+        if isinstance(picture, np.ndarray):
+            step = lattice_step(*picture.shape[:2])
+            self._lattices.append(picture[::step, ::step].copy())
+        else:
+            self._in_yuv.append(len(self._lattices))
+            self._lattices.append(_yuv_lattice(picture))
+
+    def rgb(self) -> NDArray[np.uint8]:
+        """(pictures, height, width, 3) of all that were added."""
+        lattices = np.stack(self._lattices)
+        if self._in_yuv:
+            yuv = lattices[self._in_yuv]
+            size = (yuv.shape[2], yuv.shape[0] * yuv.shape[1])
+            converted = Image.frombytes("YCbCr", size, yuv.tobytes()).convert("RGB")
+            lattices[self._in_yuv] = np.asarray(converted).reshape(yuv.shape)
+        return lattices
+
+
+def _yuv_lattice(frame: Any) -> NDArray[np.uint8]:
+    step = lattice_step(frame.height, frame.width)
+    shape = (len(range(0, frame.height, step)), len(range(0, frame.width, step)), 3)
+    lattice = np.empty(shape, np.uint8)
+    for index, plane in enumerate(frame.planes):
+        places = _places(frame.height, frame.width, plane.height, plane.width, plane.line_size)
+        lattice[..., index] = np.frombuffer(plane, np.uint8).take(places)
+    return lattice
+
+
+@lru_cache(maxsize=32)
+def _places(height: int, width: int, rows: int, columns: int, line_bytes: int) -> NDArray[np.intp]:
+    """Where a picture's lattice lies in a plane of ``rows`` and ``columns``, which may be fewer."""
+    step = lattice_step(height, width)
+    lines = np.arange(0, height, step) * rows // height
+    return lines[:, None] * line_bytes + np.arange(0, width, step) * columns // width

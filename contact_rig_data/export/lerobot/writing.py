@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from contact_rig_data.export.format import Chunk, Record
 from contact_rig_data.export.layout import Layout, valid_name
 from contact_rig_data.export.lerobot.depth import depth_key, encode_depth
-from contact_rig_data.export.lerobot.jpeg import lattice
+from contact_rig_data.export.lerobot.jpeg import Lattices
 from contact_rig_data.export.lerobot.paths import EpisodeFiles, created
 from contact_rig_data.export.lerobot.statistics import count_pixels
 from contact_rig_data.export.lerobot.table import TableWriter, to_arrow
@@ -45,11 +45,11 @@ def write(layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -
 
 def _encode(encoder: Encoder, pictures: Iterable[Any]) -> NDArray[np.uint8]:
     """Encode the pictures, and return a lattice of each."""
-    lattices = []
+    lattices = Lattices()
     for picture in pictures:
         encoder.add(picture)
-        lattices.append(lattice(picture))
-    return np.stack(lattices)
+        lattices.add(picture)
+    return lattices.rgb()
 
 
 def _columns(layout: Layout, chunk: Chunk) -> dict[str, Any]:
