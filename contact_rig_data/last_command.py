@@ -52,6 +52,6 @@ def _latest(samples: Samples, per_joint: bool) -> Samples:
     if not known.any():
         return EMPTY
     if not per_joint:
-        known = known.any(axis=1, keepdims=True)
+        known = np.asarray(known.any(axis=1, keepdims=True))
     last_rows = len(samples) - 1 - known[::-1].argmax(axis=0)
     return samples[np.unique(last_rows[known.any(axis=0)])]

@@ -1,7 +1,7 @@
 """The table of kinds: the one place that lists what a channel can be.
 
 Other code asks a channel's ``spec`` what to do, and lists no kinds of its own. A new kind is an
-entry here and, if its ``quantity`` is new, a decoder in ``contact_rig.messages.columns``.
+entry here and, if its ``quantity`` is new, a decoder in ``contact_rig.messages.quantities``.
 ``kind_spec.py`` says what each key means.
 """
 
@@ -363,7 +363,3 @@ def kinds_where(test: Callable[[KindSpec], object]) -> tuple[Kind, ...]:
 
 
 IMAGE_KINDS = kinds_where(lambda spec: spec.is_image)
-JOINT_KINDS = kinds_where(lambda spec: spec.per_joint)
-TOUCH_KINDS = kinds_where(lambda spec: spec.is_touch)
-HAND_KINDS = kinds_where(lambda spec: spec.subject == "hand")
-ACCEPTS = {name: spec.types for name, spec in KINDS.items()}

@@ -1,6 +1,6 @@
 """Play a bag into the live graph at its own pace, once a subscriber is connected.
 
-Joint commands in the bag are published too. Discovery is therefore kept to this machine, unless
+Commands in the bag are published too. Discovery is therefore kept to this machine, unless
 --network is given.
 
 example:

@@ -75,6 +75,8 @@ def _lerobot(dataset: Dataset, out: Path) -> Iterator[str]:
         "--policy.type=act",
         "--policy.push_to_hub=false",
     ]
+    if _is_logged_in():
+        words.append("--trackio.push_to_hub=false")
     if HISTORY in names:
         words.append(f"--policy.normalization_mapping={shlex.quote(_NORMALISATION)}")
     if len(image_sizes) > 1:
@@ -112,12 +114,24 @@ def _episode_options(dataset: Dataset) -> list[str]:
     return [f'--dataset.exclude_episodes="[$(seq -s, {count} {total - 1})]"']
 
 
+def _is_logged_in() -> bool:
+    """Whether LeRobot 0.7 would upload the run's log to Hugging Face. 0.6 refuses that option."""
+    cache = os.environ.get("XDG_CACHE_HOME", "~/.cache")
+    home = os.environ.get("HF_HOME", Path(cache, "huggingface"))
+    token = Path(os.environ.get("HF_TOKEN_PATH", Path(home, "token")))
+    return "HF_TOKEN" in os.environ or _exists(token)
+
+
 def _has_backbone_weights() -> bool:
     """Whether this machine has downloaded them, so that using them needs no network."""
     cache = os.environ.get("XDG_CACHE_HOME", "~/.cache")
     torch_home = os.environ.get("TORCH_HOME", Path(cache, "torch"))
+    return _exists(Path(torch_home, _BACKBONE_WEIGHTS))
+
+
+def _exists(file: Path) -> bool:
     try:
-        return Path(torch_home, _BACKBONE_WEIGHTS).expanduser().is_file()
+        return file.expanduser().is_file()
     except (OSError, RuntimeError):  # There is no home, or it may not be read.
         return False
 

@@ -147,6 +147,11 @@ def test_a_command_of_a_few_lines_selects_any_number_of_episodes(training):
     assert options["--dataset.root"] == str(Path.cwd() / "data")
 
 
+def test_the_command_uploads_no_log_for_someone_who_is_logged_in(monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "not a real one")
+    assert "--trackio.push_to_hub=false" in training_advice(filmed(1), "lerobot", Path("data"))[-1]
+
+
 def test_pretrained_weights_are_used_once_they_are_on_the_machine(torch_home):
     *notes, command = training_advice(filmed(1), "lerobot", Path("data"))
     assert shlex.split(command)[-1] == "--policy.pretrained_backbone_weights=null"
