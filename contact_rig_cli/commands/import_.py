@@ -6,6 +6,7 @@ options of a channel:
   hand=NAME                 the hand that the sensor is on
   time=COLUMN|none          the time column (default: found by its name)
   unit=s|ms|us|ns           the unit of the time column
+  units=deg|mm|lbf,lbf-in   the units of the value columns that state none
   columns=A,B,C:F           the value columns, by name or by number from 1
   velocity=..., effort=...  further columns of joints, one for each joint
   of=CHANNEL                what a command drives, or an external torque belongs to

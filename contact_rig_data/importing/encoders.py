@@ -10,20 +10,17 @@ from contact_rig.errors import ConfigError
 from contact_rig.messages.types import build, encode, header
 from contact_rig.rig.message_types import FLOAT64_ARRAY, IMU, JOINT_STATE, TACTILE_ARRAY, TWIST
 from contact_rig.samples import Floats
-from contact_rig_data.importing.headings import SCALES, Heading
+from contact_rig_data.importing import scaling
+from contact_rig_data.importing.headings import Groups, Heading
 from contact_rig_data.importing.source import Source
+from contact_rig_data.importing.units import SCALES
 
-# The columns of each group: "columns", and for joints also "velocity" and "effort".
-Groups = dict[str, list[Heading]]
 _GEOMETRY = "geometry_msgs/msg/"
-_EFFORT = SCALES["torque"] | SCALES["force"]
-_JOINT_UNITS = {
-    "position": SCALES["angle"] | SCALES["length"],
-    "velocity": SCALES["speed"],
-    "effort": _EFFORT,
+_JOINT_MEASURES = {
+    "position": scaling.JOINT_POSITION,
+    "velocity": scaling.JOINT_VELOCITY,
+    "effort": scaling.JOINT_EFFORT,
 }
-_LINEAR_SPEED = {unit: SCALES["speed"][unit] for unit in ("m/s", "mm/s")}
-_TURN_RATE = {unit: SCALES["speed"][unit] for unit in ("rad/s", "deg/s")}
 
 
 @dataclass(frozen=True)
@@ -31,13 +28,13 @@ class Encoder:
     """Makes the messages of one channel.
 
     Attributes:
-        units: For each column, the units that suit it, with what one of each is in SI units.
+        measures: What each column measures.
         fields: Makes a message's fields from a row.
         stamped: Whether the message has a header. Without one, its receive time is its time.
     """
 
     msgtype: str
-    units: list[dict[str, float]]
+    measures: list[scaling.Measure]
     fields: Callable[[Floats], dict[str, Any]]
     stamped: bool = True
 
@@ -75,8 +72,8 @@ def _wrench(source: Source, columns: list[Heading]) -> Encoder:
         parts = {"force": _vector("Vector3", row[:3]), "torque": _vector("Vector3", torque)}
         return {"wrench": build(_GEOMETRY + "Wrench", **parts)}
 
-    units = [SCALES["force"]] * 3 + [SCALES["torque"]] * 3
-    return Encoder(_GEOMETRY + "WrenchStamped", units, fields)
+    measures = [scaling.FORCE] * 3 + [scaling.TORQUE] * 3
+    return Encoder(_GEOMETRY + "WrenchStamped", measures, fields)
 
 
 def _pose(source: Source, columns: list[Heading]) -> Encoder:
@@ -86,7 +83,8 @@ def _pose(source: Source, columns: list[Heading]) -> Encoder:
         position, turn = _vector("Point", row[:3]), _vector("Quaternion", row[3:])
         return {"pose": build(_GEOMETRY + "Pose", position=position, orientation=turn)}
 
-    return Encoder(_GEOMETRY + "PoseStamped", [SCALES["length"]] * 3 + [{}] * 4, fields)
+    measures = [scaling.POSITION] * 3 + [scaling.QUATERNION] * 4
+    return Encoder(_GEOMETRY + "PoseStamped", measures, fields)
 
 
 def _twist(source: Source, columns: list[Heading]) -> Encoder:
@@ -96,7 +94,7 @@ def _twist(source: Source, columns: list[Heading]) -> Encoder:
         parts = {"linear": _vector("Vector3", row[:3]), "angular": _vector("Vector3", row[3:])}
         return {"twist": build(_GEOMETRY + "Twist", **parts)}
 
-    return Encoder(TWIST, [_LINEAR_SPEED] * 3 + [_TURN_RATE] * 3, fields)
+    return Encoder(TWIST, [scaling.SPEED] * 3 + [scaling.TURN_RATE] * 3, fields)
 
 
 def _imu(source: Source, columns: list[Heading]) -> Encoder:
@@ -119,7 +117,8 @@ def _imu(source: Source, columns: list[Heading]) -> Encoder:
             "orientation_covariance": orientation_covariance,
         }
 
-    return Encoder(IMU, [SCALES["acceleration"]] * 3 + [_TURN_RATE] * 3 + [{}] * 4, fields)
+    measures = [scaling.ACCELERATION] * 3 + [scaling.TURN_RATE] * 3 + [scaling.QUATERNION] * 4
+    return Encoder(IMU, measures, fields)
 
 
 def _any_numbers(source: Source, columns: list[Heading]) -> Encoder:
@@ -127,12 +126,14 @@ def _any_numbers(source: Source, columns: list[Heading]) -> Encoder:
     if not columns:
         raise ConfigError(f"{source.file} has no column of values for '{source.name}'.")
     layout = build("std_msgs/msg/MultiArrayLayout", dim=[], data_offset=0)
-    units = [{column.unit: 1.0} for column in columns]
-    return Encoder(FLOAT64_ARRAY, units, lambda row: {"layout": layout, "data": row}, stamped=False)
+    measures = [scaling.ANY_NUMBER] * len(columns)
+    return Encoder(
+        FLOAT64_ARRAY, measures, lambda row: {"layout": layout, "data": row}, stamped=False
+    )
 
 
 def _joints(source: Source, groups: Groups) -> Encoder:
-    main = groups["columns"]
+    main = next(iter(groups.values()))
     names = [column.name or f"joint_{i}" for i, column in enumerate(main, 1)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ConfigError(f"{source.file}: two joints are called '{repeated[0]}'. Rename one.")
@@ -143,9 +144,9 @@ def _joints(source: Source, groups: Groups) -> Encoder:
 
     def fields(row: Floats) -> dict[str, Any]:
         arrays = dict(zip(present, row.reshape(len(present), -1), strict=True))
-        return {"name": names} | {key: arrays.get(key, row[:0]) for key in _JOINT_UNITS}
+        return {"name": names} | {key: arrays.get(key, row[:0]) for key in _JOINT_MEASURES}
 
-    return Encoder(JOINT_STATE, [_JOINT_UNITS[key] for key in present for _ in main], fields)
+    return Encoder(JOINT_STATE, [_JOINT_MEASURES[key] for key in present for _ in main], fields)
 
 
 def _tactile(source: Source, columns: list[Heading]) -> Encoder:
@@ -153,8 +154,8 @@ def _tactile(source: Source, columns: list[Heading]) -> Encoder:
     rows, width = source.grid or (1, max(1, len(columns) // planes))
     fix = "Check columns= and grid=. With three values per taxel, add shear=interleaved or planar."
     _require(source, columns, (rows * width * planes,), fix)
-    given = columns[0].unit
-    unit = "N" if given in SCALES["force"] else "Pa" if given in ("pa", "kpa") else "counts"
+    given = columns[0].unit or next(iter(source.units), "")
+    unit = "N" if given in SCALES["force"] else "Pa" if given in SCALES["pressure"] else "counts"
 
     def fields(row: Floats) -> dict[str, Any]:
         table = row.reshape(-1, 3).T if source.shear == "interleaved" else row.reshape(planes, -1)
@@ -163,7 +164,7 @@ def _tactile(source: Source, columns: list[Heading]) -> Encoder:
         size = {"rows": rows, "columns": width, "unit": unit}
         return size | {"normal": normal, "shear_x": x, "shear_y": y}
 
-    return Encoder(TACTILE_ARRAY, [SCALES["force"] | SCALES["raw"]] * len(columns), fields)
+    return Encoder(TACTILE_ARRAY, [scaling.TAXEL] * len(columns), fields)
 
 
 # The encoder of each ``quantity`` in the table of kinds that is not per joint.

@@ -12,9 +12,11 @@ from contact_rig.errors import ConfigError
 from contact_rig.samples import Floats, Times
 from contact_rig.units import SECOND
 from contact_rig_data.importing.cells import find_decimal, number
-from contact_rig_data.importing.encoders import Encoder, Groups, encoder_for
+from contact_rig_data.importing.encoders import encoder_for
 from contact_rig_data.importing.headings import Heading
-from contact_rig_data.importing.selection import pick, time_column, value_columns
+from contact_rig_data.importing.joint_columns import check_velocities
+from contact_rig_data.importing.scaling import to_si
+from contact_rig_data.importing.selection import time_column, value_groups
 from contact_rig_data.importing.source import Source
 from contact_rig_data.importing.stream import Stream
 from contact_rig_data.importing.table import Table
@@ -30,17 +32,19 @@ def read_log(source: Source, notes: list[str]) -> Stream:
     """Read and check the whole file. What had to be assumed is added to ``notes``."""
     table = Table(source)
     clock = time_column(table, source)
-    groups = _groups(table, source, [clock] if clock else [], notes)
+    groups = value_groups(table, source, clock, notes)
     encoder = encoder_for(source, groups)
     columns = [column for group in groups.values() for column in group]
     decimal = source.decimal or _decimal(table, [clock, *columns] if clock else columns)
-    values = _values(table, columns, decimal) * _scales(columns, encoder, notes)
+    values = _values(table, columns, decimal)
     if empty := [str(c) for c, v in zip(columns, values.T, strict=True) if np.isnan(v).all()]:
         notes.append(f"there is no value in column {', '.join(empty)}. It is imported as NaN.")
     if clock:
         times = _times(table, source, clock, decimal, notes)
     else:
         times = _counted_times(table, len(values), source.rate or 1, notes)
+    check_velocities(source, groups, values)
+    values = to_si(source, columns, encoder.measures, values, notes)
     if not encoder.stamped:  # Its times are receive times, which cannot go back.
         order = np.argsort(times, kind="stable")
         times = times[order]
@@ -51,13 +55,6 @@ def read_log(source: Source, notes: list[str]) -> Stream:
             yield stamp_ns, encoder.encode(stamp_ns, row)
 
     return Stream(encoder.msgtype, int(times.min()), int(times.max()), payloads)
-
-
-def _groups(table: Table, source: Source, clock: list[Heading], notes: list[str]) -> Groups:
-    given = {"velocity": source.velocity, "effort": source.effort}
-    further = {key: pick(table, text) for key, text in given.items() if text}
-    taken = clock + [column for columns in further.values() for column in columns]
-    return {"columns": value_columns(table, source, taken, notes)} | further
 
 
 def _decimal(table: Table, columns: list[Heading]) -> str:
@@ -81,14 +78,6 @@ def _values(table: Table, columns: list[Heading], decimal: str) -> Floats:
     if not values:
         raise ConfigError(f"{table.path} has no rows of numbers below its header.")
     return np.frombuffer(values).reshape(-1, len(columns))
-
-
-def _scales(columns: list[Heading], encoder: Encoder, notes: list[str]) -> Floats:
-    pairs = list(zip(columns, encoder.units, strict=False))
-    foreign = [c for c, units in pairs if c.unit and c.unit not in units]
-    if foreign:
-        notes.append(f"the unit '{foreign[0].unit}' of column {foreign[0]} is not converted.")
-    return np.array([units.get(column.unit, 1.0) for column, units in pairs], np.float64)
 
 
 def _times(table: Table, source: Source, clock: Heading, decimal: str, notes: list[str]) -> Times:

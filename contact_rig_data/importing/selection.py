@@ -1,12 +1,13 @@
 """Which columns of a table hold the time, and which the values."""
 
 import re
-from collections.abc import Sequence
 
 from contact_rig.errors import ConfigError, choices
-from contact_rig_data.importing.headings import SCALES, Heading
+from contact_rig_data.importing.headings import Groups, Heading, listed
+from contact_rig_data.importing.joint_columns import joint_groups
 from contact_rig_data.importing.source import Source
 from contact_rig_data.importing.table import Table
+from contact_rig_data.importing.units import SCALES
 
 _TIME = re.compile(r"t|ts|(.*time|.*stamp|date|elapsed|zeit|temps|sec(ond)?s?)([mun]?s|sec)?")
 _COUNTER = re.compile(r"index|idx|sample|frame|(fieldheader)?seq|row|no|unnamed0")
@@ -67,18 +68,19 @@ def time_column(table: Table, source: Source) -> Heading | None:
         raise ConfigError(f"{table.path}: {names} may each be the time. Choose one with time=.")
     if not found and (source.unit or not source.rate):
         raise ConfigError(
-            f"{table.path}: no column is known to be the time, among {_listed(table.numeric)}. "
+            f"{table.path}: no column is known to be the time, among {listed(table.numeric)}. "
             "Name it with time=, or give only rate= in Hz."
         )
     return found[0] if found else None
 
 
-def value_columns(
-    table: Table, source: Source, taken: Sequence[Heading], notes: list[str]
-) -> list[Heading]:
-    """The values in the order that the kind needs. ``taken`` are columns with another use."""
+def value_groups(table: Table, source: Source, clock: Heading | None, notes: list[str]) -> Groups:
+    """The columns of values, in the order that the kind needs."""
+    options = {"velocity": source.velocity, "effort": source.effort}
+    given = {key: pick(table, text) for key, text in options.items() if text}
     if source.columns:
-        return pick(table, source.columns)
+        return {"columns": pick(table, source.columns)} | given
+    taken = [clock, *(column for columns in given.values() for column in columns)]
     free = [column for column in table.numeric if column not in taken]
     named = any(column.text for column in free)
     rest = [
@@ -88,16 +90,18 @@ def value_columns(
     ]
     quantity = source.spec.quantity
     if quantity == "wrench":
-        return _wrench(table, rest, notes)
-    if quantity == "pose":
-        return _pose(table, rest)
-    if quantity == "twist":
-        return _twist(table, rest)
-    if quantity == "imu":
-        return _imu(table, rest)
-    if unused := [column for column in table.headings if column not in (*rest, *taken)]:
-        notes += [f"these columns are left out: {_listed(unused)}."] * any(c.text for c in unused)
-    return rest
+        return {"columns": _wrench(table, rest, notes)}
+    if quantity in _BY_NAME:
+        return {"columns": _BY_NAME[quantity](table, rest)}
+    groups = joint_groups(source, rest, given) if source.spec.per_joint else {"columns": rest}
+    for key, columns in groups.items():
+        taken += columns
+        if key not in ("columns", *given):
+            notes.append(f"columns {listed(columns)} are read as {key}, by their names.")
+    unused = [column for column in table.headings if column not in taken]
+    if any(column.text for column in unused):
+        notes.append(f"these columns are left out: {listed(unused)}.")
+    return groups
 
 
 def _by_name(columns: list[Heading], patterns: list[str]) -> list[Heading]:
@@ -111,10 +115,10 @@ def _wrench(table: Table, columns: list[Heading], notes: list[str]) -> list[Head
         return force + torque
     if len(columns) not in (3, 6):
         raise ConfigError(
-            f"{table.path}: the wrench is not clear among {_listed(columns)}. Add columns= with "
+            f"{table.path}: the wrench is not clear among {listed(columns)}. Add columns= with "
             "force x, y, z and then torque x, y, z."
         )
-    notes.append(f"columns {_listed(columns)} are read as force x, y, z, then any torque x, y, z.")
+    notes.append(f"columns {listed(columns)} are read as force x, y, z, then any torque x, y, z.")
     return columns
 
 
@@ -122,7 +126,7 @@ def _pose(table: Table, columns: list[Heading]) -> list[Heading]:
     found = _by_name(columns, _POSITION + _ORIENTATION)
     if not found:
         raise ConfigError(
-            f"{table.path}: {_listed(columns)} do not tell the position and the quaternion's "
+            f"{table.path}: {listed(columns)} do not tell the position and the quaternion's "
             "order. Add columns= in the order x, y, z, qx, qy, qz, qw."
         )
     return found
@@ -133,7 +137,7 @@ def _twist(table: Table, columns: list[Heading]) -> list[Heading]:
     found = _by_name(columns, _LINEAR + _ANGULAR)
     if not found:
         raise ConfigError(
-            f"{table.path}: {_listed(columns)} do not tell the linear from the angular velocity. "
+            f"{table.path}: {listed(columns)} do not tell the linear from the angular velocity. "
             "Add columns= with linear x, y, z and then angular x, y, z."
         )
     return found
@@ -143,11 +147,10 @@ def _imu(table: Table, columns: list[Heading]) -> list[Heading]:
     found = _by_name(columns, _ACCELERATION + _ANGULAR)
     if not found:
         raise ConfigError(
-            f"{table.path}: {_listed(columns)} do not tell the acceleration from the turn rate. "
+            f"{table.path}: {listed(columns)} do not tell the acceleration from the turn rate. "
             "Add columns= with acceleration x, y, z, turn rate x, y, z, and any qx, qy, qz, qw."
         )
     return found + _by_name(columns, _ORIENTATION)
 
 
-def _listed(columns: Sequence[Heading]) -> str:
-    return ", ".join(map(str, columns[:12])) + ", ..." * (len(columns) > 12) or "no columns"
+_BY_NAME = {"pose": _pose, "twist": _twist, "imu": _imu}

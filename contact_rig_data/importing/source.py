@@ -10,6 +10,7 @@ from typing import Any
 from contact_rig.errors import ConfigError, choices
 from contact_rig.rig import kinds
 from contact_rig.rig.kinds import KindSpec, kinds_where
+from contact_rig_data.importing.units import KNOWN_UNITS, SCALES, unit_of
 
 LOG_KINDS = kinds_where(lambda spec: spec.imported_from == "log")
 VIDEO_KINDS = kinds_where(lambda spec: spec.imported_from == "video")
@@ -39,6 +40,7 @@ class Source:
     separator: str | None = None
     decimal: str | None = None
     header: int | None = None
+    units: tuple[str, ...] = ()
 
     @property
     def spec(self) -> KindSpec:
@@ -65,6 +67,22 @@ def _one_of(valid: Collection[str]) -> Callable[[str], str]:
     return read
 
 
+def _time_unit(text: str) -> str:
+    if unit_of(text) in KNOWN_UNITS - SCALES["time"].keys():
+        raise ValueError(f"That is the unit of the times. For the values, give units={text}.")
+    return _one_of(TIME_UNITS)(text)
+
+
+def _value_units(text: str) -> tuple[str, ...]:
+    units = tuple(dict.fromkeys(map(unit_of, text.split(","))))
+    for unit in units:
+        if unit in SCALES["time"]:
+            raise ValueError(f"Those are the units of the values. For the times, give unit={unit}.")
+        if unit not in KNOWN_UNITS:
+            raise ValueError("Give units such as deg, mm, g or lbf,lbf-in. See docs/import.md.")
+    return units
+
+
 def _grid(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"([1-9]\d*)[xX]([1-9]\d*)", text)
     if not match:
@@ -88,7 +106,8 @@ _OPTIONS: dict[str, tuple[Callable[[str], Any], tuple[str, ...]]] = {
     "start": (_number(-2e9, 2e9), KINDS),
     "hand": (str, KINDS),
     "time": (str, LOG_KINDS),
-    "unit": (_one_of(TIME_UNITS), LOG_KINDS),
+    "unit": (_time_unit, LOG_KINDS),
+    "units": (_value_units, kinds_where(lambda spec: spec.imported_from == "log" and spec.groups)),
     "columns": (str, LOG_KINDS),
     "velocity": (str, kinds_where(lambda spec: spec.quantity == "joints")),
     "effort": (str, kinds_where(lambda spec: spec.quantity == "joints")),

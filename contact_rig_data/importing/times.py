@@ -12,8 +12,9 @@ from statistics import median
 
 from contact_rig.units import SECOND
 from contact_rig_data.importing.cells import plain
-from contact_rig_data.importing.headings import SCALES, Heading
+from contact_rig_data.importing.headings import Heading
 from contact_rig_data.importing.source import TIME_UNITS, Source
+from contact_rig_data.importing.units import SCALES
 
 # 2000-01-01 00:00 UTC. Earlier times are relative, and count from here: a zero stamp means none.
 ORIGIN_NS = 946_684_800 * SECOND

@@ -5,8 +5,8 @@ from contact_rig.errors import ConfigError
 
 
 def test_a_wrench_is_ordered_by_name_and_converted_to_si(load):
-    text = "Mz [Nmm],My [Nmm],Mx [Nmm],status,Fz (kN),Force Y,force.x\n6000,5000,4000,0,0.003,2,1\n"
-    assert load(text, "wrench", "rate=1").values[0] == pytest.approx([1, 2, 3, 4, 5, 6])
+    text = "Mz [Nmm],My [Nmm],Mx [Nmm],status,Fz (kN),Force Y,force.x\n6000,5000,4000,0,3,2,1\n"
+    assert load(text, "wrench", "rate=1").values[0] == pytest.approx([1e3, 2e3, 3e3, 4, 5, 6])
 
 
 def test_a_force_sensor_has_no_torque_rather_than_zero(load):
@@ -18,7 +18,7 @@ def test_joints_with_velocity_and_effort(load):
     text = "hip (deg),knee (deg),v1,v2,e1,e2\n180,90,7,2,3,4\n"
     samples = load(text, "joints", "rate=1", "velocity=v1:v2", "effort=5,6")
     assert samples.names("effort") == ["hip", "knee"]
-    assert samples.values[0] == pytest.approx([np.pi, np.pi / 2, 7, 2, 3, 4])
+    assert samples.values[0] == pytest.approx([np.pi, np.pi / 2, *np.radians([7, 2]), 3, 4])
 
 
 def test_external_torque_goes_in_effort(load):
@@ -59,11 +59,15 @@ def test_bad_options(load, words, message):
 @pytest.mark.parametrize(
     ("kind", "text", "values"),
     [
-        ("pose_command", "qw,qx,qy,qz,x (mm),y,z\n1,0,0,0,100,2,3\n", [0.1, 2, 3, 0, 0, 0, 1]),
+        (
+            "pose_command",
+            "qw,qx,qy,qz,x (mm),y (m),z (m)\n1,0,0,0,100,2,3\n",
+            [0.1, 2, 3, 0, 0, 0, 1],
+        ),
         ("wrench_command", "tx,ty,tz,fx,fy,fz\n4,5,6,1,2,3\n", [1, 2, 3, 4, 5, 6]),
         (
             "twist_command",
-            "wx (deg/s),wy,wz,vx [mm/s],vy,vz\n180,5,6,1000,2,3\n",
+            "wx (deg/s),wy (rad/s),wz (rad/s),vx [mm/s],vy,vz\n180,5,6,1000,2000,3000\n",
             [1, 2, 3, np.pi, 5, 6],
         ),
         (
@@ -78,7 +82,7 @@ def test_cartesian_commands_are_ordered_by_name_and_converted(load, kind, text, 
 
 
 def test_an_imu_is_converted_and_has_no_orientation_unless_the_log_does(load):
-    head = "gyro_x (dps),gyro_y,gyro_z,accel_x_g,accel_y (m/s^2),accel_z [m/s²]"
+    head = "gyro_x (dps),gyro_y_rad_s,gyro_z (rad/s),accel_x_g,accel_y (m/s^2),accel_z [m/s²]"
     samples = load(f"{head}\n180,5,6,2,2,3\n", "imu", "rate=1")
     assert samples.field("linear_acceleration")[0] == pytest.approx([2 * 9.80665, 2, 3])
     assert samples.field("angular_velocity")[0] == pytest.approx([np.pi, 5, 6])
