@@ -79,7 +79,7 @@ def _import_arguments(parser: argparse.ArgumentParser) -> None:
     add("--unit", type=str.lower, choices=[*METRES, "px"], help="of a NumPy array")
     add("--hand", type=str.lower, choices=SIDES, help="the side to take, or of unlabelled hands")
     add("--label", help="the only CVAT label or COCO category to take")
-    add("--points", metavar="A,B,...", help="the keypoints that a shape's points are, in order")
+    add("--points", metavar="A,B,...", help="the keypoints that the file's points are, in order")
     add("--name", help="the new channel's name")
     add("--frame-id", default="", help="the coordinate frame of keypoints in metres")
     add("--objects", type=Path, metavar="FILE", help=_OBJECTS_HELP)

@@ -14,11 +14,25 @@ from contact_rig.messages.hands import ARRAY_SIZES, KEYPOINTS
 from contact_rig.rig.objects import METRES
 from contact_rig.samples import Floats, Times
 from contact_rig.units import SECOND
-from contact_rig_data.hands.formats.keypoints import MAX_BYTES, Choices, Keypoints, read_bytes
-from contact_rig_data.hands.skeleton import check_size
+from contact_rig_data.hands.formats.keypoints import (
+    MAX_BYTES,
+    MAX_FRAMES,
+    Choices,
+    Keypoints,
+    check_pixels,
+    keypoint_order,
+    read_bytes,
+)
+from contact_rig_data.hands.skeleton import NAMES, check_size
 from contact_rig_data.importing.times import LAST_NS
 
 _KEYS = ("keypoints", *ARRAY_SIZES, "time_s", "time_ns")
+_PER_POINT = ("confidence", "occluded")
+# A hand is nearer than this to its tracker's origin, and no joint of it turns further, in SI units.
+_LARGEST_TRANSLATION_M = 10
+_LARGEST_ANGLE_RAD = 4 * np.pi
+# How far apart any few keypoints of one hand usually are, at the least and at the most.
+_SPREAD_M = (0.003, 0.4)
 _FAILURES = (
     ValueError, OSError, EOFError, MemoryError, RuntimeError, SyntaxError, TokenError,
     zipfile.BadZipFile, zlib.error,
@@ -26,9 +40,17 @@ _FAILURES = (
 
 
 def read_numpy(path: Path, given: Choices) -> list[Keypoints]:
-    """(N, 21, K) or (N, 21 K): the coordinates, and then optionally a confidence."""
+    """(N, P, K) or (N, P K): the coordinates, and then optionally a confidence.
+
+    The P points are those of ``given.points``, or else our 21.
+    """
+    if given.label is not None:
+        raise ConfigError(f"{path} has no labels to choose from. Leave out --label.")
+    names = given.points or NAMES
+    order = keypoint_order(names, names)
+    assert order is not None
     arrays = _load(path)
-    table = _table(arrays.pop("keypoints"), path)
+    table = _table(arrays.pop("keypoints"), len(order), path)
     if given.unit is None and table.shape[2] > 2:
         raise ConfigError(
             f"{path}: three numbers a point may be a place, or pixels and a confidence. Give "
@@ -44,12 +66,47 @@ def read_numpy(path: Path, given: Choices) -> list[Keypoints]:
     points = table[..., :width] * METRES.get(given.unit or "px", 1.0)
     points[~np.isfinite(points).all(axis=-1)] = np.nan
     points[~points.any(axis=(1, 2))] = np.nan  # Trackers write zeros for a hand that is lost.
+    points = _in_our_order(points, order, np.nan)
     _check_plausible(points, path)
     time_ns = _times(arrays, len(points), path)
-    extras = {
-        key: _extra(key, arrays[key], len(points), path) for key in ARRAY_SIZES & arrays.keys()
-    }
-    return [Keypoints(given.hand, np.arange(len(points)), points, extras, time_ns)]
+    extras = {}
+    for key in ARRAY_SIZES & arrays.keys():
+        if key in _PER_POINT:
+            values = _extra(key, arrays[key], (len(points), len(order)), path)
+            extras[key] = _in_our_order(values, order, 0)
+        else:
+            values = _extra(key, arrays[key], (len(points), ARRAY_SIZES[key]), path)
+            extras[key] = _mano_in_si(key, values, given, path)
+    frames = _frames(len(points), given.first_frame or 0, time_ns is not None, path)
+    return [Keypoints(given.hand, frames, points, extras, time_ns)]
+
+
+def _in_our_order(values: Floats, order: list[int], absent: float) -> Floats:
+    """(N, P, ...) as (N, 21, ...)."""
+    ours = np.full((len(values), KEYPOINTS, *values.shape[2:]), absent, np.float64)
+    ours[:, order] = values
+    return ours
+
+
+def _frames(count: int, first: int, has_times: bool, path: Path) -> Times:
+    if first and has_times:
+        raise ConfigError(f"{path} has times of its own. Shift them with --start.")
+    if not -MAX_FRAMES < first <= 0:
+        raise ConfigError(
+            f"{path}: an array's rows count from 0. If its first row is frame N, give "
+            "--first-frame -N."
+        )
+    return np.arange(count) - first
+
+
+def _mano_in_si(key: str, values: Floats, given: Choices, path: Path) -> Floats:
+    """MANO's translation is in metres, unless it is too large for that and fits ``--unit``."""
+    largest = np.abs(values[np.isfinite(values)]).max(initial=0)
+    if key == "mano_pose" and largest > _LARGEST_ANGLE_RAD:
+        raise ConfigError(f"{path}: '{key}' reaches {largest:g}. Save it in radians.")
+    if key != "mano_translation" or largest <= _LARGEST_TRANSLATION_M or given.unit == "m":
+        return values
+    return values * METRES.get(given.unit or "px", 1.0)
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -76,14 +133,17 @@ def _load(path: Path) -> dict[str, Any]:
     return arrays
 
 
-def _table(array: Any, path: Path) -> Floats:
-    flat = array.ndim == 2 and array.shape[1] in (2 * KEYPOINTS, 3 * KEYPOINTS, 4 * KEYPOINTS)
-    table = array[None] if array.ndim == 2 and not flat else array
-    table = table.reshape(len(table), KEYPOINTS, array.shape[1] // KEYPOINTS) if flat else table
-    if table.ndim != 3 or table.shape[1] != KEYPOINTS or table.shape[2] < 2 or not len(table):
+def _table(array: Any, points: int, path: Path) -> Floats:
+    """(frames, points, numbers)."""
+    table = array
+    if array.ndim == 2 and array.shape[1] in (2 * points, 3 * points, 4 * points):
+        table = array.reshape(len(array), points, array.shape[1] // points)
+    elif array.ndim == 2:
+        table = array[None]
+    if table.ndim != 3 or table.shape[1] != points or table.shape[2] < 2 or not len(table):
         raise ConfigError(
-            f"{path} has the shape {array.shape}. One hand is (frames, 21, 3), or (frames, 21, 2) "
-            "in pixels."
+            f"{path} has the shape {array.shape}. One hand is (frames, {points}, 3), or (frames, "
+            f"{points}, 2) in pixels. If it has other points, name each of them with --points."
         )
     with np.errstate(invalid="ignore"):  # A signalling NaN is as unknown as any other.
         return np.where(np.isfinite(numbers := table.astype(np.float64)), numbers, np.nan)
@@ -94,21 +154,29 @@ def _check_plausible(points: Floats, path: Path) -> None:
     if not len(known):
         raise ConfigError(f"{path} holds no keypoint.")
     if points.shape[2] == 2:
-        if np.abs(known).max() <= 2:
-            raise ConfigError(f"{path} is not in pixels. Multiply it by the image's size.")
+        check_pixels(known, path)
     elif not np.ptp(known[:, 2]):
         raise ConfigError(
             f"{path}: z never changes, so these are no places. Pixels need --unit px."
         )
     else:
         check_size(points, f"{path}, in the --unit given,")
+        _check_spread(points, path)
 
 
-def _extra(key: str, array: Any, count: int, path: Path) -> Floats:
-    shape = count, ARRAY_SIZES[key]
+def _check_spread(points: Floats, path: Path) -> None:
+    """The only test of the unit for a file that lacks the middle finger."""
+    extents = np.fmax.reduce(points, axis=1) - np.fmin.reduce(points, axis=1)
+    spreads = extents.max(axis=1)
+    spreads = spreads[spreads > 0]
+    if len(spreads) and not _SPREAD_M[0] <= (spread := np.median(spreads)) <= _SPREAD_M[1]:
+        raise ConfigError(f"{path}: a hand's points lie {spread:.3g} m apart. Check --unit.")
+
+
+def _extra(key: str, array: Any, shape: tuple[int, int], path: Path) -> Floats:
     if array.shape not in (shape, shape[1:]):
         raise ConfigError(f"{path}: '{key}' has the shape {array.shape}, not {shape}.")
-    if key in ("confidence", "occluded") and ((array < 0) | (array > 1)).any():
+    if key in _PER_POINT and ((array < 0) | (array > 1)).any():
         raise ConfigError(f"{path}: '{key}' is not within 0 to 1. Check --unit.")
     return np.broadcast_to(array.astype(np.float64), shape)
 

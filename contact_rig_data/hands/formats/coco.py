@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,25 @@ from contact_rig_data.hands.formats.keypoints import (
     Choices,
     Drawn,
     Keypoints,
+    check_pixels,
     frame_numbers,
     gathered,
     keypoint_order,
     read_bytes,
     side_in,
 )
+from contact_rig_data.hands.skeleton import NAMES
+
+_OCCLUDED = 1
+_VISIBLE = 2
 
 
 def read_coco(path: Path, given: Choices) -> list[Keypoints]:
-    """A point's third number is 0 if unlabelled, 1 if occluded and 2 if visible, or a score."""
+    """A point's third number is 0 if unlabelled, 1 if occluded and 2 if visible, or a score.
+
+    Hand sets such as FreiHAND and Panoptic know no occlusion, and give every labelled point a 1.
+    So 1 means occluded only in a file where some point of a hand has a 2.
+    """
     try:
         content = json.loads(read_bytes(path))
     except (ValueError, RecursionError) as error:
@@ -33,10 +43,17 @@ def read_coco(path: Path, given: Choices) -> list[Keypoints]:
         numbers = frame_numbers([image["file_name"] for image in images], given.first_frame, path)
         frames = {image["id"]: number for image, number in zip(images, numbers, strict=True)}
         categories = {category["id"]: category for category in content.get("categories", ())}
-        drawn = [
-            Drawn(frames[annotation["image_id"]], side or given.hand, values)
+        knows_occlusion = any(
+            (table[:, 2] == _VISIBLE).any()
             for annotation in content["annotations"]
-            for side, values in _hands(annotation, categories, given)
+            for _, table in _hands(annotation, categories, replace(given, label=None))
+        )
+        drawn = [
+            Drawn(
+                frames[annotation["image_id"]], side or given.hand, _values(table, knows_occlusion)
+            )
+            for annotation in content["annotations"]
+            for side, table in _hands(annotation, categories, given)
         ]
         sizes = {(int(i["width"]), int(i["height"])) for i in images if "width" in i}
         labels = [f"{c['name']} ({len(c.get('keypoints', ()))})" for c in categories.values()]
@@ -48,32 +65,43 @@ def read_coco(path: Path, given: Choices) -> list[Keypoints]:
             f"{path} has no hand of 21 keypoints. Its categories, with their points, are: "
             f"{', '.join(labels) or 'none'}. Name other points with --points."
         )
-    return gathered(drawn, numbers, sizes.pop() if len(sizes) == 1 else None, path)
+    hands = gathered(drawn, numbers, sizes.pop() if len(sizes) == 1 else None, path)
+    check_pixels(np.concatenate([hand.points for hand in hands]), path)
+    return hands
 
 
 def _hands(
     annotation: dict[str, Any], categories: dict[Any, Any], given: Choices
 ) -> Iterator[tuple[str, Floats]]:
+    """The side and the (21, 3) points of each hand in an annotation."""
     category = categories.get(annotation.get("category_id"), {})
     if given.label is not None and category.get("name", "").lower() != given.label.lower():
         return
     for side in SIDES:
         if annotation.get(f"{side}hand_kpts") and annotation.get(f"{side}hand_valid", True):
-            yield side, _values(annotation[f"{side}hand_kpts"], list(range(KEYPOINTS)))
+            order = keypoint_order(NAMES, given.points) or list(range(KEYPOINTS))
+            yield side, _table(annotation[f"{side}hand_kpts"], order)
     if numbers := annotation.get("keypoints"):
         names = category.get("keypoints") or range(len(numbers) // 3)
         if order := keypoint_order([str(name) for name in names], given.points):
             said = [annotation.get("hand_type"), *annotation.get("attributes", {}).values()]
-            yield side_in(category.get("name", ""), *map(str, said)), _values(numbers, order)
+            yield side_in(category.get("name", ""), *map(str, said)), _table(numbers, order)
 
 
-def _values(numbers: list[float], order: list[int]) -> Floats:
+def _table(numbers: list[float], order: list[int]) -> Floats:
+    """u, v and the flag of each keypoint, in our order. Those that are absent are unlabelled."""
     if len(numbers) != 3 * len(order):
         raise ValueError(f"an annotation has {len(numbers)} numbers for {len(order)} keypoints")
-    u, v, flag = np.array(numbers, np.float64).reshape(-1, 3).T
+    table = np.zeros((KEYPOINTS, 3))
+    table[order] = np.array(numbers, np.float64).reshape(-1, 3)
+    return table
+
+
+def _values(table: Floats, knows_occlusion: bool) -> Floats:
+    """The values of a ``Drawn``."""
+    u, v, flag = table.T
     scored = bool((flag != np.rint(flag)).any())
-    confidence = np.clip(flag, 0, 1) if scored else np.full(len(order), np.nan)
-    values = np.full((KEYPOINTS, 4), np.nan)
-    rows = np.column_stack([u, v, (flag == 1) & (not scored), confidence])
-    values[order] = np.where(((flag > 0) & np.isfinite(u + v))[:, None], rows, np.nan)
-    return values
+    confidence = np.clip(flag, 0, 1) if scored else np.full(KEYPOINTS, np.nan)
+    occluded = (flag == _OCCLUDED) & (knows_occlusion and not scored)
+    known = (flag > 0) & np.isfinite(u + v)
+    return np.where(known[:, None], np.column_stack([u, v, occluded, confidence]), np.nan)

@@ -15,6 +15,8 @@ from contact_rig_data.hands.skeleton import FINGERS, NAMES
 
 MAX_BYTES = 256 << 20
 MAX_FRAMES = 1_000_000
+# A share of the image is above 1 for a point beyond its edge.
+_LARGEST_SHARE = 2
 _OTHER_NAMES = {"forefinger": "index", "pinky": "little", "finger": "", "root": "wrist"}
 # Our names, MediaPipe's, and COCO-WholeBody's, which count each finger's points from its base.
 _INDICES = {name.replace("_", ""): i for i, name in enumerate(NAMES)} | {
@@ -69,6 +71,13 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def check_pixels(points: Floats, path: Path) -> None:
+    """Refuse (..., 2) points that are shares of the image's size, as many trackers give them."""
+    known = points[np.isfinite(points)]
+    if known.any() and np.abs(known).max() <= _LARGEST_SHARE:
+        raise ConfigError(f"{path} is not in pixels. Multiply it by the image's size.")
 
 
 def side_in(*texts: str) -> str:

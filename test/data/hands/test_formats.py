@@ -70,6 +70,9 @@ def test_an_npz_brings_times_flags_and_mano(imported, filmed, tmp_path):
         (HANDS[:, :20], (), "shape (5, 20, 3)"),
         (np.array([{"a": 1}], object), (), "never loaded"),
         (HANDS.astype(str), (), "real numbers"),
+        (PIXELS, ("--points", "wrist,thumb_tip"), "(frames, 2, 2)"),
+        (1000 * HANDS[:, :2], ("--unit", "m", "--points", "wrist,thumb_cmc"), "Check --unit"),
+        (PIXELS, ("--label", "left"), "no labels"),
         (PIXELS, ("--rate", "nan"), "outside the range"),
     ],
 )
@@ -157,6 +160,55 @@ def test_coco_by_name_and_whole_body(imported, refusal, tmp_path):
     hand = imported(file, "--rate", 10, "--first-frame", 1).hands_2d["left_2d"]
     np.testing.assert_allclose(hand.points[:, 1:], PIXELS[:2, 1:], atol=1e-4)
     assert np.isnan(hand.points[:, 0]).all() and (hand.occluded == (flags == 1)).all()
+
+
+def coco_file(path, pixels, flags):
+    points = np.dstack([pixels, np.broadcast_to(flags, pixels.shape[:2])])
+    content = {
+        "images": [{"id": i, "file_name": f"{i:08d}.jpg"} for i in range(len(points))],
+        "categories": [{"id": 1, "name": "hand", "keypoints": NAMES}],
+        "annotations": [
+            {"image_id": i, "category_id": 1, "keypoints": each.ravel().tolist()}
+            for i, each in enumerate(points)
+        ],
+    }
+    path.write_text(json.dumps(content))
+    return path
+
+
+def test_flag_1_is_visible_in_a_coco_file_that_has_no_flag_2(tmp_path):
+    flags = np.ones((5, 21))
+    flags[:, 3] = 0
+    (hand,) = read_keypoints(coco_file(tmp_path / "c.json", PIXELS, flags), Choices())
+    assert not hand.extras["occluded"].any()
+    assert (np.isnan(hand.points[..., 0]) == (flags == 0)).all()
+    flags[4] = 2
+    (hand,) = read_keypoints(coco_file(tmp_path / "c.json", PIXELS, flags), Choices())
+    assert (hand.extras["occluded"] == (flags == 1)).all()
+
+
+def test_coco_points_that_are_shares_of_the_image_are_refused(refusal, tmp_path):
+    assert "not in pixels" in refusal(coco_file(tmp_path / "c.json", PIXELS / 640, 2), "--rate", 9)
+
+
+@pytest.mark.parametrize("order", [list(range(21))[::-1], [8, 0, 4]])
+def test_an_arrays_points_may_be_named_in_any_order(imported, tmp_path, order):
+    confidence = np.tile(np.arange(21) / 32, (5, 1))
+    np.savez(tmp_path / "k.npz", keypoints=HANDS[:, order], confidence=confidence[:, order])
+    names = ",".join(NAMES[index] for index in order)
+    hand = imported(tmp_path / "k.npz", "--unit", "m", "--rate", 30, "--points", names).hands[
+        "hand"
+    ]
+    np.testing.assert_array_equal(hand.points[:, order], HANDS[:, order])
+    np.testing.assert_array_equal(hand.confidence[:, order], confidence[:, order])
+    assert np.isnan(np.delete(hand.points, order, axis=1)).all()
+
+
+def test_an_array_may_begin_at_a_later_frame_and_have_mano_in_its_own_unit(tmp_path):
+    np.savez(tmp_path / "k.npz", keypoints=1000 * HANDS, mano_translation=[400, 100, 250])
+    (hand,) = read_keypoints(tmp_path / "k.npz", Choices(unit="mm", first_frame=-3))
+    assert hand.frames.tolist() == [3, 4, 5, 6, 7]
+    assert hand.extras["mano_translation"][0] == pytest.approx([0.4, 0.1, 0.25])
 
 
 def test_a_correction_goes_to_cvat_and_back(cli, imported, filmed, tmp_path):
