@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from contact_rig_data.export.format import Dataset, Entry, ExportError
+from contact_rig_data.export.hdf5.output import new_file
+from contact_rig_data.export.hdf5.scaled import write_scaled
 from contact_rig_data.export.hdf5.schema import FILE, open_file
 
 _VERSION = 2
@@ -16,10 +18,11 @@ _GYM = 2
 
 def assemble(dataset: Dataset, existing: Dataset | None) -> None:
     """Demos are copied as they are stored, so that one left out leaves nothing behind."""
-    with open_file(dataset.folder, "w") as file:
+    with new_file(dataset.folder / FILE) as (file, check_written):
         data, episodes = file.create_group("data"), file.create_group("episodes")
         for entry in dataset.entries:
             _copy(entry, existing, episodes)
+            check_written()
             data[f"demo_{entry.index}"] = demo = episodes[entry.record.id]
             _describe(demo, entry)
         for split in dict.fromkeys(entry.split for entry in dataset.entries):
@@ -28,6 +31,9 @@ def assemble(dataset: Dataset, existing: Dataset | None) -> None:
         if "mask/validation" in file:  # robomimic's own name for it
             file["mask/valid"] = file["mask/validation"]
         _describe_all(data, dataset)
+    if dataset.layout.action:
+        with open_file(dataset.folder) as file:
+            write_scaled(file, dataset.folder)
 
 
 def _copy(entry: Entry, existing: Dataset | None, episodes: Any) -> None:

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from contact_rig_data.export.format import Chunk, Dataset, Entry, Native, VerificationError
-from contact_rig_data.export.hdf5.schema import FILE, demo_keys, endings, open_file
+from contact_rig_data.export.hdf5.scaled import SCALED_FILE, scaled_actions
+from contact_rig_data.export.hdf5.schema import (
+    FILE,
+    demo_keys,
+    depth_share,
+    endings,
+    observed_key,
+    open_file,
+)
 from contact_rig_data.export.layout import Layout
 from contact_rig_data.export.steps import frames_per_chunk
 
@@ -20,6 +28,11 @@ def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
             for fault in _faults(demo, dataset.layout, entry):
                 raise VerificationError(f"In {where}, {fault}.")
             yield from _chunks(demo, dataset.layout, entry)
+            if dataset.layout.action:
+                with open_file(dataset.folder, SCALED_FILE) as scaled:
+                    found = scaled[f"data/demo_{index}/actions"][()]
+                if found.tobytes() != scaled_actions(demo).tobytes():
+                    raise VerificationError(f"{SCALED_FILE} has other actions than {where}.")
     except (OSError, KeyError) as error:
         raise VerificationError(f"Cannot read {where}: {error}") from error
 
@@ -36,15 +49,17 @@ def _faults(demo: Any, layout: Layout, entry: Entry) -> Iterator[str]:
     for key in demo_keys(layout).values():
         if len(demo[key]) != length:
             yield f"{key} has {len(demo[key])} frames, not {length}"
-        for frame in (0, length // 2, length - 1) if key.startswith("obs/") else ():
-            following = demo[key][min(frame + 1, length - 1)]
-            if demo[f"next_{key}"][frame].tobytes() != following.tobytes():
-                yield f"next_{key} is not the frame after {frame}"
+    for key in demo.get("obs", ()):
+        for frame in (0, length // 2, length - 1):
+            following = demo["obs"][key][min(frame + 1, length - 1)]
+            if demo["next_obs"][key][frame].tobytes() != following.tobytes():
+                yield f"next_obs/{key} is not the frame after {frame}"
 
 
 def _chunks(demo: Any, layout: Layout, entry: Entry) -> Iterator[Chunk]:
     length, step = entry.record.length, frames_per_chunk(layout)
-    tables = {name: demo[key] for name, key in demo_keys(layout).items()}
+    keys = demo_keys(layout)
+    tables = {name: demo[key] for name, key in keys.items()}
     raw = {c: [demo[f"raw/{c}/{key}"] for key in Native._fields] for c in entry.record.samples}
     for start in range(0, length, step):
         stop = min(start + step, length)
@@ -52,4 +67,11 @@ def _chunks(demo: Any, layout: Layout, entry: Entry) -> Iterator[Chunk]:
             channel: Native(*(t[len(t) * start // length : len(t) * stop // length] for t in pair))
             for channel, pair in raw.items()
         }
-        yield Chunk({name: table[start:stop] for name, table in tables.items()}, samples)
+        values = {name: table[start:stop] for name, table in tables.items()}
+        for name, key in keys.items():
+            if not key.startswith("depth/"):
+                continue
+            observed = observed_key(key)
+            if not np.array_equal(demo[observed][start:stop], depth_share(values[name])):
+                raise VerificationError(f"{observed} does not show {key}.")
+        yield Chunk(values, samples)

@@ -13,7 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contact_rig_data.export.format import Chunk, Record
-from contact_rig_data.export.hdf5.schema import BLOCK_BYTES, demo_keys, endings, open_file
+from contact_rig_data.export.hdf5.output import new_file
+from contact_rig_data.export.hdf5.schema import (
+    BLOCK_BYTES,
+    FILE,
+    FULL_SCALE_MM,
+    demo_keys,
+    depth_share,
+    endings,
+    observed_key,
+)
 from contact_rig_data.export.layout import Feature, Layout
 
 _GZIP = {"compression": "gzip", "compression_opts": 1}
@@ -22,7 +31,7 @@ _GZIP = {"compression": "gzip", "compression_opts": 1}
 def write(layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -> None:
     """The demo is ``episodes/ID``, the name that it has whatever its index comes to be."""
     keys = demo_keys(layout)
-    with open_file(part, "w") as file:
+    with new_file(part / FILE) as (file, check_written):
         demo = file.create_group(f"episodes/{record.id}")
         tables = _raw_tables(demo, layout, record)
         filled: Counter[str] = Counter()
@@ -30,9 +39,12 @@ def write(layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -
             for feature in layout.features:
                 if (key := keys[feature.name]) not in tables:
                     tables[key] = _frames(demo, key, feature, record, chunk.values[feature.name])
+                    if feature.role == "depth":
+                        tables[observed_key(key)] = _observed_depth(demo, key)
             for key, rows in _rows(chunk, keys).items():
                 tables[key][filled[key] : filled[key] + len(rows)] = rows
                 filled[key] += len(rows)
+            check_written()
         for key, table in tables.items():
             if key.startswith("obs/"):
                 _shifted(demo, f"next_{key}", table)
@@ -43,6 +55,9 @@ def write(layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -
 
 def _rows(chunk: Chunk, keys: dict[str, str]) -> dict[str, NDArray[Any]]:
     rows = {key: chunk.values[name] for name, key in keys.items()}
+    for key in keys.values():
+        if key.startswith("depth/"):
+            rows[observed_key(key)] = depth_share(rows[key])
     for channel, native in chunk.samples.items():
         if len(native.time_ns):
             rows |= {f"raw/{channel}/{key}": each for key, each in native._asdict().items()}
@@ -68,6 +83,12 @@ def _frames(demo: Any, key: str, feature: Feature, record: Record, first: NDArra
     _name_columns(table, feature.names)
     if feature.role == "depth":
         table.attrs["unit"] = "mm" if feature.dtype == "uint16" else "m"
+    return table
+
+
+def _observed_depth(demo: Any, exact_key: str) -> Any:
+    table = _table(demo, observed_key(exact_key), demo[exact_key].shape, "float32")
+    table.attrs["full_scale_m"] = FULL_SCALE_MM / 1000
     return table
 
 

@@ -25,14 +25,19 @@ def example_keys(layout: Layout) -> dict[str, str]:
 
 
 def markers(record: Record, start: int, stop: int) -> dict[str, NDArray[Any]]:
-    """What RLDS wants in every step. An episode that nobody judged ends, but is not terminal."""
+    """What RLDS wants in every step. An episode that nobody judged ends, but is not terminal.
+
+    RLDS calls the last step's reward invalid, so success rewards the action that leads there. The
+    last step repeats it, since that is where Open X-Embodiment's datasets have theirs.
+    """
     steps = np.arange(start, stop)
     last = steps == record.length - 1
+    rewarded = (steps >= record.length - 2) & (record.outcome == "success")
     return {
         "steps/is_first": steps == 0,
         "steps/is_last": last,
         "steps/is_terminal": last & bool(record.outcome),
-        "steps/reward": (last & (record.outcome == "success")).astype(np.float32),
+        "steps/reward": rewarded.astype(np.float32),
         "steps/discount": np.ones(len(steps), np.float32),
     }
 

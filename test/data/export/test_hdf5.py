@@ -12,14 +12,16 @@ import h5py
 from robomimic.utils import obs_utils
 from robomimic.utils.dataset import SequenceDataset
 
+NAMES = "all", "valid", "bare", "scaled"
 found = {}
-for name, path, split in zip(("all", "valid", "bare"), sys.argv[1:], (None, "valid", "train")):
+for name, path, split in zip(NAMES, sys.argv[1:], (None, "valid", "train", "train")):
     with h5py.File(path) as file:
         demo = file["data/demo_0"]
         observed = list(demo["obs"])
         rest = [key for key, item in demo.items() if isinstance(item, h5py.Dataset)]
     rgb = [key for key in observed if key in ("scene", "wide", "gel")]
-    groups = {"low_dim": [key for key in observed if key not in rgb], "rgb": rgb}
+    depth = [key for key in observed if key in ("near", "far")]
+    groups = {"low_dim": list(set(observed) - {*rgb, *depth}), "rgb": rgb, "depth": depth}
     obs_utils.initialize_obs_utils_with_obs_specs({"obs": groups})
     cache = "low_dim" if name == "valid" else None
     data = SequenceDataset(path, observed, rest, hdf5_cache_mode=cache, filter_by_attribute=split)
@@ -28,6 +30,9 @@ for name, path, split in zip(("all", "valid", "bare"), sys.argv[1:], (None, "val
         for key in observed:
             found[f"{name}.{prefix}{key}"] = numpy.concatenate([i[group][key] for i in items])
     found |= {f"{name}.{key}": numpy.concatenate([i[key] for i in items]) for key in rest}
+    for key in depth:
+        stored = found[f"{name}.{key}"].copy()
+        found[f"{name}.seen_{key}"] = obs_utils.process_obs(stored, obs_key=key)
 reply(**found)
 """
 
@@ -45,7 +50,8 @@ def files(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def loaded(files, peer):
-    return peer("robomimic", LOAD, files["all"], files["all"], files["bare"])
+    scaled = files["all"].with_name("robomimic.h5")
+    return peer("robomimic", LOAD, files["all"], files["all"], files["bare"], scaled)
 
 
 def episodes(loaded, name):
@@ -54,14 +60,38 @@ def episodes(loaded, name):
     return [{k: v[a:b] for k, v in own.items()} for a, b in zip([0, *ends], ends, strict=False)]
 
 
-def test_robomimic_returns_what_the_bag_holds(loaded):
+def test_robomimic_returns_what_the_bag_holds(loaded, files):
     found = episodes(loaded, "all")
+    with h5py.File(files["all"]) as file:
+        for index, frames in enumerate(found):
+            frames |= {key: table[()] for key, table in file[f"data/demo_{index}/depth"].items()}
     assert sorted(known.episode_of(frames["time_ns"]) for frames in found) == [0, 1, 2, 3]
     for frames in found:
         known.check_everything(frames, "actions")
         assert np.array_equal(frames["wide"], [known.picture("wide", t) for t in frames["time_ns"]])
         succeeded = known.OUTCOMES[known.episode_of(frames["time_ns"])] == "success"
         assert frames["rewards"].tolist() == [0] * 9 + [succeeded]
+
+
+def test_depth_keeps_its_distances_through_robomimics_processing(loaded):
+    for frames in episodes(loaded, "all"):
+        for name, metres_per_unit in (("near", 0.001), ("far", 1)):
+            recorded = np.stack([known.picture(name, t)[..., 0] for t in frames["time_ns"]])
+            metres = np.minimum(np.nan_to_num(recorded * metres_per_unit), 8.192)
+            np.testing.assert_allclose(8.192 * frames[f"seen_{name}"][:, 0], metres, atol=1e-6)
+
+
+def test_robomimics_own_file_has_the_same_frames_with_actions_that_a_policy_can_give(loaded, files):
+    with h5py.File(files["all"].with_name("robomimic.h5")) as file:
+        limits = dict(file["data"].attrs)
+    low = limits["action_min"]
+    high = limits["action_max"]
+    actions = loaded["scaled.actions"]
+    assert limits["actions_normalized"] and 0.99 < np.abs(actions).max() <= 1
+    restored = low + (actions + 1) / 2 * (high - low)
+    np.testing.assert_allclose(restored, loaded["all.actions"][: len(actions)], atol=1e-6)
+    for key in ("state", "scene", "next_scene", "next_state", "rewards"):
+        np.testing.assert_array_equal(loaded[f"scaled.{key}"], loaded[f"all.{key}"][: len(actions)])
 
 
 def test_robomimic_finds_the_next_frame_in_next_obs(loaded):
@@ -114,7 +144,7 @@ def test_the_file_describes_itself(files):
         assert not data.attrs["actions_normalized"]
         assert (data.attrs["total"], data.attrs["fps"]) == (40, known.FPS)
         assert json.loads(demo["actions"].attrs["names"]) == ["shoulder", "elbow", "finger"]
-        assert (demo["obs/near"].attrs["unit"], demo["obs/far"].attrs["unit"]) == ("mm", "m")
+        assert (demo["depth/near"].attrs["unit"], demo["depth/far"].attrs["unit"]) == ("mm", "m")
         assert demo.attrs["instruction"] == known.TASK
         rig = json.loads(demo.attrs["details"])["recording"]["rig"]
         assert rig["channels"]["wrist"]["latency_ms"] == 3

@@ -67,7 +67,7 @@ def test_an_exact_format_holds_the_pixels_that_resize_gives(source, export):
     with h5py.File(found.folder / "dataset.hdf5") as file:
         seen = file["data/demo_0/obs"]
         np.testing.assert_array_equal(seen["scene"], [resize(scene(t), 24, 16) for t in TIMES])
-        np.testing.assert_array_equal(seen["range"][0], resize(step(), 24, 16))
+        np.testing.assert_array_equal(file["data/demo_0/depth/range"][0], resize(step(), 24, 16))
 
 
 def test_rlds_is_resized_and_verified(source, export):

@@ -60,7 +60,8 @@ def test_steps_carry_the_markers_of_rlds(loaded):
         outcome = known.OUTCOMES[known.episode_of(steps["time_ns"])]
         assert steps["is_first"].tolist() == steps["is_last"].tolist()[::-1] == [True] + [False] * 9
         assert steps["is_terminal"].tolist() == [False] * 9 + [outcome != ""]
-        assert steps["reward"].tolist() == [0] * 9 + [outcome == "success"]
+        assert steps["reward"].tolist() == [0] * 8 + [outcome == "success"] * 2
+        assert steps["reward"][~steps["is_last"]].sum() == (outcome == "success")
         assert steps["discount"].tolist() == [1] * 10
         assert steps["language_instruction"].tolist() == [known.TASK.encode()] * 10
         assert steps["outcome"] == outcome.encode()
