@@ -6,6 +6,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from contact_rig import angles
+from contact_rig.rig import KindSpec
 from contact_rig.samples import Floats
 
 # Flags and labels have no values in between, and axis-angle rotations wrap round.
@@ -23,15 +25,27 @@ def quaternion_columns(columns: Sequence[str]) -> list[int]:
     return [columns.index(name) for name in _QUATERNION] if {*_QUATERNION} <= {*columns} else []
 
 
-def blend(columns: Sequence[str], start: Floats, end: Floats, weight: ArrayLike) -> Floats:
-    """The value ``weight`` of the way from ``start`` to ``end``: linear, but for two cases.
+def blend(
+    columns: Sequence[str],
+    start: Floats,
+    end: Floats,
+    weight: ArrayLike,
+    spec: KindSpec | None = None,
+) -> Floats:
+    """The value ``weight`` of the way from ``start`` to ``end``: linear, but for three cases.
 
     Held columns take the nearer sample's value. Orientations take the shorter way, and stay unit
-    quaternions. The samples are (K,) with one weight, or (N, K) with (N,) weights.
+    quaternions. Joint angles take the short way across a wrap; the channel's ``spec`` tells them
+    from a gripper's positions where the names do not. The samples are (K,) with one weight, or
+    (N, K) with (N,) weights.
     """
     share = np.asarray(weight, np.float64)[..., None]
-    value: Floats = start + share * (end - start)
+    change = end - start
+    value: Floats = start + share * change
     held, turn = _special(tuple(columns))
+    joints = angles.angle_columns(columns, spec)
+    if joints and (np.abs(change) > angles.SHORTEST_WRAP).any():
+        value[..., joints] = angles.between(start[..., joints], end[..., joints], share)
     if held:
         value[..., held] = np.where(share <= 0.5, start[..., held], end[..., held])
     if turn:

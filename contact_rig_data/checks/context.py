@@ -1,7 +1,7 @@
 """What a fault is weighed against: the episodes, the contacts and the tolerance."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,8 @@ class Fault:
         amount: Gives that for some of the spans.
         bearable_ns: The longest stretch that is only a warning in contact.
         long_ns: The longest that is only a warning elsewhere in an episode.
+        masks: Whether the samples in the spans are unusable, so that an export masks them.
+        cure: In place of the usual one for the code.
     """
 
     code: str
@@ -38,16 +40,24 @@ class Fault:
     bearable_ns: float
     long_ns: float = LONG_NS
     amount: Callable[[Spans], str] = str
+    masks: bool = False
+    cure: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """``marked`` is false where the one episode is simply the whole bag."""
+    """The session that is being checked.
+
+    Attributes:
+        marked: False where the one episode is simply the whole bag.
+        unusable: By channel, the spans that have been masked so far. It grows during a check.
+    """
 
     rig: Rig
     episodes: list[Episode]
     marked: bool
     contacts: Contacts
+    unusable: dict[str, Spans] = field(default_factory=dict)
 
     @property
     def tolerance_ns(self) -> int:
@@ -65,16 +75,27 @@ class Context:
         seconds = (time_ns - begun[-1].start_ns) / SECOND
         return f"{seconds:.2f} s" + f" from the start of episode {begun[-1].index}" * self.marked
 
-    def loss(self, track: Track, code: str, spans: Spans, what: str) -> Iterator[Finding]:
+    def mask(self, channel: str, spans: Spans) -> None:
+        """Note that a channel's samples in the spans are unusable."""
+        if len(spans):
+            known = self.unusable.get(channel, spans_of([]))
+            self.unusable[channel] = merged(np.vstack([known, spans]))
+
+    def loss(
+        self, track: Track, code: str, spans: Spans, what: str, masks: bool = False
+    ) -> Iterator[Finding]:
         """Weigh stretches in which a channel has no usable data."""
         bearable_ns = track.bearable_ns(self.tolerance_ns)
         long_ns = max(LONG_NS, bearable_ns)
-        return self.weigh(Fault(code, track.name, spans, what, bearable_ns, long_ns, track.amount))
+        fault = Fault(code, track.name, spans, what, bearable_ns, long_ns, track.amount, masks)
+        return self.weigh(fault)
 
     def weigh(self, fault: Fault) -> Iterator[Finding]:
         """For each episode, one finding for the serious stretches and one for the rest."""
         if not len(fault.spans):
             return
+        if fault.masks:
+            self.mask(fault.channel, fault.spans)
         for episode in self.episodes:
             spans = clipped(fault.spans, episode.start_ns, episode.end_ns)
             touching = overlap(spans, self.near_contact) > 0
@@ -110,4 +131,5 @@ class Context:
             end_ns=end_ns,
             spans=tuple(map(tuple, spans.tolist())),
             in_contact=bool(touching),
+            cure=fault.cure,
         )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from contact_rig.units import MILLISECOND, SECOND
+from contact_rig_data.checks.cures import CURES
 
 Severity = Literal["error", "warning"]
 
@@ -20,6 +21,7 @@ class Finding:
         in_contact: Whether any of those overlaps contact; None where that does not apply.
         unverified: Whether it says that something could not be checked.
         frame: The number, from 0, of its channel's sample at ``start_ns``.
+        cure: What to do about it, in whole sentences. If none is given, it is that of the code.
     """
 
     severity: Severity
@@ -34,6 +36,11 @@ class Finding:
     in_contact: bool | None = None
     unverified: bool = False
     frame: int | None = None
+    cure: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.cure:
+            object.__setattr__(self, "cure", CURES.get(self.code, ""))
 
     def bears_on(self, episode: int) -> bool:
         """Whether it counts towards the verdict of an episode."""

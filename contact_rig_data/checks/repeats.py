@@ -14,6 +14,7 @@ from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.spans import Spans, lengths, overlap, runs
 from contact_rig_data.checks.track import Flag, Track
+from contact_rig_sync.validity.unusable import Reason
 
 # White noise turns round at two samples in three; smooth motion almost never does.
 _NOISY = 0.25
@@ -23,26 +24,31 @@ _NEIGHBOURS = 5
 _FEWEST = 10
 # A channel that is still from the start has this long to notice the first contact.
 _WAKING_NS = 100 * MILLISECOND
+_ZEROS = "It reads exactly zero, which is no measurement,"
 
 
 def repeats(track: Track, context: Context) -> Iterator[Finding]:
     """Every finding on one channel's repeated samples."""
     repeated = track.has(Flag.REPEATED)
+    dropped = track.is_unusable(Reason.ZEROS)
     if track.channel.spec.may_hold or not repeated.any() or len(track) < _FEWEST:
+        yield from context.loss(track, "zeros", track.where(dropped), _ZEROS, masks=True)
         return
     if repeated[1:].all():
+        if track.channel.spec.always_noisy:
+            context.mask(track.name, track.where(np.ones(len(track), bool)))
         yield _constant(track)
         return
     held = runs(repeated)
     long = lengths(held) > _usual_run(track, held)
     suspect = held[long][_suspect(track, held[long], context)]
     zero = track.has(Flag.ZERO)[suspect[:, 0]]
-    zeros = track.during(suspect[zero] - np.array([1, 0], np.int64))
-    yield from context.loss(
-        track, "zeros", zeros, "It reads exactly zero, which is no measurement,"
-    )
+    explained = track.is_unusable(Reason.LOST | Reason.SATURATED | Reason.IMPLAUSIBLE)
+    zeros = (dropped | track.rows_mask(suspect[zero] - np.array([1, 0]))) & ~explained
+    yield from context.loss(track, "zeros", track.where(zeros), _ZEROS, masks=True)
+    frozen = track.rows_mask(suspect[~zero]) & ~explained
     text = "It is frozen, with {amount} equal to the one before,"
-    yield from context.loss(track, "frozen", track.during(suspect[~zero]), text)
+    yield from context.loss(track, "frozen", track.where(frozen), text, masks=True)
     yield from _short_repeats(
         track, held[~long], len(track) - int(lengths(held[long]).sum()), context
     )

@@ -10,6 +10,7 @@ import numpy as np
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.lineup import Witness
+from contact_rig_data.checks.spans import Spans
 from contact_rig_data.checks.timing import Pace
 from contact_rig_data.checks.track import Track
 from contact_rig_sync.latency import ChannelAlignment, Delay
@@ -30,7 +31,13 @@ def verdict_of(findings: Iterable[Finding]) -> Verdict:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The findings, errors first, and the measurements behind them by channel."""
+    """The findings, errors first, and the measurements behind them by channel.
+
+    Attributes:
+        unusable: For each channel that has any, the stretches [start, end) of sample times whose
+            samples are bad, whether that is an error or a warning, and in an episode or not.
+        image_shapes: For each channel of images, the height and width that most frames have.
+    """
 
     path: Path
     context: Context
@@ -39,6 +46,8 @@ class Result:
     paces: dict[str, Pace] = field(default_factory=dict)
     alignment: dict[str, ChannelAlignment] = field(default_factory=dict)
     witnesses: dict[str, Witness] = field(default_factory=dict)
+    unusable: dict[str, Spans] = field(default_factory=dict)
+    image_shapes: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:

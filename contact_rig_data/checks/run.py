@@ -11,12 +11,13 @@ from contact_rig_data.checks.contact import contacts_of, find_contacts
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.following import Following
+from contact_rig_data.checks.jumps import jumps
 from contact_rig_data.checks.label_spans import label_findings
 from contact_rig_data.checks.moments import shortened, with_frame
 from contact_rig_data.checks.repeats import repeats
 from contact_rig_data.checks.result import Result
 from contact_rig_data.checks.scanner import Scanner
-from contact_rig_data.checks.track import Track
+from contact_rig_data.checks.track import Flag, Track
 from contact_rig_data.recording import Recording
 from contact_rig_sync.latency import measure_alignment
 
@@ -44,7 +45,8 @@ def check(recording: Recording) -> Result:
     findings += shortened(_content(recording, result.context))
     findings = [with_frame(finding, tracks, context) for finding in findings]
     findings.sort(key=lambda f: (_ORDER.index(f.label), -1 if f.episode is None else f.episode))
-    return replace(result, findings=findings, alignment=alignment.channels)
+    unusable = dict(context.unusable)
+    return replace(result, findings=findings, alignment=alignment.channels, unusable=unusable)
 
 
 def _content(recording: Recording, context: Context) -> Iterator[Finding]:
@@ -93,7 +95,7 @@ def _is_annotation(spec: KindSpec) -> bool:
 def _excused(finding: Finding) -> Finding:
     return (
         replace(finding, severity="warning")
-        if finding.code == "missing" or (finding.code in ("gap", "nan") and finding.spans)
+        if finding.code == "missing" or (finding.code in ("gap", "nan", "lost") and finding.spans)
         else finding
     )
 
@@ -110,7 +112,10 @@ def _channel(
     yield from timing.rates(track, pace)
     yield from timing.gaps(track, pace, context, lag_ns)
     yield from timing.stamps(track, shape, context)
+    context.mask(track.name, track.where((track.reasons != 0) | track.has(Flag.DAMAGED)))
     yield from repeats(track, context)
     yield from values.absences(track, context)
     yield from values.saturation(track, context)
     yield from values.implausible(track, context)
+    yield from values.lost(track, context)
+    yield from jumps(track, context)

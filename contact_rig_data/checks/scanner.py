@@ -10,12 +10,12 @@ from contact_rig.errors import ConfigError
 from contact_rig.rig import Channel
 from contact_rig.samples import Floats, Mask, Samples, widen
 from contact_rig_data.checks.plateaus import PlateauFinder
-from contact_rig_data.checks.plausibility import Plausibility
 from contact_rig_data.checks.readings import Reader, Readings, norm
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_sync.clocks.envelope import BUCKET_NS
+from contact_rig_sync.validity.unusable import Reason, SampleJudge, plausible_bound
 
-# A limit is reached a hair early, since values pass through float32 and calibration matrices.
+# Sound clips a hair below full scale, where its largest whole number lies.
 _NEARLY = 0.999
 
 
@@ -29,7 +29,8 @@ class Scanner:
         self._columns: tuple[str, ...] = ()
         self._patterns: dict[tuple[int, ...], int] = {}
         self._finders: dict[int, PlateauFinder] = {}
-        self._plausibility = Plausibility(channel)
+        self._judge = SampleJudge(channel)
+        self._wild_peaks: dict[str, float] = {}
         self._received = 0, 0
         self._lost_colour = False
         self.count = 0
@@ -49,7 +50,9 @@ class Scanner:
             step = norm(np.diff(history[1:], axis=0)) if readings.step is None else readings.step
             self._keep(level=readings.level.astype(np.float32), step=step.astype(np.float32))
         self._keep(time=samples.time_ns.copy(), flags=flags, pattern=self._pattern(readings.values))
-        self._keep(envelope=self._envelope(samples))
+        reasons = self._judge.judge(samples)
+        self._note_peaks(samples, reasons & np.uint8(Reason.IMPLAUSIBLE) != 0)
+        self._keep(reasons=reasons, envelope=self._envelope(samples))
         self._follow_plateaus(readings.values, flags & np.uint8(Flag.REPEATED) == 0)
         first = self._received[0] if self.count else int(samples.receive_ns[0])
         self._received = first, int(samples.receive_ns[-1])
@@ -57,20 +60,30 @@ class Scanner:
 
     def track(self) -> Track:
         """The result, once there has been a sample. It ends the scan."""
-        if not self._channel.spec.is_image and self._limits() is None:
+        limits = len(self._channel.saturation or ())
+        if not self._channel.spec.is_image and limits not in (0, 1, len(self._columns)):
             raise ConfigError(
-                f"Channel '{self._name}': 'saturation' has {len(self._channel.saturation or ())} "
-                f"values. Give one, or one for each of {', '.join(self._columns)}."
+                f"Channel '{self._name}': 'saturation' has {limits} values. "
+                f"Give one, or one for each of {', '.join(self._columns)}."
             )
         whole = {key: np.concatenate(self._parts.pop(key)) for key in list(self._parts)}
         absent = np.ones((len(self._patterns), len(self._columns)), bool)
         for present, index in self._patterns.items():
             absent[index, list(present)] = False
         return Track(
-            *(self._name, self._channel, self._columns, whole["time"], whole["flags"]),
-            *(whole["level"], self._reader.measure, whole["step"], whole["pattern"], absent),
+            name=self._name,
+            channel=self._channel,
+            columns=self._columns,
+            time_ns=whole["time"],
+            flags=whole["flags"],
+            reasons=whole["reasons"],
+            level=whole["level"],
+            measure=self._reader.measure,
+            step=whole["step"],
+            pattern=whole["pattern"],
+            absent=absent,
             plateaus=[found for finder in self._finders.values() if (found := finder.plateau())],
-            wild_peaks=self._plausibility.peaks,
+            wild_peaks=self._wild_peaks,
             envelope=whole["envelope"],
             received_ns=self._received,
             unreadable=self._reader.unreadable,
@@ -91,23 +104,25 @@ class Scanner:
             Flag.ZERO: ((values == 0) | lacking).all(axis=1) & filled,
             Flag.UNSTAMPED: (samples.stamp_ns == 0) & ~readings.damaged,
             Flag.DAMAGED: readings.damaged,
-            Flag.AT_LIMIT: self._at_limit(values),
-            Flag.IMPLAUSIBLE: self._plausibility.beyond(values, readings.columns),
+            Flag.CLIPPED: self._clipped(values),
             Flag.REVERSED: (change[1:] * change[:-1] < 0).any(axis=1),
         }
         return np.asarray(sum(mask * int(flag) for flag, mask in masks.items()), np.uint8)
 
-    def _limits(self) -> Floats | None:
-        """One limit or one for each column; None if the rig gives another number of them."""
-        unless_given = 1.0 if self._channel.spec.is_sound else np.inf
-        limits = np.abs(self._channel.saturation or [unless_given])
-        return limits if len(limits) in (1, len(self._columns)) else None
-
-    def _at_limit(self, values: Floats) -> Mask:
-        limits = self._limits()
-        if limits is None or self._channel.spec.is_image:
+    def _clipped(self, values: Floats) -> Mask:
+        """Which blocks of sound have their peak, the first column, at the limit."""
+        if not self._channel.spec.is_sound:
             return np.zeros(len(values), bool)
-        return np.asarray(((np.abs(values) >= _NEARLY * limits) & (limits > 0)).any(axis=1))
+        limit = abs((self._channel.saturation or [1.0])[0])
+        return np.asarray((values[:, 0] >= _NEARLY * limit) & (limit > 0))
+
+    def _note_peaks(self, samples: Samples, is_wild: Mask) -> None:
+        if not is_wild.any():
+            return
+        sizes = np.nan_to_num(np.abs(samples.values[is_wild]), posinf=0).max(axis=0)
+        for name, size in zip(samples.columns, sizes.tolist(), strict=True):
+            if size > self._wild_peaks.get(name, plausible_bound(self._channel)):
+                self._wild_peaks[name] = size
 
     def _pattern(self, values: Floats) -> NDArray[np.uint32]:
         """For each sample, the number of the set of columns that it has."""

@@ -11,11 +11,15 @@ from contact_rig.rig import Channel
 from contact_rig.samples import Mask, Times
 from contact_rig.units import MILLISECOND
 from contact_rig_data.checks.finding import counted
-from contact_rig_data.checks.spans import Spans, lengths, runs
+from contact_rig_data.checks.spans import Spans, lengths, merged, runs
+from contact_rig_sync.validity.unusable import Reason, Reasons
 
 Singles = NDArray[np.float32]
 # Losing this many samples in a row, as loggers do now and then, is no error by itself.
 _BEARABLE_SAMPLES = 3.5
+# Samples that are further apart than both of these have an outage between them.
+_OUTAGE_NS = 100 * MILLISECOND
+_OUTAGE_PERIODS = 10
 
 
 class Flag(IntFlag):
@@ -25,9 +29,8 @@ class Flag(IntFlag):
     ZERO = 2
     UNSTAMPED = 4
     DAMAGED = 8
-    AT_LIMIT = 16
+    CLIPPED = 16  # Sound at full scale, which is still usable.
     REVERSED = 32  # Some column turned round, as noise makes it do all the time.
-    IMPLAUSIBLE = 64
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Track:
     """One channel's N samples, in the order they arrived.
 
     Attributes:
+        reasons: (N,) the ``Reason`` flags of the verdict that live frames get too.
         level: (N,) one number that shows what the channel felt or saw; ``measure`` says which.
         step: (N,) the distance from the sample before.
         pattern: (N,) the row of ``absent`` that each sample has.
@@ -60,6 +64,7 @@ class Track:
     columns: tuple[str, ...]
     time_ns: Times
     flags: NDArray[np.uint8]
+    reasons: Reasons
     level: Singles
     measure: str
     step: Singles
@@ -96,6 +101,17 @@ class Track:
         """Which samples have a flag."""
         return np.asarray(self.flags & np.uint8(flag) != 0)
 
+    def is_unusable(self, reason: Reason) -> Mask:
+        """Which samples the causal verdict rejects for a reason."""
+        return np.asarray(self.reasons & np.uint8(reason) != 0)
+
+    def rows_mask(self, rows: Spans) -> Mask:
+        """(N,) true in the runs of rows."""
+        change = np.zeros(len(self) + 1, np.int32)
+        np.add.at(change, rows[:, 0], 1)
+        np.add.at(change, rows[:, 1], -1)
+        return np.asarray(np.cumsum(change[:-1]) > 0)
+
     def during(self, rows: Spans) -> Spans:
         """The time that runs of rows take up."""
         ends = np.column_stack([self.time_ns[rows[:, 0]], self.time_ns[rows[:, 1] - 1]])
@@ -106,8 +122,17 @@ class Track:
         return spans
 
     def where(self, mask: Mask) -> Spans:
-        """The time that the true samples take up."""
-        return self.during(runs(mask))
+        """The time that the true samples take up: all of their times, and no other sample's."""
+        if not mask.any():
+            return runs(mask)
+        order = np.argsort(self.time_ns, kind="stable")
+        times = self.time_ns[order]
+        rows = np.flatnonzero(mask[order])
+        room_ns = np.append(times[1:], times[-1] + round(self.period_ns))[rows] - times[rows]
+        goes_on = np.append(np.diff(rows) == 1, False)
+        goes_on &= room_ns <= max(_OUTAGE_NS, _OUTAGE_PERIODS * self.period_ns)
+        length_ns = np.where(goes_on, room_ns, np.minimum(room_ns, round(self.period_ns)))
+        return merged(np.column_stack([times[rows], times[rows] + np.maximum(length_ns, 1)]))
 
     def amount(self, spans: Spans) -> str:
         """About how many samples fit in the spans, in words."""

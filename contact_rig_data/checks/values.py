@@ -12,6 +12,7 @@ from contact_rig_data.checks.spans import Spans, lengths, merged, runs
 from contact_rig_data.checks.timing import holes
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_data.wording import listed
+from contact_rig_sync.validity.unusable import Reason
 
 # A joint that comes back this often has a publisher of its own on a shared topic.
 _TAKING_TURNS = 10
@@ -29,6 +30,7 @@ def absences(track: Track, context: Context) -> Iterator[Finding]:
         return
     never = np.asarray(track.absent.all(axis=0))
     if never.all():
+        context.mask(track.name, track.where(np.ones(len(track), bool)))
         yield Finding("error", "nan", track.name, "None of its messages holds a value.")
         return
     yield from _never_there(track, never)
@@ -40,9 +42,19 @@ def absences(track: Track, context: Context) -> Iterator[Finding]:
         known[key] = known[key] if key in known else _lacking(track, column)
         if len(known[key]):
             faulty[track.columns[column]] = known[key]
-    if faulty:
-        text = f"It has no finite value of {listed(faulty, _MOST_NAMED)} in {{amount}}"
-        yield from context.loss(track, "nan", merged(np.vstack(list(known.values()))), text)
+    present = tuple(name for name, gone in zip(track.columns, never, strict=True) if not gone)
+    needed = set(track.channel.spec.needed_columns(present))
+    for is_needed in (True, False):
+        names = [name for name in faulty if (name in needed) == is_needed]
+        if not names:
+            continue
+        text = f"It has no finite value of {listed(names, _MOST_NAMED)} in {{amount}}"
+        spans = merged(np.vstack([faulty[name] for name in names]))
+        if is_needed:
+            yield from context.loss(track, "nan", spans, text, masks=True)
+        else:
+            fault = Fault("nan", track.name, spans, text, np.inf, np.inf, track.amount)
+            yield from context.weigh(fault)
 
 
 def _never_there(track: Track, never: Mask) -> Iterator[Finding]:
@@ -71,7 +83,7 @@ def _lacking(track: Track, column: int) -> Spans:
         return track.where(is_empty[track.pattern] & sound)
     rows = runs(absent)
     if not track.channel.spec.per_joint or not _takes_turns(track, column, absent, len(rows)):
-        return track.during(rows)
+        return track.where(absent)
     times = track.time_ns[~absent & sound]
     edges = np.array([[track.time_ns.min(), times.min()], [times.max(), track.time_ns.max()]])
     return np.vstack([holes(times), edges[lengths(edges) > 3 * np.median(np.diff(times))]])
@@ -87,17 +99,19 @@ def _takes_turns(track: Track, column: int, absent: Mask, returns: int) -> bool:
 
 def saturation(track: Track, context: Context) -> Iterator[Finding]:
     """Values at the rig's limits, and plateaus below them that look like clipping."""
-    at_limit = track.has(Flag.AT_LIMIT)
-    spans = track.where(at_limit)
     if track.channel.spec.is_sound:  # Clicks often clip, and keep their times.
+        spans = track.where(track.has(Flag.CLIPPED))
         yield from context.weigh(Fault("saturated", track.name, spans, "It clips", np.inf, np.inf))
         return
-    yield from context.loss(track, "saturated", spans, "It is at its saturation limit in {amount}")
+    at_limit = track.is_unusable(Reason.SATURATED)
+    text = "It is at its saturation limit in {amount}"
+    yield from context.loss(track, "saturated", track.where(at_limit), text, masks=True)
     plateaus = [p for p in track.plateaus if not at_limit[p.rows[:, 0]].all()]
     if plateaus:
         names = listed((f"{p.column} at {p.value:.6g}" for p in plateaus), _MOST_NAMED)
-        spans = merged(np.vstack([track.during(p.rows) for p in plateaus]))
-        yield from context.loss(track, "saturated", spans, f"It clips ({names}) in {{amount}}")
+        spans = track.where(track.rows_mask(np.vstack([p.rows for p in plateaus])))
+        text = f"It clips ({names}) in {{amount}}"
+        yield from context.loss(track, "saturated", spans, text, masks=True)
 
 
 def implausible(track: Track, context: Context) -> Iterator[Finding]:
@@ -105,5 +119,14 @@ def implausible(track: Track, context: Context) -> Iterator[Finding]:
     peaks = track.wild_peaks
     names = listed((f"{c} at {peaks[c]:.3g}" for c in track.columns if c in peaks), _MOST_NAMED)
     text = f"It reads beyond anything physical ({names}) in {{amount}}"
-    spans = track.where(track.has(Flag.IMPLAUSIBLE))
-    return context.weigh(Fault("implausible", track.name, spans, text, 0, 0, track.amount))
+    spans = track.where(track.is_unusable(Reason.IMPLAUSIBLE))
+    return context.weigh(Fault("implausible", track.name, spans, text, 0, 0, track.amount, True))
+
+
+def lost(track: Track, context: Context) -> Iterator[Finding]:
+    """Poses and hands that hold what a tracker sends when it sees nothing."""
+    what = "has all its keypoints at zero"
+    if track.channel.spec.quantity == "pose":
+        what = "is at exactly the origin, or its quaternion is no rotation,"
+    spans = track.where(track.is_unusable(Reason.LOST))
+    return context.loss(track, "lost", spans, f"It {what} in {{amount}}", masks=True)

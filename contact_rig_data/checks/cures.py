@@ -1,0 +1,95 @@
+"""What to do about each kind of finding. A finding may bring a more exact cure of its own."""
+
+_DRIVER = "Check the device, its cable and its driver's log."
+_CLOCK = (
+    "If the device has a clock of its own, give its channel 'clock: device' in the rig file. "
+    "Otherwise synchronise its host with PTP or chrony."
+)
+_STAMP = "Have the driver stamp each sample with the time at which it was measured."
+_TRACKING = "Improve the tracker's view and its calibration, and track the episode again."
+_OBJECT = "Check the object's mesh, its scale and its pose, and the hand's calibration."
+_TAPS = "Begin each session with a few taps that every sensor sees."
+
+CURES = {
+    # The session
+    "empty": "Name the topics with --rig.",
+    "silent": "Start its driver, or correct its 'topic' in the rig file.",
+    "truncated": "Run 'contact-rig recover' on it, and stop the recorder before the power.",
+    "unfinished": "End the episode in 'contact-rig review', or discard it.",
+    "crash": "Read the session's logs for the cause.",
+    "flagged": "Look at that moment in 'contact-rig review', and discard the episode if it is bad.",
+    "tolerance_loose": "Lower tolerance_ms in the rig file.",
+    # Timing
+    "misaligned": (
+        "Save this session with 'contact-rig export --retime'. For the next, measure the "
+        "latencies again with 'contact-rig calibrate latency'."
+    ),
+    "alignment_unverified": _TAPS,
+    "rate": "Set the driver's rate, lighten the load on its bus or host, or correct rate_hz.",
+    "gap": "Check its cable and the host's load, and publish it with reliable QoS.",
+    "unstamped": _STAMP,
+    "backwards": _STAMP,
+    "repeated_stamp": _STAMP,
+    "clock_offset": _CLOCK,
+    "clock_drift": _CLOCK,
+    "clock_jump": _CLOCK,
+    "unmapped": "Check the sync node's log.",
+    "recorder_clock": "Synchronise the recording host's clock, and lighten its load.",
+    # Values
+    "damaged": "Check its cable, the bandwidth of its bus and the recorder's disk.",
+    "nan": _DRIVER,
+    "frozen": _DRIVER,
+    "zeros": (
+        "Check its driver's log. An arm that estimates a wrench sends zeros near a singular pose, "
+        "so keep away from those."
+    ),
+    "dead_axis": "Check the sensor's cable and connector, and have it repaired if the axis stays.",
+    "saturated": "Press less hard, or choose a wider range or a lower gain.",
+    "implausible": "Check the driver's units, byte order and calibration.",
+    "lost": "Keep what is tracked in the tracker's view.",
+    "jump": (
+        "See with 'ros2 topic info --verbose' that only one node publishes these values. If so, "
+        "check the encoder or the tracker."
+    ),
+    "frame_changed": (
+        "See that only one node publishes on the topic, and keep its frame_id the same."
+    ),
+    "missing": "Correct 'joints' in the rig file, or what the driver publishes.",
+    "repeated": "Publish no faster than the device measures.",
+    "image_size": "Fix the image size in the camera driver's settings, so that a restart keeps it.",
+    "image_encoding": "Fix the encoding in the camera driver's settings.",
+    "undecoded": "Record JPEG, PNG or raw images, or name the true encoding with 'encoding'.",
+    "colour_lost": "Record the raw topic, or have the driver publish rgb8.",
+    # Commands
+    "constant_command": "Record the topic that the controller listens to.",
+    "command_order": "Correct 'joints' in the rig file.",
+    "command_late": (
+        "Check that it is the command and no copy of the state, and that its stamps and its "
+        "latency_ms are right."
+    ),
+    "command_backlog": (
+        "Lighten the load on the computer and the network, or send a stamped command."
+    ),
+    "undeclared_command": "Give it 'kind: joint_command' in the rig file.",
+    # Events and labels
+    "events_unverified": "Record a force or touch channel, and make a contact in the session.",
+    "events_unseen": "See that the sensor can sense the contacts. If so, measure its latency.",
+    "event_unconfirmed": "Correct or reject the events in 'contact-rig review'.",
+    "label_overlap": "Correct the labels in 'contact-rig review'.",
+    "label_missing": "Add the labels in 'contact-rig review'.",
+    # Hands and objects
+    "hand_size": "Publish the keypoints in metres, or import them with their unit.",
+    "bone_length": _TRACKING,
+    "hand_speed": _TRACKING,
+    "object_speed": _TRACKING,
+    "joint_angle": _TRACKING,
+    "hands_swapped": "Check each channel's 'hand' in the rig file, and that no image is mirrored.",
+    "views_disagree": "Calibrate the cameras and the trackers to one frame again.",
+    "penetration": _OBJECT,
+    "contact_contradicted": _OBJECT,
+    "force_closure": _OBJECT,
+    "contact_flicker": "Smooth the contact maps over time, or compute them again from the poses.",
+    "contact_map_size": "Name the mesh that the maps were made for, under 'objects'.",
+    "geometry_unverified": "Supply the mesh or the transform that is lacking.",
+    "views_unverified": "Supply the calibration or the transform that is lacking.",
+}
