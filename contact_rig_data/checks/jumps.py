@@ -14,7 +14,9 @@ def jumps(track: Track, context: Context) -> Iterator[Finding]:
     rows = runs(track.is_unusable(Reason.JUMP))
     before = rows[:, 0] - 1
     masked = context.unusable.get(track.name, spans_of([]))
-    was_masked = overlap(track.time_ns[before, None] + [0, 1], masked) > 0
+    was_masked = (
+        overlap(np.column_stack([track.time_ns[before], track.time_ns[before] + 1]), masked) > 0
+    )
     thaws = track.has(Flag.REPEATED)[before] & was_masked  # The freeze has its own finding.
     spans = track.where(track.rows_mask(rows[~thaws]))
     text = "It jumps further than any motion could take it, in {amount}"

@@ -65,8 +65,8 @@ def test_a_noisy_wrench_that_drops_to_exact_zeros():
 
 @pytest.mark.parametrize("sensor", ["dead band", "coarse counts", "simulated"])
 def test_a_wrench_that_may_rest_at_zero(sensor):
-    press = 10 * np.sin(2 * SECONDS).clip(min=0)[:, None] * np.ones(6)
-    noisy = np.roll(press, 50, axis=0) + noise(6, 0.4)
+    press = 10 * np.sin(2 * SECONDS + 1).clip(min=0)[:, None] * np.ones(6)
+    noisy = press + noise(6, 0.4)
     wrench = {
         "dead band": np.where(np.abs(noisy) > 2, noisy, 0),
         "coarse counts": np.rint(noisy),
