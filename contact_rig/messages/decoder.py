@@ -39,6 +39,8 @@ class Decoder:
         channel.check_type(name, schema.msgtype)
         self._name = name
         self._channel = channel
+        self._schema = schema
+        self._has_begun = False
         self._waiting: list[bytes] = []
         self._waiting_ns: list[int] = []
         self.waiting_for = ""
@@ -83,6 +85,7 @@ class Decoder:
         """
         received = np.array(receive_ns, np.int64)
         with self._naming_errors():
+            self._check_encoding(messages)
             self._rows.preview(messages, received)
             if self._waiting:
                 messages = [*self._waiting, *messages]
@@ -103,7 +106,15 @@ class Decoder:
     def skip(self, messages: Sequence[bytes], receive_ns: Times, until_ns: int) -> None:
         """As ``decode``, for messages whose own rows are not wanted."""
         with self._naming_errors():
+            self._check_encoding(messages)
             self._rows.skip(messages, receive_ns, until_ns)
+
+    def _check_encoding(self, messages: Sequence[bytes]) -> None:
+        """Only the first message is asked. A later one that differs from the rest is damaged."""
+        if not self._has_begun and len(messages):
+            if reason := self._schema.unsupported(messages[0]):
+                raise ChannelError(reason)
+            self._has_begun = True
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:

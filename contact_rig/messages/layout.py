@@ -70,7 +70,9 @@ class Layout:
         self._last_text = self._leaves = 0
         self._aligned = not schema.is_ros1
         if self._aligned and data[:2] not in (b"\0\0", b"\0\1"):
-            raise MalformedError(f"A {schema.msgtype} message is not plain CDR.")
+            raise MalformedError(
+                schema.unsupported(data) or f"A {schema.msgtype} message is not plain CDR."
+            )
         self._order: Literal["<", ">"] = ">" if self._aligned and data[1] == 0 else "<"
         self._position = 4 if self._aligned else 0
         self.fixed = [0, 1] if self._aligned else []

@@ -15,6 +15,16 @@ from contact_rig.messages.types import definition, standard_types
 
 # ROS 1, ROS 2 and IDL name one byte in these ways.
 _OCTETS = re.compile("'(byte|char|octet|u?int8)'")
+# The second byte of a DDS payload says how it is encoded, and its lowest bit the byte order.
+_OTHER_ENCODINGS = {
+    0x02: "CDR with a parameter list",
+    0x06: "XCDR2",
+    0x08: "XCDR2",
+    0x0A: "XCDR2",
+    0x10: "XCDR2",
+    0x12: "XCDR2",
+    0x14: "XCDR2",
+}
 
 
 class MalformedError(ChannelError):
@@ -69,8 +79,19 @@ class Schema:
                 return field
         return ""
 
+    def unsupported(self, data: bytes) -> str:
+        """Why a message cannot be read although it is not damaged; empty if there is no reason."""
+        if self.is_ros1 or len(data) < 4 or data[0] or (data[1] & ~1) not in _OTHER_ENCODINGS:
+            return ""
+        return (
+            f"{self.msgtype} is encoded as {_OTHER_ENCODINGS[data[1] & ~1]}, which is unsupported. "
+            "Have its publisher send plain CDR (XCDR1), as ROS 2 does by default."
+        )
+
     def decode(self, data: bytes) -> Any:
         """One message as an object."""
+        if reason := self.unsupported(data):
+            raise MalformedError(reason)
         read = self.types.deserialize_ros1 if self.is_ros1 else self.types.deserialize_cdr
         try:
             return read(data, self.msgtype)

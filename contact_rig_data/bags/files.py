@@ -11,9 +11,9 @@ from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, ScalarE
 
 from contact_rig.errors import BagError
 from contact_rig_data.bags.limits import MAX_METADATA_BYTES
+from contact_rig_data.bags.splits import SplitName, recordings
 
 SUFFIXES = (".mcap", ".db3", ".bag")
-_SPLIT = re.compile(r"_(\d{1,9})(?=\.(?:mcap|db3|bag)(?:\.zstd)?$)", re.IGNORECASE)
 _WANTED = ("message_count", "relative_file_paths")
 _MAX_DEPTH, _MAX_EVENTS = 16, 20_000
 
@@ -36,41 +36,66 @@ def list_bag(path: Path) -> Listing:
     """The files of a bag folder, or a bare file. Names in the metadata never lead out of it."""
     if not path.exists():
         raise BagError(f"{path} does not exist.")
-    found = {file for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file()}
-    # A file beside its own compressed copy is one that the recorder had not yet removed.
-    files = [f for f in found if suffix_of(f) in SUFFIXES and f.with_suffix("") not in found]
-    files = [file for file in files if file == path or not file.name.startswith("._")]
-    promised, listed = _read_metadata(path / "metadata.yaml")
-    series = {_series(name) for name in listed}
-    files = [file for file in files if _series(file.name) in series] or files
+    files = _bag_files(path)
     if not files:
         raise BagError(f"{path} is not a bag: expected .mcap, .db3 or .bag files.")
-    if len({_series(file.name) for file in files} - series) > 1:
-        names = ", ".join(sorted(file.name for file in files))
-        raise BagError(f"{path} holds several bags. Name one of them: {names}.")
-    files.sort(key=lambda file: (_number(file), file.name))
-    return Listing(files, promised, _missing(files) if path.is_dir() else [])
+    promised, listed = _read_metadata(path / "metadata.yaml")
+    own = _described(files, listed)
+    if not own:
+        own, *others = recordings(files)
+        if others:
+            names = ", ".join(sorted(file.name for file in files))
+            raise BagError(
+                f"{path} holds several bags. Give each a folder, or name one file: {names}."
+            )
+    return Listing(own, promised, _missing(own) if path.is_dir() else [])
 
 
 def earlier_splits(file: Path) -> list[Path]:
     """The splits of the same bag that lie beside ``file``, and come before it."""
-    others = file.parent.iterdir() if file.is_file() and _number(file) else ()
-    same = [other for other in others if _series(other.name) == _series(file.name)]
-    return sorted((other for other in same if _number(other) < _number(file)), key=_number)
+    if not file.is_file() or not _number(file):
+        return []
+    series = SplitName.of(file.name).series
+    files = [each for each in _bag_files(file.parent) if SplitName.of(each.name).series == series]
+    _, listed = _read_metadata(file.parent / "metadata.yaml")
+    for recording in (_described(files, listed), *recordings(files)):
+        if SplitName.of(file.name) in (SplitName.of(each.name) for each in recording):
+            return [each for each in recording if _number(each) < _number(file)]
+    return []
 
 
-def _series(name: str) -> str:
-    return _SPLIT.sub("", name).removesuffix(".zstd")
+def _bag_files(path: Path) -> list[Path]:
+    found = {file for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file()}
+    # A file beside its own compressed copy is one that the recorder had not yet removed.
+    files = [f for f in found if suffix_of(f) in SUFFIXES and f.with_suffix("") not in found]
+    return [file for file in files if file == path or not file.name.startswith("._")]
+
+
+def _described(files: list[Path], listed: set[str]) -> list[Path]:
+    """The files that the metadata lists, with the splits that were begun after it was written."""
+    names = {SplitName.of(name) for name in listed}
+    places = {(name.series, name.number) for name in names}
+    own = []
+    for recording in recordings(files):
+        splits = {file: SplitName.of(file.name) for file in recording}
+        is_begun = any(
+            split in names or (not split.date and (split.series, 0) in places)
+            for split in splits.values()
+        )
+        for file, split in splits.items():
+            if split in names or (is_begun and (split.series, split.number) not in places):
+                own.append(file)
+    return sorted(own, key=lambda file: (_number(file), file.name))
 
 
 def _number(file: Path) -> int:
-    return int(found[1]) if (found := _SPLIT.search(file.name)) else 0
+    return SplitName.of(file.name).number
 
 
 def _missing(files: list[Path]) -> list[str]:
     """The first split of each hole in the numbering."""
     holes = [one for one, other in pairwise(files) if _number(other) > _number(one) + 1]
-    return [_SPLIT.sub(f"_{_number(one) + 1}", one.name) for one in holes]
+    return [SplitName.of(file.name).following for file in holes]
 
 
 def _read_metadata(path: Path) -> tuple[int, set[str]]:
