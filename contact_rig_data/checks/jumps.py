@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.spans import overlap, runs, spans_of

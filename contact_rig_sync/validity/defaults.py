@@ -48,7 +48,7 @@ class DropToZero:
         first = len(self._before)
         table = np.concatenate([widen(self._before, values.shape[1]), values])
         self._before = table[-_HISTORY:]
-        is_zero = ~(np.abs(values) > 0).any(axis=1)
+        is_zero = np.asarray(~(np.abs(values) > 0).any(axis=1))
         for start, end in runs_of(is_zero) if is_zero.any() else ():
             if start > 0 or not self._zeros_in_a_row:
                 self._zeros_in_a_row = 0
@@ -94,7 +94,7 @@ class LeapToOrigin:
         table = np.concatenate([self._before, positions])
         self._before = table[-2:]
         lost = np.zeros(len(positions), bool)
-        at_origin = ~positions.any(axis=1)
+        at_origin = np.asarray(~positions.any(axis=1))
         for start, end in runs_of(at_origin) if at_origin.any() else ():
             earlier, last = table[start : start + 2]
             if last.any():  # Otherwise the run began in the block before.

@@ -161,5 +161,5 @@ class SampleJudge:
         reasons[rows[self._jumps.find(samples.time_ns[rows], places)]] = Reason.JUMP
 
 
-def _mark(reasons: Reasons, rows: Mask, reason: Reason) -> None:
+def _mark(reasons: Reasons, rows: Mask | np.bool_, reason: Reason) -> None:
     reasons[rows] |= np.uint8(reason)
