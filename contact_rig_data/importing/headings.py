@@ -1,6 +1,7 @@
 """Column names, and the units that stand in them or beneath them."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -53,7 +54,7 @@ def is_units_row(cells: list[str]) -> bool:
 
 def heading(number: int, text: str, unit_below: str) -> Heading:
     """Read a name such as ``Fx (N)`` or ``time_ms``."""
-    if match := _BRACKETED.fullmatch(text):
+    if match := _BRACKETED.fullmatch(unicodedata.normalize("NFKC", text)):
         return Heading(number, text, match[1] or text, unit_of(match[2]))
     for name, unit in _endings(text):
         is_axis = name.lower().endswith(("x", "y", "z"))

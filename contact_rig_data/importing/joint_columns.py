@@ -123,7 +123,7 @@ def _paired(source: Source, main: list[Heading], others: list[Heading], key: str
     if len(by_joint) == len(others) and sorted(joints) == sorted(by_joint):
         return [by_joint[joint] for joint in joints]
     raise ConfigError(
-        f"{source.file}: by their names, {listed(others)} hold a {key} and no position, but they "
+        f"{source.file}: by their names, {listed(others)} hold each joint's {key}, but they "
         f"do not match the joints {listed(main)}. Name the positions with columns=, and give "
         f"{key}= one column for each if you want them."
     )

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import TypeVar
@@ -16,7 +17,7 @@ from contact_rig_data.importing.encoders import encoder_for
 from contact_rig_data.importing.headings import Heading
 from contact_rig_data.importing.joint_columns import check_velocities
 from contact_rig_data.importing.scaling import to_si
-from contact_rig_data.importing.selection import time_column, value_groups
+from contact_rig_data.importing.selection import nanoseconds_column, time_column, value_groups
 from contact_rig_data.importing.source import Source
 from contact_rig_data.importing.stream import Stream
 from contact_rig_data.importing.table import Table
@@ -83,6 +84,9 @@ def _values(table: Table, columns: list[Heading], decimal: str) -> Floats:
 def _times(table: Table, source: Source, clock: Heading, decimal: str, notes: list[str]) -> Times:
     head = list(islice(table.rows(), _SAMPLE_ROWS))
     sample = [row.cells[clock.number - 1] for row in head]
+    fraction = nanoseconds_column(table, clock)
+    if fraction:
+        source = replace(source, unit="s")
     read = _read(
         table, head[0], clock, lambda _: time_reader(source, clock, sample, decimal, notes)
     )
@@ -95,8 +99,15 @@ def _times(table: Table, source: Source, clock: Heading, decimal: str, notes: li
         return time_ns
 
     for row in table.rows():
-        times.append(_read(table, row, clock, step))
+        extra_ns = _read(table, row, fraction, _nanoseconds) if fraction else 0
+        times.append(_read(table, row, clock, step) + extra_ns)
     return _checked(np.frombuffer(times, np.int64), f"{table.path}: column {clock}", notes)
+
+
+def _nanoseconds(cell: str) -> int:
+    if not cell.isdecimal() or len(cell) > len(str(SECOND - 1)):
+        raise ValueError("is not the nanoseconds of a stamp. Correct it, or remove the line.")
+    return int(cell)
 
 
 def _checked(times: Times, where: str, notes: list[str]) -> Times:

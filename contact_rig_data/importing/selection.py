@@ -9,7 +9,7 @@ from contact_rig_data.importing.source import Source
 from contact_rig_data.importing.table import Table
 from contact_rig_data.importing.units import SCALES
 
-_TIME = re.compile(r"t|ts|(.*time|.*stamp|date|elapsed|zeit|temps|sec(ond)?s?)([mun]?s|sec)?")
+_TIME = re.compile(r"t|ts|(.*time|.*stamp|date|elapsed|zeit|temps|sec(ond)?s?)([mun]?s|secs?)?")
 _COUNTER = re.compile(r"index|idx|sample|frame|(fieldheader)?seq|row|no|unnamed0")
 _FORCE = [rf".*(force|(?<![a-z])f){axis}" for axis in "xyz"]
 _TORQUE = [rf".*(torque|moment|tau|(?<![a-z])[tm]){axis}" for axis in "xyz"]
@@ -56,6 +56,15 @@ def _is_time(column: Heading) -> bool:
     return bool(_TIME.fullmatch(column.key)) or column.unit in SCALES["time"]
 
 
+def nanoseconds_column(table: Table, clock: Heading | None) -> Heading | None:
+    """The other half of a ROS stamp whose seconds are ``clock``, as in ``sec,nanosec``."""
+    match = re.fullmatch(r"(.*)secs?", clock.text.lower()) if clock else None
+    if not match:
+        return None
+    names = [match[1] + ending for ending in ("nanosec", "nanosecs", "nsec", "nsecs")]
+    return next((column for column in table.numeric if column.text.lower() in names), None)
+
+
 def time_column(table: Table, source: Source) -> Heading | None:
     """The column of times, or None if the rate gives them."""
     if source.time and source.time != "none":
@@ -63,6 +72,8 @@ def time_column(table: Table, source: Source) -> Heading | None:
     found = [] if source.time else [column for column in table.numeric if _is_time(column)]
     if not (found or source.time or source.rate):
         found = [column for column in table.headings if _is_time(column)]
+    halves = [nanoseconds_column(table, column) for column in found]
+    found = [column for column in found if column not in halves]
     if len(found) > 1:
         names = " and ".join(map(str, found))
         raise ConfigError(f"{table.path}: {names} may each be the time. Choose one with time=.")
@@ -80,7 +91,8 @@ def value_groups(table: Table, source: Source, clock: Heading | None, notes: lis
     given = {key: pick(table, text) for key, text in options.items() if text}
     if source.columns:
         return {"columns": pick(table, source.columns)} | given
-    taken = [clock, *(column for columns in given.values() for column in columns)]
+    taken = [clock, nanoseconds_column(table, clock)]
+    taken += [column for columns in given.values() for column in columns]
     free = [column for column in table.numeric if column not in taken]
     named = any(column.text for column in free)
     rest = [

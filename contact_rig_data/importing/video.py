@@ -46,7 +46,8 @@ def _payloads(source: Source, shift_ns: int) -> Iterator[tuple[int, bytes]]:
         stamp_ns = shift_ns + round(seconds * SECOND)
         form, settings = _GEL_FORMAT if source.spec.is_touch else _CAMERA_FORMAT
         buffer = io.BytesIO()
-        frame.to_image().save(buffer, form, **settings)
+        upright = frame.to_image().rotate(frame.rotation, expand=True)  # As a player shows it.
+        upright.save(buffer, form, **settings)
         fields = {
             "format": f"rgb8; {form} compressed bgr8",
             "data": np.frombuffer(buffer.getvalue(), np.uint8),

@@ -79,8 +79,8 @@ def _hands(
         return
     for side in SIDES:
         if annotation.get(f"{side}hand_kpts") and annotation.get(f"{side}hand_valid", True):
-            order = keypoint_order(NAMES, given.points) or list(range(KEYPOINTS))
-            yield side, _table(annotation[f"{side}hand_kpts"], order)
+            own = keypoint_order(NAMES, given.points) or list(range(KEYPOINTS))
+            yield side, _table(annotation[f"{side}hand_kpts"], own)
     if numbers := annotation.get("keypoints"):
         names = category.get("keypoints") or range(len(numbers) // 3)
         if order := keypoint_order([str(name) for name in names], given.points):

@@ -65,6 +65,15 @@ def test_times_keep_every_nanosecond(load, name, first, second):
     assert samples.stamp_ns.tolist() == [1709287200123456789, 1709287200133456789]
 
 
+@pytest.mark.parametrize(
+    "names", ["sec,nanosec", "header.stamp.secs,header.stamp.nsecs", "t_sec,t_nsec"]
+)
+def test_a_stamp_may_be_in_two_columns(load, names):
+    samples = load(f"{names},a\n1709287200,5,1\n1709287200,999999999,2\n1709287201,7,3\n")
+    assert (samples.stamp_ns - 1709287200 * 10**9).tolist() == [5, 999_999_999, 1_000_000_007]
+    assert samples.columns == ("position.a",)
+
+
 def test_a_unit_is_taken_from_the_rate_or_said_aloud(load):
     assert np.diff(load("t,a\n0,1\n10,2\n", "joints", "rate=100").stamp_ns) == [10**7]
     assert np.diff(load("t,a\n0,1\n0.002,2\n").stamp_ns) == [2 * 10**6]

@@ -44,6 +44,21 @@ def test_frames_keep_their_pixels_and_times(cli, tmp_path, film, kind, loss):
     assert np.abs(pixels - film[1]).max() <= loss
 
 
+def test_a_phones_video_is_turned_upright(cli, tmp_path):
+    av = pytest.importorskip("av", "18")
+    pixels = np.zeros((48, 64, 3), np.uint8)
+    pixels[:16, :16] = 255
+    with av.open(str(tmp_path / "phone.mov"), "w") as container:
+        track = container.add_stream("png", rate=25, width=64, height=48, pix_fmt="rgb24")
+        track.set_display_rotation(-90)
+        container.mux(track.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        container.mux(track.encode())
+    channel = "--channel", "eye", "tactile_image", tmp_path / "phone.mov"
+    assert cli("import", "--out", tmp_path / "s", *channel).status == 0
+    found = Recording(tmp_path / "s").read("eye").payloads[0].pixels()
+    np.testing.assert_array_equal(found, np.rot90(pixels, -1))
+
+
 def test_a_video_joins_a_dated_log(cli, tmp_path, film, log):
     result = cli(
         *("import", "--out", tmp_path / "s", "--initial-state", "contact", "--json"),

@@ -43,6 +43,7 @@ def test_values_that_cannot_be_si_are_refused_until_their_unit_is_given(
     [
         ("Tx (in-lbf)", POUND_INCH_NM),
         ("Tx [lbf·in]", POUND_INCH_NM),
+        ("Tx\uff08in-lbf\uff09", POUND_INCH_NM),
         ("Tx_in_lbs", POUND_INCH_NM),
         ("Tx (inch-pounds)", POUND_INCH_NM),
         ("Tx (ft-lb)", 12 * POUND_INCH_NM),
