@@ -19,6 +19,7 @@ class RunOptions:
         purpose: Only ``production`` needs a pass.
         gui: Where to open the panels, if at all. Without rqt, ``rqt`` is a window too.
         theme: The colours of that window.
+        original: The bag that is replayed. The plan sets it.
     """
 
     recorder: str = "auto"
@@ -30,6 +31,7 @@ class RunOptions:
     purpose: Literal["production", "preflight", "calibration"] = "production"
     gui: Literal["", "window", "rqt"] = ""
     theme: str = "system"
+    original: Path | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[\w-]{0,32}", self.operator):

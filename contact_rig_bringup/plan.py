@@ -80,17 +80,14 @@ def live_plan(rig: Path, out: Path | None, options: RunOptions = _DEFAULTS) -> P
 def replay_plan(rig: Path, out: Path | None, bag: Path, options: RunOptions = _DEFAULTS) -> Plan:
     """Play ``bag`` through the pipeline; the run ends with the bag.
 
-    A session's marks are replayed too, so its taxonomy, operator and consent carry over.
+    A session's marks are replayed too, so its taxonomy carries over. The recorder takes the
+    rest from the original.
     """
     playlist = Playlist(bag, load_rig(rig))
-    if session := playlist.session:
-        taxonomy = session.taxonomy and _scratch_file(yaml_text(asdict(session.taxonomy)))
-        options = replace(
-            options,
-            taxonomy=options.taxonomy or taxonomy or None,
-            operator=options.operator or session.provenance.operator,
-            consent=options.consent or session.provenance.consent,
-        )
+    options = replace(options, original=bag)
+    if playlist.session and playlist.session.taxonomy and not options.taxonomy:
+        taxonomy = _scratch_file(yaml_text(asdict(playlist.session.taxonomy)))
+        options = replace(options, taxonomy=taxonomy)
     nodes = _pipeline(rig, out, options, "replay", [SOURCE], playlist.topics)
     return _with_source(
         "contact_rig_bringup.replay", ("--bag", str(bag.resolve())), rig, out, nodes
@@ -134,7 +131,7 @@ def _pipeline(
         flags = options.flags("taxonomy", "plan", "operator")
         add(SESSION, "contact_rig_bringup.operator.node", *folder, *flags)
     if folder:
-        flags = options.flags("taxonomy", "operator", "consent", "override", "purpose")
+        flags = options.flags("taxonomy", "operator", "consent", "override", "purpose", "original")
         flags += "--source", source, "--recorder", choose_recorder(options.recorder)
         expected = _each("--expect", [topic.name for topic in played])
         add(RECORDER, "contact_rig_bringup.recorder.node", *folder, *flags, *expected)

@@ -15,6 +15,7 @@ _WORDS = {
     "copy": "in copies or replays of a session that is counted",
     "not_production": "in preflight or calibration sessions",
     "reference": "in reference sets",
+    "faulty": "that fail 'contact-rig check'; --keep-faulty counts them",
 }
 
 
@@ -32,18 +33,38 @@ def add_folders(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
+def add_keep_faulty(parser: argparse.ArgumentParser) -> None:
+    """Add ``--keep-faulty``. A command without it counts faulty episodes, and checks nothing."""
+    parser.add_argument(
+        "--keep-faulty",
+        action="store_true",
+        help="count the episodes that fail 'contact-rig check' too, as export then does",
+    )
+
+
 def open_holdings(args: argparse.Namespace, campaign: Campaign | None = None) -> Holdings:
     """The sessions that the arguments name. What is wrong with any of them is printed."""
     campaign = campaign or common_campaign(args.folders, args.campaign)
-    holdings = read_holdings(args.folders, campaign, _progress)
+    keep_faulty = getattr(args, "keep_faulty", True)
+    holdings = read_holdings(
+        args.folders, campaign, _progress, keep_faulty=keep_faulty, on_check=_announce_check
+    )
     for each in holdings.left_out:
         if each.reason == "unreadable":
             warn(f"{each.path} is not counted. {each.detail}")
         elif each.reason == "copy":
             warn(f"{each.path} is not counted, as it is a copy {each.detail}.")
+        elif each.reason == "faulty":
+            warn(f"{each.path} fails its check in {each.detail}.")
+        elif each.reason == "discarded" and each.detail:
+            warn(f"{each.path}: a reviewer discarded {each.detail}.")
     for text in holdings.warnings:
         warn(text)
     return holdings
+
+
+def _announce_check(path: Path) -> None:
+    print(f"Checking {path} for the first time. The result is kept.", file=sys.stderr, flush=True)
 
 
 def _progress(done: int, total: int) -> None:

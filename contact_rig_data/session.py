@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime, timezone
 from importlib import metadata
 from itertools import chain, islice
 from pathlib import Path
@@ -20,7 +21,6 @@ from contact_rig.messages.types import encode
 from contact_rig.rig import Rig, parse_rig
 from contact_rig.taxonomy import Taxonomy
 from contact_rig.topics import Topic
-from contact_rig.units import utc_now
 from contact_rig.yaml_schema import parse
 from contact_rig_data.bags.writer import Writer, yaml_text
 from contact_rig_data.meshes import check_meshes, copy_meshes, stored
@@ -41,6 +41,20 @@ def _versions() -> dict[str, str]:
     return versions
 
 
+def _now() -> str:
+    """To the microsecond, so that it tells a session from every other one."""
+    return datetime.now(timezone.utc).isoformat(timespec="microseconds")
+
+
+@dataclass(frozen=True)
+class Original:
+    """A recording that was replayed. A bag that is no session has only its ``id``."""
+
+    id: str
+    created: str = ""
+    operator: str = ""
+
+
 @dataclass(frozen=True)
 class Provenance:
     """Where a session came from. Sensor models and the capture method are in its rig.
@@ -49,6 +63,7 @@ class Provenance:
         source: ``live``, ``replay``, ``simulation`` or ``import``.
         operator: A pseudonym.
         override: Why it was recorded without a preflight pass.
+        originals: Of a replay, the recording that was replayed, after any that it came from.
     """
 
     source: str
@@ -58,8 +73,9 @@ class Provenance:
     consent: str = ""
     preflight: PreflightPass | None = None
     override: str = ""
-    created: str = field(default_factory=utc_now)
+    created: str = field(default_factory=_now)
     software: dict[str, str] = field(default_factory=_versions)
+    originals: tuple[Original, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -101,6 +117,8 @@ class Session:
         content = asdict(replace(self, rig=stored(self.rig)), dict_factory=_without_unset)
         if not self.rig.objects:  # Releases that know no objects can then read it.
             del content["rig"]["objects"]
+        if not self.provenance.originals:
+            del content["provenance"]["originals"]
         return yaml_text({"format_version": 0} | content)
 
     def encode(self) -> bytes:

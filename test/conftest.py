@@ -24,9 +24,10 @@ collect_ignore = ["rqt", "live/panels"] if qt_problem() else []
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
-    """Cached proposals stay out of the user's home."""
+    """Caches and the record of consent stay out of the user's home."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         yield
 
 

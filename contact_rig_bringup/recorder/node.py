@@ -17,7 +17,9 @@ from contact_rig_bringup.recorder.disk import MEGABYTE, DiskGauge, check_space, 
 from contact_rig_bringup.recorder.embedded import EmbeddedRecorder
 from contact_rig_bringup.recorder.selection import Selection
 from contact_rig_data.calibration import write_snapshots
+from contact_rig_data.campaign.inheritance import hand_down_consent, hand_down_discards, inherited
 from contact_rig_data.preflight import NoPassError, PreflightPass, find_pass
+from contact_rig_data.recording import Recording
 from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, Provenance, Session, check_new
 from contact_rig_sync.health import OK, WARN, Report, encode_reports
 
@@ -47,6 +49,7 @@ class Recorder:
         if not self._resumed:
             check_new(self._out)
             check_space(self._out, self._rig.record.reserve_mb)
+        self._original = Recording(self._args.original) if self._args.original else None
         self._description = runtime.publisher(topics.SESSION)
         self._diagnostics = runtime.publisher(topics.DIAGNOSTICS)
         self._selection = Selection(runtime.node, self._rig, self._args.expect)
@@ -79,6 +82,8 @@ class Recorder:
         if self._backend is not None:
             time.sleep(_DRAIN_S)
             self._backend.close()
+            if self._original:
+                hand_down_discards(self._original, self._out)
             try:
                 write_snapshots(self._out)
             except ContactRigError as error:
@@ -92,6 +97,8 @@ class Recorder:
         else:
             session = self._new_session()
             bag = session.create(self._out)
+            if self._original:
+                hand_down_consent(self._original, self._out)
             production = (self._args.source, self._args.purpose) == ("live", "production")
             if production and (absent := session.omissions()):
                 self._runtime.warn(f"The session's provenance lacks: {'; '.join(absent)}.")
@@ -123,6 +130,8 @@ class Recorder:
         provenance = Provenance(
             args.source, recorder, args.purpose, *people, self._pass(), args.override
         )
+        if self._original:
+            provenance = inherited(provenance, self._original)
         return Session(
             provenance, self._rig, load_taxonomy(args.taxonomy) if args.taxonomy else None
         )
@@ -169,6 +178,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in ("operator", "consent", "override"):
         parser.add_argument(f"--{name}", default="")
     parser.add_argument("--purpose", default="production")
+    parser.add_argument("--original", type=Path, help="the bag that is being replayed")
     parser.add_argument("--source", default="live", help="what the session says it came from")
     parser.add_argument(
         "--expect", action="append", default=[], metavar="TOPIC", help="wait for it, and record it"

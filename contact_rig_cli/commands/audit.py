@@ -14,7 +14,13 @@ from collections import Counter
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from contact_rig_cli.campaigns import account, add_folders, open_holdings, print_account
+from contact_rig_cli.campaigns import (
+    account,
+    add_folders,
+    add_keep_faulty,
+    open_holdings,
+    print_account,
+)
 from contact_rig_cli.output import print_json
 from contact_rig_data.campaign.audit import audit, verdict_of
 from contact_rig_data.campaign.location import Campaign, common_campaign
@@ -22,6 +28,7 @@ from contact_rig_data.campaign.location import Campaign, common_campaign
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_folders(parser)
+    add_keep_faulty(parser)
     parser.add_argument(
         "--use",
         choices=("commercial", "research"),

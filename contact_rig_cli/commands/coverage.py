@@ -3,7 +3,8 @@
 Episodes are counted by material and geometry, with empty cells shown, and by task, grasp type,
 outcome, failure cause, recovery and operator. The counts are compared with the campaign's
 targets, each operator with the rest, and teleoperation with force feedback with that without.
-Each session is read once; later runs use a cached summary until its bag or its labels change.
+The episodes are those that a default export takes. Each session is read and checked once; later
+runs use a cached summary until its bag or its labels change.
 
 example:
   contact-rig coverage sessions --plot coverage.png --plan next.yaml
@@ -14,7 +15,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from contact_rig_cli.campaigns import account, add_folders, open_holdings, print_account
+from contact_rig_cli.campaigns import (
+    account,
+    add_folders,
+    add_keep_faulty,
+    open_holdings,
+    print_account,
+)
 from contact_rig_cli.output import print_json, print_table, warn
 from contact_rig_data.campaign.comparison import (
     LEAST_EPISODES,
@@ -34,6 +41,7 @@ _LISTED = "task", "grasp_type", "outcome", "failure_cause", "recovery", "operato
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_folders(parser)
+    add_keep_faulty(parser)
     parser.add_argument(
         "--plot", type=Path, metavar="FILE", help="a .png, .svg or .pdf of the heat maps"
     )

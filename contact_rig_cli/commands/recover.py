@@ -10,9 +10,12 @@ example:
 import argparse
 from pathlib import Path
 
+from contact_rig.errors import ContactRigError
 from contact_rig.wording import counted
 from contact_rig_cli.options import BAG_HELP
 from contact_rig_cli.output import add_json, print_json, print_table, warn
+from contact_rig_data.campaign.inheritance import hand_down_consent, hand_down_discards
+from contact_rig_data.recording import Recording
 from contact_rig_data.recovery import recover
 
 
@@ -28,6 +31,12 @@ def run(args: argparse.Namespace) -> int:
         f"{source.name if source.is_dir() else source.stem}_recovered"
     )
     counts, original = recover(args.bag, out)
+    try:
+        source_recording = Recording(args.bag)
+        hand_down_consent(source_recording, out)
+        hand_down_discards(source_recording, out)
+    except ContactRigError as error:
+        warn(f"The copy may lack the original's discards or withdrawals of consent. {error}")
     if original.truncated:
         warn(original.shortfall)
     if args.json:

@@ -18,6 +18,7 @@ class Entry:
     Attributes:
         group: The object or the operator that is held out whole, if any.
         labels: What it was balanced by.
+        original: As ``EpisodeFacts.original``. Earlier releases did not record it.
     """
 
     session: str
@@ -28,6 +29,7 @@ class Entry:
     end_ns: int
     replayed: bool
     labels: dict[str, list[str]]
+    original: str = ""
 
     @property
     def key(self) -> Key:
@@ -71,6 +73,7 @@ class _State:
         self.new: list[Entry] = []
         self._groups = {entry.group: entry.split for entry in earlier if entry.group}
         self._spans = {(e.start_ns, e.end_ns, e.replayed): e.split for e in earlier}
+        self._originals = {(e.original, e.episode): e.split for e in earlier if e.original}
         self._objects = set(map(person, settings.test_objects))
         self._operators = set(map(person, settings.test_operators))
         for entry in self.latest.values():
@@ -90,6 +93,8 @@ class _State:
             return "train"
         if episode.key in self.latest:
             return self.latest[episode.key].split
+        if split := self._originals.get((episode.original, episode.index)):
+            return split
         span = episode.start_ns, episode.end_ns  # A replay shares these with its original.
         original = self._spans.get((*span, False)) if episode.replayed else None
         return original or self._spans.get((*span, True))
@@ -106,9 +111,10 @@ class _State:
         if before and (before.split, before.group) == (split, group):
             return
         span = episode.start_ns, episode.end_ns, episode.replayed
-        entry = Entry(
-            episode.session, episode.index, split, group, *span, self.dealer.labels_of(episode)
-        )
+        labels = self.dealer.labels_of(episode)
+        entry = Entry(episode.session, episode.index, split, group, *span, labels, episode.original)
+        if episode.original:
+            self._originals[episode.original, episode.index] = split
         self.new.append(entry)
         self._spans[span] = split
         if group:

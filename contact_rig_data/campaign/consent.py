@@ -1,17 +1,23 @@
-"""Withdrawals of consent. Every record in or above a bag counts, whatever campaign is chosen."""
+"""Withdrawals of consent, and where a bag's are found, whatever campaign is chosen.
+
+They are in the records in and above the bag, in those in and above what it was made from, and in
+the user's own record, which knows a session by when it was created and so finds any copy of it.
+"""
 
 import time
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from contact_rig.errors import ConfigError
-from contact_rig_data.campaign.ledger import append_lines, locked, read_lines
+from contact_rig.folders import state_folder
+from contact_rig_data.campaign.ledger import Line, append_lines, locked, read_lines
 from contact_rig_data.campaign.location import Campaign, folders_above
 
 CONSENT_FILE = "consent.jsonl"
+ANCESTORS_FILE = "derived_from.jsonl"
 _TYPES = {"operator": str, "withdrawn": bool, "time_ns": int, "note": str}
 
 
@@ -35,6 +41,35 @@ class Decision:
         with locked(folder / CONSENT_FILE):
             append_lines(folder / CONSENT_FILE, [asdict(self)])
 
+    def record_for_user(self, created: Iterable[str]) -> None:
+        """Append it to the user's own record, for the sessions that were created at those times."""
+        path = _user_file()
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise ConfigError(f"Cannot write {path}: {error.strerror}.") from error
+        with locked(path):
+            append_lines(path, [asdict(self) | {"sessions": sorted(set(created))}])
+
+
+def record_ancestors(folder: Path, ancestors: Iterable[Path]) -> None:
+    """Note in a new recording's folder where the recordings that it was made from are."""
+    known = ancestors_of(folder)
+    with locked(folder / ANCESTORS_FILE):
+        lines = [{"path": str(path)} for path in ancestors if path not in known]
+        append_lines(folder / ANCESTORS_FILE, lines)
+
+
+def ancestors_of(bag: Path) -> list[Path]:
+    """Where the recordings were from which a bag, or the session around it, was made."""
+    real = bag.resolve()
+    files = (folder / ANCESTORS_FILE for folder in (real, *real.parents[:2]))
+    return [Path(line["path"]) for file in files for line in read_lines(file, {"path": str})]
+
+
+def _user_file() -> Path:
+    return state_folder("consent") / CONSENT_FILE
+
 
 class Consent:
     """The decisions that bear on bags. Each folder's record is read once."""
@@ -44,30 +79,58 @@ class Consent:
         self._always = [folder for path in own if path for folder in folders_above(path)]
         self._read: dict[Path, list[Decision]] = {}
 
-    def decisions(self, bags: Iterable[Path]) -> dict[str, Decision]:
-        """Each ``person``'s latest decision. Of two at the same time, a withdrawal counts."""
-        folders = {*self._always, *(folder for bag in bags for folder in folders_above(bag))}
+    def decisions(self, bags: Iterable[Path], created: Collection[str] = ()) -> dict[str, Decision]:
+        """Each ``person``'s latest decision. Of two at the same time, a withdrawal counts.
+
+        ``created`` is the bags' ``creation_times``.
+        """
+        places = [place for bag in bags for place in (bag, *ancestors_of(bag))]
+        folders = {*self._always, *(folder for place in places for folder in folders_above(place))}
         found = [decision for folder in folders for decision in self._in(folder)]
+        found += [decision for when in created for decision in self._of_user.get(when, ())]
         found.sort(key=lambda decision: (decision.time_ns, decision.withdrawn))
         return {person(decision.operator): decision for decision in found}
 
-    def withdrawn(self, bags: Iterable[Path]) -> frozenset[str]:
+    def withdrawn(self, bags: Iterable[Path], created: Collection[str] = ()) -> frozenset[str]:
         """Each ``person`` whose consent is withdrawn."""
-        return frozenset(name for name, last in self.decisions(bags).items() if last.withdrawn)
+        decisions = self.decisions(bags, created)
+        return frozenset(name for name, last in decisions.items() if last.withdrawn)
 
-    def decide(self, operator: str, withdrawn: bool, note: str, bags: Iterable[Path]) -> Decision:
+    def decide(
+        self,
+        operator: str,
+        withdrawn: bool,
+        note: str,
+        bags: Iterable[Path],
+        created: Collection[str],
+    ) -> Decision:
         """A decision that comes after all known ones, even if a clock was wrong."""
-        last = self.decisions(bags).get(person(operator))
+        last = self.decisions(bags, created).get(person(operator))
         time_ns = max(time.time_ns(), last.time_ns + 1 if last else 0)
         return Decision(operator, withdrawn, time_ns, note)
 
     def _in(self, folder: Path) -> list[Decision]:
         if folder not in self._read:
-            lines = read_lines(folder / CONSENT_FILE, _TYPES)
-            if not all(person(line["operator"]) and 0 <= line["time_ns"] < 2**63 for line in lines):
-                raise ConfigError(
-                    f"{folder / CONSENT_FILE} has a decision without an operator or a valid time. "
-                    "Repair it, or restore the file from a backup."
-                )
-            self._read[folder] = [Decision(*(line[key] for key in _TYPES)) for line in lines]
+            path = folder / CONSENT_FILE
+            self._read[folder] = [_decision(line, path) for line in read_lines(path, _TYPES)]
         return self._read[folder]
+
+    @cached_property
+    def _of_user(self) -> dict[str, list[Decision]]:
+        """The user's own record, by when each session was created."""
+        path = _user_file()
+        by_session: dict[str, list[Decision]] = {}
+        for line in read_lines(path, {**_TYPES, "sessions": list}):
+            decision = _decision(line, path)
+            for created in line["sessions"]:
+                by_session.setdefault(str(created), []).append(decision)
+        return by_session
+
+
+def _decision(line: Line, path: Path) -> Decision:
+    if not person(line["operator"]) or not 0 <= line["time_ns"] < 2**63:
+        raise ConfigError(
+            f"{path} has a decision without an operator or a valid time. "
+            "Repair it, or restore the file from a backup."
+        )
+    return Decision(*(line[key] for key in _TYPES))

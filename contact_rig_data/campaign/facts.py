@@ -1,20 +1,18 @@
 """What a campaign needs to know of a session and its episodes, as plain data."""
 
-import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
 from typing import Any
 
 from contact_rig import topics
 from contact_rig.episodes import Episode
 from contact_rig.units import SECOND
 from contact_rig_data.campaign.consent import person
+from contact_rig_data.campaign.lineage import original_id, provenance_of
 from contact_rig_data.labels.view import taxonomy_of
 from contact_rig_data.recording import Recording
 
 RECOVERIES = ("recovered", "not_recovered", "not_attempted")
-_OPENING = 256
 _SEVERAL = "operators", "grasp_type", "failure_cause", "recovery"
 
 
@@ -25,9 +23,10 @@ class EpisodeFacts:
     Attributes:
         session: The ``session_id``.
         operator: The episode's own, or else the session's.
-        operators: Both of these, as ``person`` gives them.
+        operators: Both of these, and those of what it is a replay of, as ``person`` gives them.
         failure_cause, recovery: The cause of each failure, and one of ``RECOVERIES`` for it.
         force_n: The peak force, where it has been measured.
+        original: The ``original_id``, which its copies and replays share.
     """
 
     session: str
@@ -53,6 +52,7 @@ class EpisodeFacts:
     method: str = ""
     force_feedback: bool | None = None
     force_n: float | None = None
+    original: str = ""
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "EpisodeFacts":
@@ -82,20 +82,6 @@ class EpisodeFacts:
         return any(name in people for name in self.operators)
 
 
-def session_id(recording: Recording) -> str:
-    """A digest of the bag's first messages, which survives moving, relabelling and recovery."""
-    reader = recording.reader
-    stream = reader.messages()
-    opening = list(islice(stream, _OPENING))
-    opening += takewhile(lambda message: message.time_ns == opening[-1].time_ns, stream)
-    for name in {topics.SESSION.name, topics.MARKS.name} & reader.topics.keys():
-        opening += islice(reader.messages([name]), 1)
-    digest = hashlib.sha256()
-    for message in sorted(opening, key=lambda m: (m.time_ns, m.topic, bytes(m.data))):
-        digest.update(f"{message.topic} {message.time_ns} ".encode() + message.data)
-    return digest.hexdigest()[:16]
-
-
 def origin_of(recording: Recording) -> str:
     """The session's source; empty for a bare bag. The simulator's truth outlives a replay."""
     if topics.TRUTH.name in recording.reader.topics:
@@ -107,7 +93,8 @@ def episode_facts(
     recording: Recording, episodes: Iterable[Episode], session: str
 ) -> list[EpisodeFacts]:
     """The facts that need no sensor data. The only tracked object stands in for a marked one."""
-    provenance = recording.session.provenance if recording.session else None
+    provenance = provenance_of(recording)
+    earlier = [each.operator for each in provenance.originals] if provenance else []
     host, capture = provenance.operator if provenance else "", recording.rig.capture
     tracked = {recording.rig.object_of(name) for name in recording.rig.of_kind("object_pose")}
     only = "".join(tracked & recording.rig.objects.keys()) if len(tracked) == 1 else ""
@@ -119,7 +106,7 @@ def episode_facts(
             *(session, e.index, e.start_ns, e.end_ns, e.task, e.outcome, e.object),
             **(vars(objects[e.object]) if e.object in objects else {}),
             operator=e.operator or host,
-            operators=_distinct(map(person, (e.operator, host))),
+            operators=_distinct(map(person, (e.operator, host, *earlier))),
             grasp_type=_distinct(span.label for span in e.grasp_types),
             failure_cause=tuple(failure.cause for failure in e.failures),
             recovery=tuple(names[failure.recovered] for failure in e.failures),
@@ -130,6 +117,7 @@ def episode_facts(
             rig=recording.rig.name,
             method=capture.method or "",
             force_feedback=capture.force_feedback,
+            original=original_id(provenance, session),
         )
         for e in episodes
     ]

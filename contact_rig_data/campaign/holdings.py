@@ -1,6 +1,7 @@
 """What a campaign holds: the episodes that count, and an account of all that do not."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,23 +11,25 @@ from contact_rig.errors import BagError, ContactRigError
 from contact_rig.taxonomy import Taxonomy, load_taxonomy
 from contact_rig.taxonomy.files import default_taxonomy
 from contact_rig_data.campaign.cache import SummaryCache
-from contact_rig_data.campaign.consent import Consent, person
+from contact_rig_data.campaign.consent import Consent, ancestors_of, person
+from contact_rig_data.campaign.counting import Candidate, Count, Exclusion, count_episodes
 from contact_rig_data.campaign.discovery import find_bags
 from contact_rig_data.campaign.facts import EpisodeFacts
 from contact_rig_data.campaign.location import Campaign, common_campaign
 from contact_rig_data.campaign.summary import SessionSummary
 from contact_rig_data.campaign.tally import Tally, vocabulary_of
 
-Reason = Literal["discarded", "withdrawn", "copy", "not_production", "reference", "unreadable"]
+Reason = Exclusion | Literal["copy", "faulty", "unreadable"]
 
 
 @dataclass(frozen=True)
 class Member:
-    """A session, with those of its episodes that count."""
+    """A session, with those of its episodes that count, and those that would but for ``check``."""
 
     path: Path
     summary: SessionSummary
     episodes: list[EpisodeFacts] = field(default_factory=list)
+    faulty: list[EpisodeFacts] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -86,9 +89,19 @@ def read_holdings(
     paths: Sequence[Path],
     campaign: Campaign | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    *,
+    keep_faulty: bool = True,
+    on_check: Callable[[Path], None] = lambda path: None,
 ) -> Holdings:
-    """Summarise every session in and under ``paths``. It is an error if none can be read."""
-    bags, cache = find_bags(paths), SummaryCache()
+    """Summarise every session in and under ``paths``. It is an error if none can be read.
+
+    Args:
+        progress: Is told how many sessions are done, and of how many, while any has to be read.
+        keep_faulty: If false, the episodes that ``check`` fails do not count.
+        on_check: Is told of each session that has to be checked for that.
+    """
+    bags = find_bags(paths)
+    cache = SummaryCache()
     found = Holdings(campaign or common_campaign(paths))
     for done, path in enumerate(bags):
         try:
@@ -101,65 +114,97 @@ def read_holdings(
             progress(done + 1, len(bags))
     if not found.readable:
         raise BagError(f"No session can be read. {found.left_out[0].detail}")
-    consent, spellings = Consent(found.campaign), dict[str, str]()
-    for member, copies in _originals(found):
-        people = consent.withdrawn([member.path, *copies])
-        kept = [_respelled(e, spellings) for e in _admitted(member, people, found.left_out)]
-        found.members.append(replace(member, episodes=kept))
+    counts = count_episodes(_candidates(found))
+    spellings: dict[str, str] = {}
+    pairs = zip(found.readable, counts, strict=True)
+    for member, count in sorted(pairs, key=lambda pair: pair[0].summary.extent[1]):
+        if whole := _left_out_whole(member, count):
+            found.left_out.append(whole)
+            continue
+        kept = [episode for episode in member.episodes if episode.index not in count.excluded]
+        found.left_out += _left_out_episodes(member, count)
+        counted = replace(member, episodes=[_respelled(e, spellings) for e in kept])
+        if kept and not keep_faulty:
+            counted = _without_faulty(counted, cache, on_check, found.left_out)
+        found.members.append(counted)
     found.measured = cache.measured
-    found.warnings += [cache.trouble] * bool(cache.trouble)
+    if cache.trouble:
+        found.warnings.append(cache.trouble)
     return found
 
 
-def _originals(found: Holdings) -> list[tuple[Member, list[Path]]]:
-    """Each recording once, with where its copies are. Whole and original ones are preferred."""
-    chosen: list[tuple[Member, list[Path]]] = []
-    by_id: dict[str, list[tuple[Member, list[Path]]]] = {}
-    by_spans: dict[object, tuple[Member, list[Path]]] = {}
+def _candidates(found: Holdings) -> list[Candidate]:
+    consent = Consent(found.campaign)
     references = set(found.campaign.references.values())
-    for member in sorted(found.readable, key=lambda m: (_replayed(m), m.summary.truncated)):
-        own, spans = member.summary, tuple((e.start_ns, e.end_ns) for e in member.episodes)
-        twins = [
-            t for t in by_id.get(own.id, ()) if own.truncated or t[0].summary.extent == own.extent
-        ]
-        twins += [by_spans[spans]] if _replayed(member) and spans in by_spans else []
-        if own.purpose != "production":
-            found.left_out.append(LeftOut(member.path, "not_production", len(spans), own.purpose))
-        elif member.path.resolve() in references:
-            found.left_out.append(LeftOut(member.path, "reference", len(spans)))
-        elif twins:
-            first, copies = twins[0]
-            copies.append(member.path)
-            differs = not _replayed(member) and _labels(first) != _labels(member)
-            detail = f"of {first.path}" + ", whose labels differ and are used" * differs
-            found.left_out.append(LeftOut(member.path, "copy", len(spans), detail))
-        else:
-            chosen.append((member, []))
-            by_id.setdefault(own.id, []).append(chosen[-1])
-            by_spans.setdefault(spans, chosen[-1])
-    return sorted(chosen, key=lambda pair: pair[0].summary.extent[1])
+    return [
+        Candidate(
+            path=member.path,
+            session=member.summary.id,
+            episodes=member.episodes,
+            decided_ns=member.summary.decided_ns,
+            extent=member.summary.extent,
+            truncated=member.summary.truncated,
+            channels=frozenset(member.summary.channels),
+            ancestors=len(ancestors_of(member.path)),
+            purpose=member.summary.purpose,
+            is_reference=member.path.resolve() in references,
+            withdrawn=consent.withdrawn([member.path], member.summary.created),
+        )
+        for member in found.readable
+    ]
 
 
-def _labels(member: Member) -> list[EpisodeFacts]:
-    """An inferred rig is named after its bag, which a copy need not be."""
-    return [replace(episode, rig="") for episode in member.episodes]
+def _left_out_whole(member: Member, count: Count) -> LeftOut | None:
+    """The entry for a session that is none of the campaign's own."""
+    size = len(member.episodes)
+    if "not_production" in count.excluded.values():
+        return LeftOut(member.path, "not_production", size, member.summary.purpose)
+    if "reference" in count.excluded.values():
+        return LeftOut(member.path, "reference", size)
+    if count.copy_of is None:
+        return None
+    detail = f"of {count.copy_of.path}"
+    is_same_bag = count.copy_of.session == member.summary.id
+    if is_same_bag and _labels(count.copy_of.episodes) != _labels(member.episodes):
+        detail += ", whose labels differ and are used"
+    return LeftOut(member.path, "copy", size, detail)
 
 
-def _replayed(member: Member) -> bool:
-    return any(episode.replayed for episode in member.episodes[:1])
+def _labels(episodes: Sequence[EpisodeFacts]) -> list[EpisodeFacts]:
+    """An inferred rig is named after its bag, which a copy need not be. Discards are shared."""
+    return [replace(episode, rig="", discarded=False) for episode in episodes]
 
 
-def _admitted(
-    member: Member, people: frozenset[str], left_out: list[LeftOut]
-) -> Iterable[EpisodeFacts]:
-    allowed = [episode for episode in member.episodes if not episode.is_by(people)]
-    kept = [episode for episode in allowed if not episode.discarded]
-    lost: dict[Reason, int] = {
-        "withdrawn": len(member.episodes) - len(allowed),
-        "discarded": len(allowed) - len(kept),
-    }
-    left_out += [LeftOut(member.path, reason, count) for reason, count in lost.items() if count]
-    return kept
+def _left_out_episodes(member: Member, count: Count) -> Iterator[LeftOut]:
+    reasons = Counter(count.excluded.get(episode.index) for episode in member.episodes)
+    if reasons["withdrawn"]:
+        yield LeftOut(member.path, "withdrawn", reasons["withdrawn"])
+    if reasons["discarded"]:
+        elsewhere = (f"episode {i} in its copy {path}" for i, path in count.discarded_in.items())
+        yield LeftOut(member.path, "discarded", reasons["discarded"], ", ".join(elsewhere))
+
+
+def _without_faulty(
+    member: Member,
+    cache: SummaryCache,
+    on_check: Callable[[Path], None],
+    left_out: list[LeftOut],
+) -> Member:
+    """The session with only the episodes that pass ``check``. The others go to ``left_out``."""
+    path = member.path
+    try:
+        faults = cache.faults(path, lambda: on_check(path))
+    except ContactRigError as error:
+        left_out.append(LeftOut(path, "unreadable", None, str(error)))
+        return replace(member, episodes=[])
+    faulty = [episode for episode in member.episodes if episode.index in faults]
+    failed = [episode.index for episode in faulty]
+    if failed:
+        errors = sorted({error for index in failed for error in faults[index]})
+        detail = f"episode(s) {', '.join(map(str, failed))}: {', '.join(errors)}"
+        left_out.append(LeftOut(path, "faulty", len(failed), detail))
+    sound = [episode for episode in member.episodes if episode.index not in faults]
+    return replace(member, episodes=sound, faulty=faulty)
 
 
 def _respelled(episode: EpisodeFacts, spellings: dict[str, str]) -> EpisodeFacts:

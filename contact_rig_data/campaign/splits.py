@@ -118,7 +118,8 @@ def _read(path: Path) -> tuple[SplitSettings | None, list[Entry]]:
             text = json.dumps(line["settings"], ensure_ascii=False)
             settings = parse(SplitSettings, text, f"{path}, in its settings")
         elif settings and _is_entry(line):
-            entries.append(Entry(**{name: line[name] for name in _ENTRY}))
+            original = str(line.get("original", ""))
+            entries.append(Entry(**{name: line[name] for name in _ENTRY}, original=original))
         else:
             raise ConfigError(
                 f"{path} is not a record of splits, as it has the line {json.dumps(line):.200}. "

@@ -13,10 +13,11 @@ from contact_rig_data.campaign.facts import (
     EpisodeFacts,
     episode_facts,
     origin_of,
-    session_id,
 )
 from contact_rig_data.campaign.forces import peak_forces
+from contact_rig_data.campaign.lineage import creation_times, provenance_of, session_id
 from contact_rig_data.labels import read_labels
+from contact_rig_data.labels.discards import decision_times
 from contact_rig_data.labels.view import taxonomy_of
 from contact_rig_data.recording import Recording
 
@@ -32,7 +33,9 @@ class SessionSummary:
         extent: The bag's message count, and its first and last receive time.
         taxonomy_json: Empty if it has no taxonomy, and its episodes need none.
         objects: Those whose pose or contacts it records.
-        kinds: Of its rig's channels.
+        kinds, channels: Of its rig's channels, the kinds and the names.
+        created: Its ``creation_times``.
+        decided_ns: By episode index, when a reviewer last discarded or restored it.
     """
 
     id: str
@@ -46,6 +49,9 @@ class SessionSummary:
     taxonomy_json: str
     objects: list[str]
     kinds: list[str]
+    channels: list[str]
+    created: list[str]
+    decided_ns: dict[int, int]
     episodes: list[EpisodeFacts]
     warnings: list[str]
 
@@ -54,7 +60,9 @@ class SessionSummary:
         """Read a session. Its sensor data is not read if ``known`` has every episode's span."""
         recording = Recording(path)
         reader, session, name = recording.reader, recording.session, session_id(recording)
-        facts = episode_facts(recording, read_labels(recording).episodes, name)
+        labels = read_labels(recording)
+        provenance = provenance_of(recording)
+        facts = episode_facts(recording, labels.episodes, name)
         peaks, warnings = dict(known or {}), [reader.shortfall] * reader.truncated
         spans = [span for e in facts if (span := (e.start_ns, e.end_ns)) not in peaks]
         try:
@@ -69,15 +77,18 @@ class SessionSummary:
             extent=[reader.count, *(reader.span or (0, 0))],
             truncated=reader.truncated,
             origin=origin_of(recording),
-            purpose=session.provenance.purpose if session else "production",
-            operator=session.provenance.operator if session else "",
-            consent=session.provenance.consent if session else "",
+            purpose=provenance.purpose if provenance else "production",
+            operator=provenance.operator if provenance else "",
+            consent=provenance.consent if provenance else "",
             licence=recording.rig.capture.licence,
             taxonomy_json=json.dumps(asdict(taxonomy_of(recording)), ensure_ascii=False)
             if labelled
             else "",
             objects=sorted(set(tracked) & recording.rig.objects.keys()),
             kinds=sorted({channel.kind for channel in recording.rig.channels.values()}),
+            channels=list(recording.rig.channels),
+            created=creation_times(provenance),
+            decided_ns=decision_times(labels.decisions),
             episodes=[replace(e, force_n=peaks.get((e.start_ns, e.end_ns))) for e in facts],
             warnings=[text.replace(str(path), "The bag") for text in warnings],
         )
@@ -86,7 +97,8 @@ class SessionSummary:
     def from_json(cls, content: dict[str, Any]) -> "SessionSummary":
         """The inverse of ``to_json``."""
         episodes: Any = list(map(EpisodeFacts.from_json, content["episodes"]))
-        return cls(**(content | {"episodes": episodes}))
+        decided_ns = {int(index): time_ns for index, time_ns in content["decided_ns"].items()}
+        return cls(**(content | {"episodes": episodes, "decided_ns": decided_ns}))
 
     def to_json(self) -> dict[str, Any]:
         """Plain data."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from contact_rig.errors import ConfigError, choices
 from contact_rig_data.campaign.consent import Consent, person
-from contact_rig_data.campaign.holdings import Holdings
+from contact_rig_data.campaign.holdings import Holdings, Member
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class Standing:
 
 def standings(holdings: Holdings, paths: Sequence[Path]) -> list[Standing]:
     """Every operator with an episode or a decision. Episodes without one are under no name."""
-    decisions = Consent(holdings.campaign).decisions(_everywhere(holdings, paths))
+    decisions = Consent(holdings.campaign).decisions(
+        _everywhere(holdings, paths), _created(holdings.readable)
+    )
     names = {name: decision.operator for name, decision in decisions.items()}
     references: dict[str, set[str]] = {name: set() for name in names}
     counts, members = Counter[str](), {member.path for member in holdings.members}
@@ -55,17 +57,19 @@ def record_decision(
 ) -> tuple[list[Path], list[str]]:
     """Write it in the campaign's folder, in ``paths``, and in each of the operator's sessions.
 
-    So it also holds for sessions that are added, and goes with one that is moved. Returns the
-    folders that have it, and warnings. It is an error if one of their sessions stays uncovered.
+    So it also holds for sessions that are added, and goes with one that is moved. The
+    user's own record gets it too, for copies that lie elsewhere. Returns the folders that have
+    it, and warnings. It is an error if one of their sessions stays uncovered.
     """
     decision = Consent(holdings.campaign).decide(
-        operator, withdrawn, note, _everywhere(holdings, paths)
+        operator, withdrawn, note, _everywhere(holdings, paths), _created(holdings.readable)
     )
-    theirs = [
-        member.path
+    members = [
+        member
         for member in holdings.readable
         if any(episode.is_by([person(operator)]) for episode in member.episodes)
     ]
+    theirs = [member.path for member in members]
     top = [holdings.campaign.file.parent] if holdings.campaign.file else []
     folders = (p.resolve() if p.is_dir() else p.resolve().parent for p in (*top, *paths, *theirs))
     written, warnings = [], []
@@ -75,6 +79,10 @@ def record_decision(
             written.append(folder)
         except ConfigError as error:
             warnings.append(f"{error} If that folder is moved, the record will not go with it.")
+    try:
+        decision.record_for_user(_created(members))
+    except ConfigError as error:
+        warnings.append(f"{error} Copies of these sessions that lie elsewhere will not know of it.")
     unaided = Consent()
     for path in theirs or paths:
         if unaided.decisions([path]).get(person(operator)) != decision:
@@ -98,3 +106,7 @@ def check_operator(known: Sequence[Standing], holdings: Holdings, operator: str)
 
 def _everywhere(holdings: Holdings, paths: Sequence[Path]) -> list[Path]:
     return [*paths, *(member.path for member in holdings.readable)]
+
+
+def _created(members: Sequence[Member]) -> list[str]:
+    return [created for member in members for created in member.summary.created]

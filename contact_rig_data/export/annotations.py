@@ -1,12 +1,12 @@
 """An episode's labels: in full for its record, and from there frame by frame."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from contact_rig.episodes import Episode, Span
+from contact_rig.episodes import Episode, Remark, Span
 from contact_rig.events import EVENT_KINDS, Event
 from contact_rig_data.export.grid import Grid
 from contact_rig_data.export.layout import EVENT_FEATURES, FAILURE, SPAN_FEATURES, Layout
@@ -15,10 +15,18 @@ from contact_rig_data.labels.spans import clipped
 
 Details = dict[str, Any]
 _PLAIN = ("task", "object", "operator", "complete")
+_WATCHDOG_LABELS = ("stopped", "slow", "unusable")
 
 
-def episode_details(episode: Episode, grid: Grid, labels: Labels) -> Details:
-    """Spans are as reviewed; ``marked`` has them as the operator left them."""
+def episode_details(
+    episode: Episode, grid: Grid, labels: Labels, with_notes: bool = False
+) -> Details:
+    """Spans are as reviewed; ``marked`` has them as the operator left them.
+
+    Failures, flags and notes keep their times. Their words may name a person, and are there only
+    ``with_notes``.
+    """
+    episode = episode if with_notes else _without_words(episode)
     key = episode.index, episode.start_ns
     marked = next(each for each in labels.marked_episodes if (each.index, each.start_ns) == key)
     events = labels.events, labels.proposed, labels.marked, labels.reviewed
@@ -38,6 +46,22 @@ def episode_details(episode: Episode, grid: Grid, labels: Labels) -> Details:
         },
         **{name: _timed(getattr(episode, name), grid) for name in ("failures", "flags", "notes")},
     }
+
+
+def _without_words(episode: Episode) -> Episode:
+    return replace(
+        episode,
+        failures=tuple(replace(failure, text="") for failure in episode.failures),
+        flags=tuple(map(_bare_remark, episode.flags)),
+        notes=tuple(map(_bare_remark, episode.notes)),
+    )
+
+
+def _bare_remark(remark: Remark) -> Remark:
+    """A flag's label may be free text too, so only the watchdog's own are kept."""
+    if remark.label in _WATCHDOG_LABELS:
+        return replace(remark, text="")
+    return Remark("", remark.time_ns)
 
 
 def _spans(spans: Iterable[Span], grid: Grid) -> list[Details]:

@@ -44,6 +44,11 @@ def with_discards(episodes: Sequence[Episode], decisions: Sequence[Decision]) ->
     return result
 
 
+def decision_times(decisions: Sequence[Decision]) -> dict[int, int]:
+    """By episode index, when it was last discarded or restored, on the wall clock."""
+    return {edit.episode: decision.at_ns for decision in decisions for edit in decision.discards}
+
+
 def discard_conflicts(
     episodes: Sequence[Episode], decisions: Sequence[Decision]
 ) -> Iterator[Disagreement]:

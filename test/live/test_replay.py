@@ -12,7 +12,7 @@ from contact_rig.messages.types import nanoseconds
 from contact_rig.rig import message_types
 from contact_rig.topics import Topic
 from contact_rig_data.bags import Reader, Writer
-from contact_rig_data.labels import MarkFile
+from contact_rig_data.labels import MarkFile, read_labels
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import write_session
 from contact_rig_events import Proposer, propose
@@ -161,3 +161,22 @@ def test_the_demo_records_every_sample_and_scores_its_events(start, tmp_path):
     assert "Preflight" in run.output
     assert all(word in run.output for word in ("rate Hz", "precision"))
     assert (out / "overview.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.alone
+def test_a_replay_inherits_a_withdrawal_and_a_discard(start, cli, rig_file, tmp_path):
+    rig = rig_file("wrist: {kind: wrench, topic: /wrench}")
+    bag = press_bag(tmp_path / "bag", seconds=0.5)
+    first = tmp_path / "campaign" / "first"
+    run = start("record", "--rig", rig, "--replay", bag, "--out", first, "--operator", "op_07")
+    assert run.wait() == 0, run.output
+    both = cli("coverage", bag, first, "--keep-faulty", "--json").json
+    assert [each["reason"] for each in both["left_out"]] == ["copy"]
+    cli("labels", "discard", first, "--episode", 0, "--author", "op_09")
+    cli("consent", "withdraw", "op_07", first.parent)
+    run = start("record", "--rig", rig, "--replay", first, "--out", tmp_path / "second")
+    assert run.wait() == 0, run.output
+    (listed,) = cli("consent", "list", tmp_path / "second", "--json").json["operators"]
+    assert (listed["operator"], listed["status"]) == ("op_07", "withdrawn")
+    assert (tmp_path / "second" / "consent.jsonl").is_file()
+    assert read_labels(Recording(tmp_path / "second")).episodes[0].discarded

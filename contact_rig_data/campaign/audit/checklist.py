@@ -14,10 +14,18 @@ from contact_rig_data.campaign.settings import CampaignSettings
 
 
 def audit(holdings: Holdings) -> list[Result]:
-    """Every item, in order. One that the campaign skips does not apply."""
+    """Every item, in order. One that the campaign skips does not apply.
+
+    If every episode fails ``check``, so does ``readable``, and the other items are measured on the
+    faulty episodes, to show what else is wrong.
+    """
+    readable = content.readable(holdings)
+    if not holdings.episodes:
+        members = [replace(member, episodes=member.faulty) for member in holdings.members]
+        holdings = replace(holdings, members=members)
     hands, robots, settings = HandItems(holdings), RobotItems(holdings), holdings.campaign.settings
     judges: dict[str, Callable[[], Result]] = {
-        "readable": partial(content.readable, holdings),
+        "readable": lambda: readable,
         "joint_error": hands.joint_error,
         "contact_share": hands.contact_share,
         "contact_consistency": hands.contact_consistency,

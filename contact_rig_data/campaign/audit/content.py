@@ -18,6 +18,12 @@ def readable(holdings: Holdings) -> Result:
     if broken:
         return Result("failed", f"{len(broken)} session(s) cannot be read: {some(broken)}.")
     counted = f"{len(holdings.episodes)} episode(s) in {len(holdings.members)} session(s)."
+    faulty = sum(len(member.faulty) for member in holdings.members)
+    if faulty and not holdings.episodes:
+        text = f"All {faulty} episode(s) fail their check. The other items are measured on them."
+        return Result("failed", text)
+    if faulty:
+        counted += f" {faulty} more fail their check, and are not counted."
     return Result.of(bool(holdings.episodes), counted)
 
 

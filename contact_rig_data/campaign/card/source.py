@@ -1,12 +1,14 @@
 """What the card knows of one exported recording. It holds no path."""
 
-from dataclasses import dataclass, field
+import hashlib
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from contact_rig_data.campaign.admission import Admission
 from contact_rig_data.campaign.card.reviews import review_figures
 from contact_rig_data.campaign.card.sensors import Sensor, measure_sensors
 from contact_rig_data.campaign.facts import EpisodeFacts, episode_facts, origin_of
+from contact_rig_data.campaign.lineage import provenance_of
 from contact_rig_data.campaign.tally import Vocabulary, vocabulary_of
 from contact_rig_data.labels import Labels
 from contact_rig_data.labels.view import taxonomy_of
@@ -73,9 +75,11 @@ def describe_source(
     ``labels``, the review files are read from their usual place.
     """
     episodes = admission.episodes
-    provenance = recording.session.provenance if recording.session else None
+    provenance = provenance_of(recording)
     settings, splitting = admission.campaign.settings, admission.split_settings
-    facts = episode_facts(recording, episodes, admission.session)
+    # A rig may be named after its bag's file, and that after a person. Only sameness matters here.
+    rig = hashlib.sha256(recording.rig.name.encode(errors="replace")).hexdigest()[:8]
+    facts = [replace(e, rig=rig) for e in episode_facts(recording, episodes, admission.session)]
     labelled = any(episode.object for episode in facts)
     reviewers, agreement = review_figures(recording, labels) if episodes else (0, {})
     return CardSource(

@@ -136,7 +136,7 @@ def test_a_changed_bag_is_seen_even_with_its_old_size_and_date(tmp_path):
 def test_a_damaged_or_unwritable_cache_costs_only_time(cli, tmp_path, monkeypatch):
     make_session(tmp_path / "a", [{}])
     first = cli("coverage", tmp_path, "--json").json
-    (entry,) = Path(os.environ["XDG_CACHE_HOME"]).rglob("*.json")
+    (entry,) = Path(os.environ["XDG_CACHE_HOME"]).rglob("summaries/*.json")
     entry.write_text(entry.read_text()[:-40])
     assert cli("coverage", tmp_path, "--json").json == first
     monkeypatch.setenv("XDG_CACHE_HOME", str(entry))
