@@ -61,4 +61,5 @@ def creation_times(provenance: Provenance | None) -> list[str]:
     """
     if provenance is None:
         return []
-    return [each.created for each in (*provenance.originals, provenance) if each.created]
+    earlier = [each.created for each in provenance.originals if each.created]
+    return [*earlier, provenance.created]

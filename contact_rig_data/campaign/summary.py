@@ -97,7 +97,7 @@ class SessionSummary:
     def from_json(cls, content: dict[str, Any]) -> "SessionSummary":
         """The inverse of ``to_json``."""
         episodes: Any = list(map(EpisodeFacts.from_json, content["episodes"]))
-        decided_ns = {int(index): time_ns for index, time_ns in content["decided_ns"].items()}
+        decided_ns: Any = {int(index): time_ns for index, time_ns in content["decided_ns"].items()}
         return cls(**(content | {"episodes": episodes, "decided_ns": decided_ns}))
 
     def to_json(self) -> dict[str, Any]:

@@ -90,8 +90,8 @@ def test_it_exports(stored, form, cli, tmp_path):
 )
 def test_a_newer_version_is_refused_by_name(stored, file, version, cli, tmp_path):
     path = stored / file
-    path.write_text(path.read_text().replace(f"{version}1", f"{version}2", 1))
+    path.write_text(path.read_text().replace(f"{version}1", f"{version}9", 1))
     result = cli("export", stored / "session", "--format", "hdf5", "--out", tmp_path / "dataset")
     assert result.status == 2
     assert path.name in result.err
-    assert "format 2" in result.err.replace("version ", "")
+    assert "format 9" in result.err.replace("version ", "")
