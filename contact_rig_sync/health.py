@@ -1,16 +1,17 @@
 """Each channel's achieved rate, jitter and gaps over the last seconds, for ``/diagnostics``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from contact_rig import topics
 from contact_rig.messages.types import build, encode, header
-from contact_rig.rig import Channel
-from contact_rig.samples import Samples, Times
+from contact_rig.rig import Channel, Rig
+from contact_rig.samples import Samples, Times, concatenate
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_sync.rates import Rate, measure_rate
+from contact_rig_sync.validity.channel_gaps import ChannelGaps, Gap
 from contact_rig_sync.watchdog import State
 
 OK, WARN, ERROR = 0, 1, 2
@@ -34,16 +35,25 @@ class Report:
 class Monitor:
     """Watches one channel. The silences of a command that may pause are no gaps, and no fault."""
 
-    def __init__(self, name: str, channel: Channel) -> None:
-        self._name, self._channel = name, channel
+    def __init__(self, name: str, channel: Channel, rig: Rig | None = None) -> None:
+        self._name = name
+        self._channel = channel
+        self._finder = ChannelGaps(channel, rig or Rig("default", {}))
+        self._blocks: list[Samples] = []
+        self._recent_gaps: list[Gap] = []
         self._times: list[Times] = [np.empty(0, np.int64)]
-        self._messages = self._gaps = self._last_gap_ns = 0
+        self._messages = 0
+        self._gaps = 0
         self._counts: dict[str, int] = {}
 
     def push(self, samples: Samples) -> None:
         """Add a block that is not empty."""
         self._times.append(samples.time_ns)
         self._messages += len(samples)
+        # They are judged together at the next report, which is cheaper. Images are let go.
+        self._blocks.append(
+            replace(samples, payloads=()) if self._channel.spec.is_image else samples
+        )
 
     def report(
         self,
@@ -79,15 +89,13 @@ class Monitor:
         times = np.concatenate(self._times)
         if not len(times):
             return Rate()
-        rate = measure_rate(times)
-        # A gap at the very end may be a late stamp that the next samples will make up for.
-        settled_ns = times[-min(len(times), _MIN_SAMPLES)]
-        if settled_ns < self._last_gap_ns:
-            self._last_gap_ns = 0  # The clock went back.
-        fresh = [gap for gap in rate.gaps if self._last_gap_ns < gap.end_ns <= settled_ns]
-        if not self._channel.may_pause:
-            self._gaps += len(fresh)
-        self._last_gap_ns = max([self._last_gap_ns, *(gap.end_ns for gap in fresh)])
+        self._finder.push(concatenate(self._blocks))
+        self._blocks = []
+        fresh = self._finder.take_gaps()
+        self._gaps += len(fresh)
+        gaps = [*self._recent_gaps, *fresh]
+        self._recent_gaps = [gap for gap in gaps if times[0] < gap.end_ns <= times[-1]]
+        rate = measure_rate(times, self._recent_gaps)
         recent = np.abs(times - times[-1]) <= _WINDOW_NS
         self._times = [times[recent] if recent.sum() > _MIN_SAMPLES else times[-_MIN_SAMPLES:]]
         return rate

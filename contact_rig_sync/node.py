@@ -12,6 +12,8 @@ from contact_rig.ros.runtime import Runtime, run_node
 from contact_rig.ros.subscription import RawSubscription
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_sync.align import Aligner, Frame, Status
+from contact_rig_sync.clocks.follower import STEP_NS
+from contact_rig_sync.clocks.system import wall_offset_ns
 from contact_rig_sync.health import Monitor, Report, encode_reports
 from contact_rig_sync.overload import OverloadWatch
 from contact_rig_sync.stock import StockAligner
@@ -37,7 +39,7 @@ class Synchroniser:
         self._runtime, self._rig = runtime, rig
         self._timeline = Timeline(rig, fit=rig.channels)
         self._aligner = Aligner(rig) if rig.sync.method == "native" else StockAligner(rig)
-        self._monitors = {name: Monitor(name, channel) for name, channel in rig.channels.items()}
+        self._monitors = {name: Monitor(name, each, rig) for name, each in rig.channels.items()}
         self._statuses = {name: Counter[Status]() for name in rig.channels}
         self._watchdogs = {
             name: Watchdog(channel.rate_hz)
@@ -46,6 +48,7 @@ class Synchroniser:
         }
         self._source_end = RawSubscription(runtime.node, topics.PUBLISHED.name)
         self._watching = True
+        self._wall_offset_ns = wall_offset_ns()
         self._frames = runtime.publisher(topics.FRAMES)
         self._maps = runtime.publisher(topics.CLOCK_MAPS)
         self._diagnostics = runtime.publisher(topics.DIAGNOSTICS)
@@ -58,6 +61,7 @@ class Synchroniser:
         self._wait()
         now_ns = self._feed.now()
         self._read(self._rig.channels)
+        self._notice_clock_step()
         if self._feed.has_clock:
             self._publish(self._aligner.advance(now_ns))
         if self._watch(now_ns) or time.monotonic_ns() >= self._report_ns:
@@ -69,6 +73,18 @@ class Synchroniser:
         """Publish the frames that are still waiting."""
         self._read(self._rig.channels)
         self._publish(self._aligner.finish())
+
+    def _notice_clock_step(self) -> None:
+        """Stamps cannot tell a step forward from a stall, but the monotonic clock can."""
+        offset_ns = wall_offset_ns()
+        step_ns = offset_ns - self._wall_offset_ns
+        self._wall_offset_ns = offset_ns
+        if abs(step_ns) > STEP_NS and not self._rig.use_sim_time:
+            self._aligner.start_segment()
+            self._runtime.warn(
+                f"This computer's clock stepped by {step_ns / SECOND:+.3f} s, which spoils an "
+                "episode that is running. Let its time service slew the clock while you record."
+            )
 
     def _wait(self) -> None:
         until_ns = time.monotonic_ns() + _IDLE_NS

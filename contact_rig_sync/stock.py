@@ -12,9 +12,10 @@ from contact_rig.samples import Samples
 from contact_rig.units import SECOND, from_s
 from contact_rig_sync.align import ChannelFrame, Frame, Status
 from contact_rig_sync.align.aligner import pacing_channels
-from contact_rig_sync.align.buffer import JUMP_NS
 from contact_rig_sync.align.command_hold import CommandHold
 from contact_rig_sync.align.frame import Nearest
+from contact_rig_sync.validity.gaps import JUMP_NS
+from contact_rig_sync.validity.unusable import SampleJudge
 
 # Its cost per message grows with the queue, and it has one length for all channels.
 _QUEUE_NS = from_s(0.1)
@@ -43,6 +44,7 @@ class _Row:
     row: int
     time_ns: int
     receive_ns: int
+    is_usable: bool
 
 
 class StockAligner:
@@ -58,11 +60,12 @@ class StockAligner:
         self._frames: list[Frame] = []
         self._pushed = dict.fromkeys(rig.channels, 0)
         self._holds = {name: CommandHold(channel, rig) for name, channel in rig.commands.items()}
+        self._judges = {name: SampleJudge(channel) for name, channel in rig.channels.items()}
         self._index = 0
         self._segment = -1
-        self._restart()
+        self.start_segment()
 
-    def _restart(self) -> None:
+    def start_segment(self) -> None:
         """Its queues never recover from time going back, so start with new ones."""
         names = pacing_channels(self._rig)
         channels = [self._rig.channels[name] for name in names]
@@ -81,6 +84,9 @@ class StockAligner:
         """Add a channel's next block."""
         if self._rig.channels[name].spec.is_sound:
             samples = expand(samples)
+            usable = [True] * len(samples)
+        else:
+            usable = (self._judges[name].judge(samples) == 0).tolist()
         if name in self._holds and len(samples):
             self._holds[name].push(samples)
         if name not in self._inputs:
@@ -89,14 +95,14 @@ class StockAligner:
         for row, (time_ns, receive_ns) in enumerate(times):
             stamp = self._library.Time(nanoseconds=max(0, time_ns))
             header = SimpleNamespace(stamp=stamp)
-            self._waiting.append(_Row(header, name, samples, row, time_ns, receive_ns))
+            self._waiting.append(_Row(header, name, samples, row, time_ns, receive_ns, usable[row]))
         self._pushed[name] += len(samples)
 
     def advance(self, now_ns: int) -> list[Frame]:
         """Give the library the waiting samples in the order they arrived."""
         for row in sorted(self._waiting, key=attrgetter("receive_ns")):
             if row.time_ns < self._latest.get(row.name, row.time_ns) - JUMP_NS:
-                self._restart()
+                self.start_segment()
             self._latest[row.name] = row.time_ns
             self._inputs[row.name].signalMessage(row)
         for hold in self._holds.values():
@@ -137,5 +143,5 @@ def _part(row: _Row, time_ns: int) -> ChannelFrame:
     payload = payloads[0] if payloads else None
     nearest = Nearest(row.time_ns - time_ns, int(one.stamp_ns[0]), row.receive_ns, payload)
     value = one.values[0]
-    status = Status.OK if not len(value) or (value == value).any() else Status.GAP
+    status = Status.OK if row.is_usable else Status.GAP
     return ChannelFrame(status, one.columns, value, nearest, one.time_ns, one.values, payloads)

@@ -3,8 +3,6 @@
 Drivers reckon on the monotonic clock, so a step of the system clock never disturbs a fit.
 """
 
-import time
-
 import numpy as np
 
 from contact_rig.samples import Times
@@ -16,13 +14,6 @@ _STEP_NS = 20 * MILLISECOND
 _BACKLOG_NS = SECOND // 2
 _SETTLED_POINTS = 4
 _LEAST_SPACING_NS = 1000
-
-
-def wall_offset_ns() -> int:
-    """The system clock minus the monotonic one, from the least disturbed of three readings."""
-    trials = [(time.monotonic_ns(), time.time_ns(), time.monotonic_ns()) for _ in range(3)]
-    before, wall, after = min(trials, key=lambda trial: trial[2] - trial[0])
-    return wall - (before + after) // 2
 
 
 class DeviceClock:

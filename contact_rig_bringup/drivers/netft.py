@@ -14,11 +14,12 @@ from contact_rig.rig.message_types import WRENCH, WRENCH_BLOCK
 from contact_rig.samples import Floats, Mask, Times
 from contact_rig.units import SECOND
 from contact_rig_bringup.drivers import rdt
-from contact_rig_bringup.drivers.clock import DeviceClock, wall_offset_ns
+from contact_rig_bringup.drivers.clock import DeviceClock
 from contact_rig_bringup.drivers.counters import Unwrapper
 from contact_rig_bringup.drivers.device import Device, Reading, Readings
 from contact_rig_bringup.drivers.diagnostics import encode_status
 from contact_rig_bringup.drivers.netft_settings import Settings, fetch_settings
+from contact_rig_sync.clocks.system import wall_offset_ns
 from contact_rig_sync.health import ERROR, OK
 
 _SATURATED = 0x0002_0000

@@ -11,10 +11,11 @@ from contact_rig.messages.types import encode, header
 from contact_rig.rig.message_types import TACTILE_ARRAY
 from contact_rig.samples import Floats, Times
 from contact_rig.units import MILLISECOND, SECOND
-from contact_rig_bringup.drivers.clock import DeviceClock, wall_offset_ns
+from contact_rig_bringup.drivers.clock import DeviceClock
 from contact_rig_bringup.drivers.counters import Unwrapper
 from contact_rig_bringup.drivers.device import Device, Reading, Readings, library
 from contact_rig_bringup.drivers.framing import framing_for
+from contact_rig_sync.clocks.system import wall_offset_ns
 
 _WAIT_S = 0.1
 _UNITS = {"counts": "counts", "n": "N", "pa": "Pa"}

@@ -10,7 +10,7 @@ from contact_rig.rig import Rig
 from contact_rig.samples import Floats, Mask, Times
 from contact_rig.units import SECOND, from_ms
 from contact_rig_data.export.profile import Pace
-from contact_rig_sync.align.interpolation import GAP_FACTOR
+from contact_rig_sync.validity.rhythm import GAP_FACTOR
 
 HISTORY = 32
 _FURTHEST_NS = 2 * SECOND

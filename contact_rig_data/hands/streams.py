@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from contact_rig.blending import blend
 from contact_rig.samples import Floats, Mask, Times
 from contact_rig.units import MILLISECOND
-from contact_rig_sync.align.interpolation import GAP_FACTOR
+from contact_rig_sync.validity.rhythm import GAP_FACTOR
 
 Vertices = NDArray[np.int32]
 POSE_COLUMNS = (*(f"position.{a}" for a in "xyz"), *(f"orientation.{a}" for a in "xyzw"))

@@ -1,14 +1,13 @@
 """Blocks of samples in, fused frames out."""
 
-from contact_rig.messages.sound import expand
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig.units import from_ms
-from contact_rig_sync.align.buffer import JUMP_NS
 from contact_rig_sync.align.command_hold import CommandHold
 from contact_rig_sync.align.frame import Frame, Status
 from contact_rig_sync.align.pace import Pace, Slot
 from contact_rig_sync.align.track import Track
+from contact_rig_sync.clocks.follower import STEP_NS
 
 _FOREVER_NS = 2**63 - 1
 
@@ -54,20 +53,17 @@ class Aligner:
 
     def push(self, name: str, samples: Samples) -> None:
         """Add a channel's next block, as a timeline has placed it."""
-        if self._rig.channels[name].spec.is_sound and not samples.columns:
-            samples = expand(samples)
         if len(samples) and name in self._holds:
             self._holds[name].push(samples)
         if len(samples) and name in self._tracks:
-            self._tracks[name].buffer.append(samples)
-            if name == self._reference:
-                self._pace.add_references(len(samples))
+            count = self._tracks[name].push(samples)
+            if count and name == self._reference:
+                self._pace.add_references(count)
 
     def advance(self, now_ns: int) -> list[Frame]:
         """The frames that are due, given that all samples received by ``now_ns`` were pushed."""
-        if now_ns < self._now_ns - JUMP_NS:  # The rig's own clock went back.
-            self._dropped = {n: self.dropped(n) + self._carrier(n).uncarried for n in self._dropped}
-            self._reset(self._pace.segment + 1)
+        if now_ns < self._now_ns - STEP_NS:  # The rig's own clock went back.
+            self.start_segment()
         self._now_ns = now_ns
         frames = []
         while (slot := self._pace.next()) and slot.open_ns <= now_ns:
@@ -80,6 +76,11 @@ class Aligner:
         for hold in self._holds.values():
             hold.advance(now_ns)
         return frames
+
+    def start_segment(self) -> None:
+        """After a step of the rig's clock: forget the samples, and begin the next segment."""
+        self._dropped = {n: self.dropped(n) + self._carrier(n).uncarried for n in self._dropped}
+        self._reset(self._pace.segment + 1)
 
     def finish(self) -> list[Frame]:
         """The frames that remain when the input ends. The last one carries the last samples."""

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 
 from contact_rig.samples import Floats, Samples, widen
-from contact_rig.units import MILLISECOND
-
-# Times that step by more than this, while receive times do not, belong to another clock.
-JUMP_NS = 500 * MILLISECOND
+from contact_rig_sync.validity.gaps import JUMP_NS
 
 
 class Buffer:
@@ -23,6 +20,7 @@ class Buffer:
         reach: The greatest time so far in each sample's run, which is sorted even where times
             are slightly out of order.
         run: The number of each sample's run.
+        reasons: Each sample's ``Reason`` flags; 0 if it is usable.
     """
 
     def __init__(self) -> None:
@@ -31,6 +29,7 @@ class Buffer:
         self.run: list[int] = []
         self.stamp: list[int] = []
         self.receive: list[int] = []
+        self.reasons: list[int] = []
         self.payloads: list[Any] = []
         self.values: Floats = np.empty((0, 0))
         self.columns: tuple[str, ...] = ()
@@ -38,7 +37,7 @@ class Buffer:
     def __len__(self) -> int:
         return len(self.time)
 
-    def append(self, samples: Samples) -> None:
+    def append(self, samples: Samples, reasons: list[int]) -> None:
         """Add a block that is not empty."""
         times, received = samples.time_ns.tolist(), samples.receive_ns.tolist()
         received = _rising(received, self.receive[-1:])
@@ -51,6 +50,7 @@ class Buffer:
         self.time += times
         self.receive += received
         self.stamp += samples.stamp_ns.tolist()
+        self.reasons += reasons
         self.payloads += samples.payloads
         self.columns = samples.columns
         self.values = np.concatenate([widen(self.values, len(self.columns)), samples.values])
@@ -84,6 +84,7 @@ class Buffer:
         """Forget the oldest samples."""
         for items in (self.time, self.reach, self.run, self.stamp, self.receive, self.payloads):
             del items[:count]
+        del self.reasons[:count]
         self.values = self.values[count:]
 
 

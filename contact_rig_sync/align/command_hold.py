@@ -6,12 +6,14 @@ from contact_rig.rig import Channel, Rig
 from contact_rig.samples import EMPTY, Floats, Samples, Times, concatenate
 from contact_rig.units import from_s
 from contact_rig_sync.align.frame import ChannelFrame, Nearest, Status
+from contact_rig_sync.validity.unusable import SampleJudge
 
 
 class CommandHold:
     """Gives each frame the command that is in force. No frame waits for it.
 
-    Where messages carry only some joints, each joint keeps its own latest command.
+    Where messages carry only some joints, each joint keeps its own latest command. After an
+    unusable command, none is known to be in force until the next.
 
     Attributes:
         dropped: Samples that no frame carried, because none came within ``sync.buffer_s``.
@@ -27,6 +29,10 @@ class CommandHold:
         self._value: Floats = np.empty(0)
         self._since_ns: Times = np.empty(0, np.int64)
         self._latest = EMPTY
+        self._judge = SampleJudge(channel)
+        # The time and the receive time of each unusable sample that is not yet in force.
+        self._unusable: set[tuple[int, int]] = set()
+        self._is_spoiled = False
         self.dropped = 0
 
     @property
@@ -37,6 +43,8 @@ class CommandHold:
     def push(self, samples: Samples) -> None:
         """Add a block that is not empty."""
         self._unseen = concatenate([self._unseen, samples])
+        bad = samples[self._judge.judge(samples) != 0]
+        self._unusable.update(_keys(bad))
         added = len(samples.columns) - len(self._columns)
         if added:
             self._columns = samples.columns
@@ -66,7 +74,7 @@ class CommandHold:
         values = np.full((len(carried), len(self._columns)), np.nan)
         if len(carried):
             values[:, : len(carried.columns)] = carried.values
-        status = Status.OK if is_valid else Status.GAP
+        status = Status.OK if is_valid and not self._is_spoiled else Status.GAP
         nearest = self._nearest(time_ns)
         return ChannelFrame(status, self._columns, value, nearest, carried.time_ns, values, [])
 
@@ -78,6 +86,10 @@ class CommandHold:
 
     def _put_in_force(self, samples: Samples) -> None:
         """Apply samples in order of arrival, as a controller does. Damaged ones are void."""
+        if len(samples):
+            self._is_spoiled = bool(self._unusable) and _keys(samples)[-1] in self._unusable
+        if self._unusable:
+            self._unusable.difference_update(_keys(samples))
         known = np.isfinite(samples.values)
         if not known.any():
             return
@@ -96,3 +108,7 @@ class CommandHold:
             return None
         offset_ns = int(latest.time_ns[0]) - time_ns
         return Nearest(offset_ns, int(latest.stamp_ns[0]), int(latest.receive_ns[0]), None)
+
+
+def _keys(samples: Samples) -> list[tuple[int, int]]:
+    return list(zip(samples.time_ns.tolist(), samples.receive_ns.tolist(), strict=True))

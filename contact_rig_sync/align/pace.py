@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from contact_rig.rig import Rig
 from contact_rig.units import SECOND, from_ms, from_s
-from contact_rig_sync.align.buffer import JUMP_NS
 from contact_rig_sync.align.track import SILENCE_NS, Track
+from contact_rig_sync.validity.gaps import JUMP_NS
 
 DEFAULT_RATE_HZ = 30.0
 _MAX_REFERENCE_DELAY_NS = 2 * SECOND

@@ -1,21 +1,24 @@
 """One channel inside the aligner: when it is ready for a frame, and what it contributes."""
 
 from bisect import bisect_left, bisect_right
-from collections import deque
-from operator import sub
 
 import numpy as np
 
+from contact_rig.messages.sound import expand
 from contact_rig.rig import Channel, Rig
-from contact_rig.samples import Floats, Times
+from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import SECOND, from_ms, from_s
-from contact_rig_sync.align.buffer import JUMP_NS, Buffer
+from contact_rig_sync.align.buffer import Buffer
 from contact_rig_sync.align.frame import ChannelFrame, Nearest, Status
-from contact_rig_sync.align.interpolation import GAP_FACTOR, JointTimelines, between
+from contact_rig_sync.align.interpolation import JointTimelines, between
+from contact_rig_sync.align.live_gaps import LiveGaps
+from contact_rig_sync.validity.channel_gaps import WHOLE
+from contact_rig_sync.validity.gaps import JUMP_NS
+from contact_rig_sync.validity.unusable import Reason, SampleJudge
 
 SILENCE_NS = SECOND
-_HISTORY = 32
-_MEMORY = 128
+# A frame that rests on such a sample is not valid, but still shows the values that it has.
+_STILL_SHOWN = int(Reason.NAN | Reason.SATURATED)
 
 
 class Track:
@@ -23,7 +26,7 @@ class Track:
     pushed. That is why block size cannot change a frame.
 
     Attributes:
-        period_ns: The usual time between samples; 0 until it is measured or declared.
+        period_ns: The usual wait for the next sample; 0 until it is measured or declared.
         delay_ns: Receive time minus time, for the latest sample that a frame has seen.
         run: The run of that sample, which grows at each jump of the clock.
         dropped: Samples that no frame carried, being too old or on another clock.
@@ -32,17 +35,31 @@ class Track:
     def __init__(self, channel: Channel, rig: Rig) -> None:
         self.buffer = Buffer()
         self.latency_ns = channel.latency_ns
-        self.period_ns = self._long_ns = round(SECOND / channel.rate_hz) if channel.rate_hz else 0
         self.delay_ns: int | None = None
-        self.run = self.dropped = self._carried = self._seen = self._forgotten_ns = 0
-        self._buffer_ns, self._wait_ns = from_s(rig.sync.buffer_s), from_ms(rig.sync.max_wait_ms)
-        self._tolerance_ns = from_ms(rig.tolerance_ms)
-        self._medians: deque[int] = deque(maxlen=_MEMORY)
-        self._is_image = channel.spec.is_image
+        self.run = self.dropped = self._carried = self._forgotten_ns = 0
+        self._buffer_ns = from_s(rig.sync.buffer_s)
+        self._wait_ns = from_ms(rig.sync.max_wait_ms)
         self._spec = channel.spec
+        self._is_image = channel.spec.is_image
         self._holds_values = channel.spec.between_samples == "held"
-        self._joints = JointTimelines(self._holds_values) if channel.spec.per_joint else None
-        self._intervals: deque[int] = deque(maxlen=_HISTORY)
+        self._joints = JointTimelines(channel.spec) if channel.spec.per_joint else None
+        self._judge = SampleJudge(channel)
+        self._gaps = LiveGaps(channel, rig)
+        self._rhythm = self._gaps.timelines[0][0].finder.rhythm
+        self.period_ns = self._rhythm.spacing_ns
+
+    def push(self, samples: Samples) -> int:
+        """Add a block that is not empty, and return how many rows that gave the buffer."""
+        self._gaps.push(samples)
+        if self._spec.is_sound:  # A damaged block has no rows, and so leaves a gap.
+            rows = samples if samples.columns else expand(samples)
+            reasons = [0] * len(rows)
+        else:
+            rows = samples
+            reasons = self._judge.judge(samples).tolist()
+        if len(rows):
+            self.buffer.append(rows, reasons)
+        return len(rows)
 
     @property
     def uncarried(self) -> int:
@@ -52,7 +69,7 @@ class Track:
     @property
     def is_held(self) -> bool:
         """Whether it is too slow to wait for, so that its last sample stands until the next."""
-        return self.period_ns > self._wait_ns
+        return self.period_ns > self._wait_ns and not self._spec.is_sound
 
     def is_dead(self, now_ns: int, start_ns: int) -> bool:
         """Whether it has long been silent, counting from ``start_ns`` if it never spoke."""
@@ -63,7 +80,11 @@ class Track:
     def arrival(self, time_ns: int, deadline_ns: int) -> int | None:
         """When the sample that settles the value at ``time_ns`` arrived, if it did in time."""
         _, after, end = self._locate(time_ns, self.buffer.received_by(deadline_ns))
-        return self.buffer.receive[after] if after < end else None
+        if after == end:
+            return None
+        arrival_ns = self.buffer.receive[after]
+        settled_ns = self._gaps.settled_at(time_ns, self.buffer.reach[after], arrival_ns)
+        return settled_ns if settled_ns is not None and settled_ns <= deadline_ns else None
 
     def _locate(self, time_ns: int, count: int) -> tuple[int, int, int]:
         """The first row of the run for ``time_ns``, the row that settles it, and the run's end."""
@@ -77,44 +98,28 @@ class Track:
     def take(self, time_ns: int, due_ns: int, dead: bool) -> ChannelFrame:
         """The channel's part of a frame, from the samples received by ``due_ns``."""
         buffer, count = self.buffer, self.buffer.received_by(due_ns)
-        self._observe(count)
+        self._observe(count, due_ns)
         start, after, end = self._locate(time_ns, count)
         past = bisect_right(buffer.reach, time_ns, start, end)
         nearest = self._nearest(time_ns, range(max(start, past - 1), min(end, past + 1)))
         status, value = Status.DEAD if dead else Status.LATE, None
         if after < end:
             assert nearest is not None
-            status, value = self._value(time_ns, range(start, end), after, nearest)
-        elif self.is_held and nearest and 0 <= -nearest.offset_ns <= GAP_FACTOR * self._long_ns:
-            value = buffer.values[end - 1].copy()
-            usable = np.isfinite(value).all() or self._mend(time_ns, range(start, end), value)
-            status = Status.OK if usable else Status.GAP
+            status, value = self._value(time_ns, due_ns, range(start, end), after, nearest)
+        elif self.is_held and nearest and 0 <= -nearest.offset_ns <= self._rhythm.limit_ns:
+            status, value = self._rested_on([end - 1], time_ns, due_ns, range(start, end))
         if value is None:
             value = np.full(len(buffer.columns), np.nan)
         part = ChannelFrame(status, buffer.columns, value, nearest, *self._carry(time_ns, past))
         self._forget(max(past - 1, min(count - 1, buffer.received_by(due_ns - self._buffer_ns))))
         return part
 
-    def _observe(self, count: int) -> None:
-        if count <= self._seen:
-            return
-        buffer = self.buffer
-        times = buffer.time[max(0, self._seen - 1, count - _HISTORY - 1) : count]
-        self._intervals.extend(map(sub, times[1:], times))
-        if len(self._intervals) >= (4 if self.period_ns else 1):
-            self._measure_intervals()
-        self._seen, self.run = count, buffer.run[count - 1]
-        self.delay_ns = buffer.receive[count - 1] - buffer.time[count - 1]
-
-    def _measure_intervals(self) -> None:
-        """Jitter widens what counts as no gap, but recurring gaps and a slump must not."""
-        ordered = sorted(self._intervals)
-        median_ns = max(0, ordered[(len(ordered) - 1) // 2])
-        self._medians.append(median_ns)
-        usual_ns = sorted(self._medians)[len(self._medians) // 4]
-        ceiling_ns = max(2 * usual_ns, round(2 * self._tolerance_ns / GAP_FACTOR))
-        self._long_ns = min(ordered[(len(ordered) - 1) * 7 // 8], ceiling_ns)
-        self.period_ns = max(median_ns, self._long_ns // 4)
+    def _observe(self, count: int, due_ns: int) -> None:
+        self._rhythm = self._gaps.timelines[0][0].finder.rhythm_by(due_ns)
+        self.period_ns = self._rhythm.spacing_ns
+        if count:
+            self.run = self.buffer.run[count - 1]
+            self.delay_ns = self.buffer.receive[count - 1] - self.buffer.time[count - 1]
 
     def _nearest(self, time_ns: int, rows: range) -> Nearest | None:
         if not rows:
@@ -126,27 +131,46 @@ class Track:
         return Nearest(buffer.time[row] - time_ns, buffer.stamp[row], buffer.receive[row], payload)
 
     def _value(
-        self, time_ns: int, run: range, after: int, nearest: Nearest
+        self, time_ns: int, due_ns: int, run: range, after: int, nearest: Nearest
     ) -> tuple[Status, Floats | None]:
-        buffer, limit_ns = self.buffer, GAP_FACTOR * self._long_ns
-        if self._is_image:
-            return Status.OK if abs(nearest.offset_ns) <= limit_ns / 2 else Status.GAP, None
+        """The status and the value of a frame that the row ``after`` settles."""
+        buffer = self.buffer
         if buffer.time[after] == time_ns:
-            value = buffer.values[after].copy()
-        elif after > run.start and buffer.time[after] - buffer.time[after - 1] <= limit_ns:
-            held = self._holds_values
-            value = buffer.values[after - 1].copy() if held else between(buffer, after, time_ns)
-        else:
+            return self._rested_on([after], time_ns, due_ns, run)
+        is_first = after == run.start
+        if self._is_image and (is_first or buffer.time[after] < time_ns):
+            is_near = abs(nearest.offset_ns) <= self._rhythm.limit_ns // 2
+            return Status.OK if is_near else Status.GAP, None
+        if is_first:
             return Status.GAP, None
-        usable = np.isfinite(value).all() or self._mend(time_ns, run, value)
-        return Status.OK if usable else Status.GAP, value
+        hole = self._gaps.holes_at(time_ns, buffer.reach[run[-1]], due_ns).get(WHOLE)
+        if hole and self._joints is None and not hole.is_covered(time_ns):
+            return Status.GAP if hole.is_settled_by(due_ns) else Status.LATE, None
+        rows = [after - 1] if hole or self._holds_values else [after - 1, after]
+        return self._rested_on(rows, time_ns, due_ns, run)
 
-    def _mend(self, time_ns: int, run: range, value: Floats) -> bool:
-        """Give each joint its own timeline. True if all that matters is then known."""
-        if self._joints is not None:
-            self._joints.fill(self.buffer, run, time_ns, value)
-        known = dict(zip(self.buffer.columns, np.isfinite(value).tolist(), strict=True))
-        return all(known[name] for name in self._spec.needed_columns(self.buffer.columns))
+    def _rested_on(
+        self, rows: list[int], time_ns: int, due_ns: int, run: range
+    ) -> tuple[Status, Floats | None]:
+        """The status and the value of a frame that takes one row's values, or lies between two."""
+        buffer = self.buffer
+        if self._is_image:
+            return Status.OK, None
+        reasons = buffer.reasons[rows[0]] | buffer.reasons[rows[-1]]
+        if len(rows) == 1:
+            value = buffer.values[rows[0]].copy()
+        else:
+            value = between(buffer, rows[1], time_ns, self._spec)
+        if self._joints is None:
+            shown = None if reasons & ~_STILL_SHOWN else value
+            return Status.GAP if reasons else Status.OK, shown
+        holes = self._gaps.holes_at(time_ns, buffer.reach[run[-1]], due_ns)
+        if not reasons and not holes and np.isfinite(value).all():
+            return Status.OK, value
+        if reasons or holes:
+            value[:] = np.nan
+        limits_ns = self._gaps.limits_by(due_ns)
+        return self._joints.fill(buffer, run, time_ns, value, holes, limits_ns), value
 
     def _carry(self, time_ns: int, past: int) -> tuple[Times, Floats, list[object]]:
         buffer, first = self.buffer, self._carried
@@ -165,4 +189,5 @@ class Track:
             self._forgotten_ns = self.buffer.receive[count - 1]
             self.buffer.drop(count)
             self.dropped += max(0, count - self._carried)
-            self._carried, self._seen = max(0, self._carried - count), self._seen - count
+            self._carried = max(0, self._carried - count)
+            self._gaps.forget(self._forgotten_ns)

@@ -59,7 +59,8 @@ def test_each_joint_holds_its_command_however_long_and_no_frame_waits(step_ms):
     assert frames[15_000].channels["c"].nearest.offset_ns == -14 * S
     for ms in range(0, 20_001, 100):
         assert frames[ms].due_ns == frames[ms].time_ns
-        assert frames[ms].channels["c"].status == (Status.OK if ms > 250 else Status.GAP)
+        is_unknown = ms < 250 or 1050 < ms < 15_020  # Before the first, and after an empty one.
+        assert frames[ms].channels["c"].status == (Status.GAP if is_unknown else Status.OK)
     assert not np.isfinite(value(frames[200])).any()
     carried = [ns for frame in frames.values() for ns in frame.channels["c"].sample_times_ns]
     assert carried == commands.time_ns.tolist()

@@ -12,7 +12,7 @@ from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.hands.stretches import middle, stretches
 from contact_rig_data.hands.skeleton import JOINT_ERROR_M, handedness, length
 from contact_rig_data.hands.streams import HandStream
-from contact_rig_sync.align.interpolation import GAP_FACTOR
+from contact_rig_sync.validity.rhythm import GAP_FACTOR
 
 _SIGNS = {"right": 1.0, "left": -1.0}
 # Two hands change places if that explains a step this many times better, and it is no small one.
