@@ -52,6 +52,8 @@ class Converter:
         self._topic, self._flagged_topic, self._status_topic = outputs(device)
         self._records, self._ticks, self._clock = Unwrapper(), Unwrapper(), DeviceClock()
         self._newest: int | None = None
+        self._last_sample: int | None = None
+        self._counts_samples = settings.counter == "sample"
         self._status = -1
         zero = build("geometry_msgs/msg/Vector3", x=0.0, y=0.0, z=0.0)
         body = build("geometry_msgs/msg/Wrench", force=zero, torque=zero)
@@ -65,7 +67,9 @@ class Converter:
         if whole:
             records = np.frombuffer(b"".join(data for data, _ in whole), rdt.RECORD)
             arrivals = np.repeat([at for _, at in whole], [len(data) // size for data, _ in whole])
-            if (fresh := self._in_order(records, reading)).any():
+            fresh = self._in_order(records, reading)
+            fresh[fresh] = self._newly_sampled(records[fresh])
+            if fresh.any():
                 stamps = self._times(records[fresh], arrivals[fresh] - offset_ns, reading)
                 self._fill(reading, records[fresh], stamps + offset_ns)
         return reading
@@ -78,6 +82,22 @@ class Converter:
         fresh, self._newest = np.diff(newest) > 0, int(newest[-1])
         reading.counts["lost"] = self._newest - before - int(fresh.sum())
         return np.asarray(fresh)
+
+    def _newly_sampled(self, records: NDArray[Any]) -> Mask:
+        """An Axia that sends faster than it samples repeats a sample, with its number.
+
+        A box whose sample counter has never moved does not use it.
+        """
+        numbers = records["sample"].astype(np.int64)
+        if not len(numbers):
+            return np.zeros(0, bool)
+        is_first = self._last_sample is None
+        is_new = np.diff(numbers, prepend=numbers[0] if is_first else self._last_sample) != 0
+        is_counting = np.logical_or.accumulate(is_new) | self._counts_samples
+        is_new[0] |= is_first
+        self._counts_samples = bool(is_counting[-1])
+        self._last_sample = int(numbers[-1])
+        return np.asarray(is_new | ~is_counting)
 
     def _times(self, records: NDArray[Any], arrivals: Times, reading: Reading) -> Times:
         ticks, _ = self._ticks.unwrap(records[self._settings.counter].astype(np.int64))

@@ -10,7 +10,12 @@ from contact_rig.units import MILLISECOND, SECOND
 BUCKET_NS = 250 * MILLISECOND
 _WINDOW_BUCKETS = 240
 _MIN_DRIFT_SPAN_NS = 2 * SECOND
-_MAX_DRIFT = 0.02
+# A ceramic or RC oscillator may be 2% off. This leaves room for the error of the fit.
+_MAX_DRIFT = 0.025
+# In a shorter span, a drift shows plainly once it has moved the lag by this much,
+_PLAIN_CHANGE_NS = 2 * MILLISECOND
+# and by this many times the scatter of at least three points about the line.
+_PLAIN_SCATTERS = 4
 
 
 @dataclass(frozen=True)
@@ -56,16 +61,30 @@ class Envelope:
         """The line under all points that lies closest to them.
 
         It is the edge of their lower convex hull that spans their mean stamp. Until the points
-        span enough time to show a slope, it keeps ``prior_drift``.
+        span enough time to show a slope, or plainly lie on a steep one, it keeps ``prior_drift``.
         """
         origin, base = self.points[-1]
         x = np.array([stamp - origin for stamp, _ in self.points], np.float64)
         y = np.array([lag - base for _, lag in self.points], np.float64)
-        drift = _hull_slope(x, y) if -x[0] >= _MIN_DRIFT_SPAN_NS else prior_drift
+        is_long = -x[0] >= _MIN_DRIFT_SPAN_NS
+        drift = _hull_slope(x, y) if is_long else _early_drift(x, y, prior_drift)
         drift = float(np.clip(drift, -_MAX_DRIFT, _MAX_DRIFT))
         level = y - drift * x
         sigma = float(np.median(level) - level.min()) if len(x) >= 4 else np.nan
         return Line(origin, base + round(level.min()), drift, sigma)
+
+
+def _early_drift(x: Floats, y: Floats, prior_drift: float) -> float:
+    """A clock that is 1% off would look like a stalled one before the usual span is reached."""
+    if len(x) < 3:
+        return prior_drift
+    slope = _hull_slope(x, y)
+    change_ns = abs(slope - prior_drift) * (x[-1] - x[0])
+    above_ns = np.sort(y - slope * x)
+    # Two points are on the line anyway, and the last may be from a bucket that has just begun.
+    scatter_ns = above_ns[max(2, len(x) - 2)] - above_ns[0]
+    is_plain = change_ns > max(_PLAIN_CHANGE_NS, _PLAIN_SCATTERS * scatter_ns)
+    return slope if is_plain and abs(slope) <= _MAX_DRIFT else prior_drift
 
 
 def _hull_slope(x: Floats, y: Floats) -> float:

@@ -178,7 +178,7 @@ class ChannelGaps:
         return found
 
     def take_gaps(self) -> tuple[Gap, ...]:
-        """In place of ``finish``, for a stream that never ends: the gaps settled since last time."""
+        """In place of ``finish``, for a live stream: the gaps settled since the last call."""
         needed = set(self._channel.spec.needed_columns(self._columns) or [WHOLE])
         gaps = []
         for timeline, columns in self.timelines:

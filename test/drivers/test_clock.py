@@ -27,6 +27,15 @@ def test_jitter_and_drift_are_removed(ppm):
     assert (np.diff(times) > 0).all() and clock.steps == 0
 
 
+@pytest.mark.parametrize("percent", [-2, -1.5, -0.5, 1.5, 2])
+def test_a_clock_that_is_off_by_percents_locks_within_seconds(percent):
+    device = np.rint((TRUE - TRUE[0]) * (1 + percent / 100)).astype(np.int64)
+    clock, times = run(device, arrivals())
+    error = np.abs(times - TRUE)
+    assert error[2500:].max() < MS and error.max() < 20 * MS
+    assert (np.diff(times) > 0).all() and clock.steps == clock.stalled_ns == 0
+
+
 def test_a_backlog_moves_no_stamp():
     held = arrivals()
     held[8000:11_000] = np.maximum(held[8000:11_000], TRUE[10_000] + MS // 3 * np.arange(3000))

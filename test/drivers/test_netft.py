@@ -62,6 +62,18 @@ def test_a_box_that_states_no_internal_rate_is_timed_by_its_records(convert):
     assert list(np.diff(unpack(reading.messages["/data"])[0])) == [MS, 2 * MS]
 
 
+@pytest.mark.parametrize("block", [1, 14, 7000])
+def test_samples_that_a_box_sends_more_than_once_are_published_once(device, box, block):
+    """976 samples a second, sent in 7,000 records."""
+    page = PAGE.replace("<runrate>7000", "<runrate>976")
+    converter = netft.Converter(device("wrench", box.keys), parse_settings(page.encode()))
+    sent = [(record(n + 1, sample=n * 976 // 7000), T0 + n * 10**9 // 7000) for n in range(7000)]
+    readings = [converter.convert(sent[i : i + block], T0) for i in range(0, 7000, block)]
+    stamps, _ = unpack([data for each in readings for data in each.messages.get("/data", [])])
+    assert len(stamps) == 976 and not any(each.counts["lost"] for each in readings)
+    assert np.diff(stamps) == pytest.approx(1e9 / 976, abs=150_000)
+
+
 def test_a_flagged_sample_is_nan_and_keeps_its_value_beside(convert):
     words = [0, 0x80010000, 0x80020000, 0x80020000, 0x80000004, 0]
     reading = convert([record(n, word) for n, word in enumerate(words)])

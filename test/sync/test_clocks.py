@@ -52,6 +52,15 @@ def test_100_ppm_over_an_hour_leaves_under_half_a_millisecond(rate_hz):
     assert breaks(pieces) == []
 
 
+@pytest.mark.parametrize("rate_hz", [10, 400])
+@pytest.mark.parametrize("percent", [-2, -1.5, 1.5, 2])
+def test_a_clock_that_is_off_by_percents_is_fitted_without_a_jump(rate_hz, percent):
+    true, samples = device(60, rate_hz, ppm=percent * 1e4)
+    times, pieces = fit(samples)
+    assert breaks(pieces) == []
+    assert np.abs(times - true)[5 * rate_hz :].max() <= MS
+
+
 def test_a_wrapping_counter_keeps_its_fit():
     """75 ppm of drift, then a 32-bit microsecond counter steps back by 4,295 s."""
     wrap = 2**32 * 1000
