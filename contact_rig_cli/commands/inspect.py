@@ -37,11 +37,12 @@ def print_summary(summary: Summary) -> None:
         f"{f', {discarded} discarded' if discarded else ''}"
         f"{', cut short' if summary.truncated else ''}\n"
     )
-    head = ["channel", "kind", "topic", "messages", "rate Hz", "declared", "jitter ms", "gaps"]
+    head = ["channel", "kind", "topic", "messages", "rate Hz", "declared", "jitter ms"]
+    head += ["gaps", "unusable"]
     rows = [
         [
             *(name, c.kind, c.topic, c.messages, number(c.rate_hz), number(c.declared_rate_hz, 0)),
-            *(number(c.jitter_ns, 3, MILLISECOND), c.gaps),
+            *(number(c.jitter_ns, 3, MILLISECOND), c.gaps, c.unusable),
         ]
         for name, c in summary.channels.items()
     ]

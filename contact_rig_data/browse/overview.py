@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from contact_rig.rig import Channel
 from contact_rig.samples import Times
 from contact_rig.units import MILLISECOND
 from contact_rig_data.browse.envelope import NO_GAPS, Band, Envelope, Gaps
-from contact_rig_data.browse.source import Source, gaps_in
+from contact_rig_data.browse.source import Source, gap_spans, gaps_in
 from contact_rig_data.browse.traces import joined, traces_of
+from contact_rig_sync.validity.gaps import GapFinder, LongInterval
 
 STRETCH_TILES = 10
 _BYTES, _MOST_BINS = 64 << 20, 1 << 17
-_SEAM = 128  # Messages on either side of a seam between stretches, to judge a gap across it.
 
 
 class Overview:
@@ -34,10 +35,7 @@ class Overview:
         }
         self.done = np.zeros(-(-source.index.count // STRETCH_TILES), bool)
         self.focus = 0
-        self._gaps = dict.fromkeys(source.channels, NO_GAPS)
-        self._ends: dict[str, dict[int, tuple[Times, Times]]] = {
-            name: {} for name in source.channels
-        }
+        self._gaps = {name: _GapsByStretch(each) for name, each in source.channels.items()}
         self._steps = self._work()
 
     def step(self) -> bool:
@@ -51,7 +49,7 @@ class Overview:
 
     def gaps(self, name: str, start_ns: int, end_ns: int) -> Gaps:
         """The known holes of one channel that reach between two times."""
-        gaps = self._gaps[name]
+        gaps = self._gaps[name].spans
         return gaps[(gaps[:, 1] > start_ns) & (gaps[:, 0] < end_ns)]
 
     def pending(self) -> Gaps:
@@ -71,27 +69,43 @@ class Overview:
                 self.envelopes[name].add(joined([traces_of(channels[name].spec, samples)]))
                 times.setdefault(name, []).append(samples.time_ns)
                 yield True
-            for name, parts in times.items():
-                ordered = np.sort(np.concatenate(parts))
-                self._add_gaps(name, gaps_in(channels[name], ordered))
-                self._ends[name][stretch] = ordered[:_SEAM].copy(), ordered[-_SEAM:].copy()
             self.done[stretch] = True
-            for name in channels:
-                self._close_seams(name, stretch)
+            for name, gaps in self._gaps.items():
+                gaps.add(stretch, times.get(name, []), is_last=len(left) == 1)
             yield True
 
-    def _close_seams(self, name: str, stretch: int) -> None:
-        """Look for gaps between this stretch and the nearest ones that hold the channel."""
-        ends = self._ends[name]
-        before = max((other for other in ends if other < stretch), default=None)
-        after = min((other for other in ends if other > stretch), default=None)
-        pairs = [(before, stretch), (stretch, after)] if stretch in ends else [(before, after)]
-        for left, right in pairs:
-            if left is not None and right is not None and self.done[left:right].all():
-                tail, head = ends[left][1], ends[right][0]
-                gaps = gaps_in(self._source.channels[name], np.concatenate([tail, head]))
-                self._add_gaps(name, gaps[gaps[:, 1] == head[0]])
 
-    def _add_gaps(self, name: str, gaps: Gaps) -> None:
-        if len(gaps):
-            self._gaps[name] = np.concatenate([self._gaps[name], gaps])
+class _GapsByStretch:
+    """One channel's gaps, from stretches that come in any order.
+
+    A verdict depends on the samples before it. So a stretch is first judged by itself, and again
+    as ``inspect`` judges it once all earlier ones have been read.
+    """
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._finder = GapFinder(channel.rate_hz)
+        self._intervals: list[LongInterval] = []
+        self._next = 0
+        self._waiting: dict[int, tuple[Times, Gaps]] = {}
+        self._settled = NO_GAPS
+        self.spans = NO_GAPS
+
+    def add(self, stretch: int, blocks: list[Times], is_last: bool) -> None:
+        """Take the times of a stretch. ``is_last`` says that no other is left to read."""
+        if self._channel.may_pause:
+            return
+        times = np.concatenate([np.empty(0, np.int64), *blocks])
+        alone = NO_GAPS if stretch == self._next else gaps_in(self._channel, times)
+        self._waiting[stretch] = times, alone
+        while self._next in self._waiting:
+            times, _ = self._waiting.pop(self._next)
+            self._next += 1
+            if len(times):
+                self._intervals += self._finder.push(times, times)
+        if is_last:
+            self._finder.finish()
+        gaps = self._finder.without_excursions([each for each in self._intervals if each.is_gap])
+        self._intervals = [each for each in self._intervals if each.settled_ns is None]
+        self._settled = np.concatenate([self._settled, gap_spans(self._channel, gaps)])
+        self.spans = np.concatenate([self._settled, *(own for _, own in self._waiting.values())])

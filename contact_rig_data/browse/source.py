@@ -14,7 +14,7 @@ from contact_rig_data.browse.envelope import NO_GAPS, Gaps
 from contact_rig_data.browse.index import Cuts, TileIndex
 from contact_rig_data.browse.plots import grippers_by_goal, largest_position
 from contact_rig_data.recording import Recording
-from contact_rig_sync.rates import measure_rate
+from contact_rig_sync.validity.gaps import LongInterval, find_gaps
 
 ANOTHER_CLOCK_NS = 15 * SECOND
 BAG = ""
@@ -110,14 +110,14 @@ class Source:
 
 
 def gaps_in(channel: Channel, time_ns: Times) -> Gaps:
-    """The holes among a channel's messages, as ``inspect`` counts them."""
+    """The holes among some of a channel's messages, judged without those that came before."""
     if channel.may_pause:
         return NO_GAPS
-    steps = np.diff(time_ns)
-    if not len(steps) or (steps.min() > 0 and steps.max() < 1.5 * steps.min()):
-        return NO_GAPS
-    rate = measure_rate(time_ns)
-    # A block of sound lasts until the next.
-    sounding_ns = round(rate.period_ns or 0) if channel.spec.is_sound else 0
-    holes = [(gap.start_ns + sounding_ns, gap.end_ns) for gap in rate.gaps]
+    return gap_spans(channel, find_gaps(time_ns, channel.rate_hz))
+
+
+def gap_spans(channel: Channel, gaps: list[LongInterval]) -> Gaps:
+    """The time that is drawn as a hole for each. A block of sound lasts until the next."""
+    is_sound = channel.spec.is_sound
+    holes = [(g.start_ns + (g.rhythm.spacing_ns if is_sound else 0), g.end_ns) for g in gaps]
     return np.array(holes, np.int64) if holes else NO_GAPS

@@ -7,13 +7,12 @@ into a gap a sample still stands for it.
 from collections import deque
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Mask, Samples, Times
-from contact_rig.units import SECOND, from_ms
+from contact_rig.units import MILLISECOND, SECOND, from_ms
 from contact_rig_sync.validity.gaps import GapFinder, LongInterval
 from contact_rig_sync.validity.rhythm import Rhythm
 
@@ -25,7 +24,8 @@ _FOREVER_NS = 2**62
 _OFTEN_LATE = 0.05
 
 
-class Gap(NamedTuple):
+@dataclass(frozen=True, order=True, slots=True)
+class Gap:
     """The times of the samples on either side of a hole, and about how many are missing."""
 
     start_ns: int
@@ -134,7 +134,7 @@ class ColumnTimeline:
     def _precision_ns(self, late_ns: list[int]) -> int | None:
         if self._spec.is_sound:
             return None
-        if self.finder.rhythm.in_bursts:
+        if self.finder.rhythm.burst_size > 1:
             return self.finder.rhythm.spacing_ns
         first_ns, last_ns = self._span_ns
         is_often = len(late_ns) > 2 and sum(late_ns) > _OFTEN_LATE * (last_ns - first_ns)
@@ -238,6 +238,22 @@ def telling_timelines(channel: Channel, coverages: dict[str, Coverage]) -> list[
 def channel_gaps(channel: Channel, coverages: dict[str, Coverage]) -> tuple[Gap, ...]:
     """A channel's gaps in order of time. Those of its joints that overlap are one."""
     return _joined([gap for each in telling_timelines(channel, coverages) for gap in each.gaps])
+
+
+def coarsest_timeline(channel: Channel, coverages: dict[str, Coverage]) -> Coverage | None:
+    """Of a channel's timelines whose stamps are imprecise, the one where they are most so."""
+    imprecise = [each for each in telling_timelines(channel, coverages) if each.precision_ns]
+    return max(imprecise, key=lambda each: each.precision_ns or 0, default=None)
+
+
+def describe_precision(coverage: Coverage) -> str:
+    """A sentence on a timeline that has a ``precision_ns``, to follow the word "its"."""
+    rhythm = coverage.rhythm
+    precision_ms = (coverage.precision_ns or 0) / MILLISECOND
+    known = f"so a sample's time is known only to {precision_ms:.1f} ms."
+    if rhythm.burst_size == 1:
+        return f"stamps are often late and then catch up, {known}"
+    return f"stamps come in bursts of about {rhythm.burst_size}, {known}"
 
 
 def _joined(overlapping: list[Gap]) -> tuple[Gap, ...]:

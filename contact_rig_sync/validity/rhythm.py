@@ -41,6 +41,11 @@ class Rhythm(NamedTuple):
     limit_ns: int = 0
     in_bursts: bool = False
 
+    @property
+    def burst_size(self) -> int:
+        """About how many samples usually come together."""
+        return max(1, round(self.spacing_ns / self.period_ns)) if self.in_bursts else 1
+
 
 def even_rhythm(period_ns: float) -> Rhythm:
     """That of samples which come exactly every ``period_ns``."""
