@@ -17,13 +17,16 @@ MAX_BYTES = 256 << 20
 _SEPARATORS = ",;\t| "
 _TITLE_LINES = 50
 _FINE_TIMES = ("time_ms", "end_ms", "time_ns", "end_ns")
+_END = re.compile(r"(?:t_|time_)?(?:end|stop|until)(?:_?time)?(?:_(?P<unit>[a-z\u00b5\u03bc]+))?")
+_DURATION = re.compile(r"(?:duration|dur)(?:_\w+)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
 def read_rows(path: Path | str, parse: Callable[[dict[str, str]], T]) -> dict[str, list[T]]:
     """What ``parse`` makes of each row, by recording. Its errors are given the line's number."""
     lines = io.StringIO(_text(Path(path)), newline=None).readlines()
-    start, separator, names = _header(lines, path)
+    start, separator, header = _header(lines, path)
+    names = _with_end(header, f"{path}:{start + 1}")
     body = [*lines[start + 1 :], "\n"]  # Only an open quote gives this last line a cell.
     reader = csv.reader(body, delimiter=separator, skipinitialspace=True)
     rows: dict[str, list[T]] = {} if "recording" in names else {"": []}
@@ -33,7 +36,7 @@ def read_rows(path: Path | str, parse: Callable[[dict[str, str]], T]) -> dict[st
             if cells and reader.line_num == len(body):
                 raise ConfigError(f"the quote before {cells[-1][:40]!r} is never closed.")
             row = dict(zip(names, map(str.strip, cells), strict=False))
-            if any(row.values()) and not cells[0].startswith("#") and _names(cells) != names:
+            if any(row.values()) and not cells[0].startswith("#") and _names(cells) != header:
                 if any(map(str.strip, cells[len(names) :])):
                     raise ConfigError(f"there are {len(cells)} values for {len(names)} columns.")
                 rows.setdefault(row.get("recording", ""), []).append(parse(row))
@@ -72,6 +75,24 @@ def _text(path: Path) -> str:
 def _names(cells: list[str]) -> list[str]:
     """``Time (s)`` is ``time_s``."""
     return [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
+
+
+def _with_end(names: list[str], where: str) -> list[str]:
+    """A column such as ``end`` or ``stop_s`` is the end, in the time's unit if it states none."""
+    if any(f"end_{unit}" in names for unit in TIME_UNITS):
+        return names
+    cure = "Give the end in one column, called end_s, end_ms or end_ns."
+    ends = [match for name in names if (match := _END.fullmatch(name))]
+    if not ends:
+        if durations := list(filter(_DURATION.fullmatch, names)):
+            raise ConfigError(f"{where}: the column '{durations[0]}' is not read. {cure}")
+        return names
+    end = ends[0]
+    time_units = [unit for unit in TIME_UNITS if f"time_{unit}" in names]
+    units = [end["unit"]] if end["unit"] else time_units
+    if len(ends) > 1 or len(units) > 1 or units[0] not in TIME_UNITS:
+        raise ConfigError(f"{where}: the column '{end[0]}' is not clear. {cure}")
+    return [f"end_{units[0]}" if name == end[0] else name for name in names]
 
 
 def _header(lines: list[str], path: Path | str) -> tuple[int, str, list[str]]:

@@ -151,7 +151,8 @@ def known_bag(folder, names=tuple(CHANNELS), episodes=range(4)):
     write_bag(folder / "bag", streams | {topics.EPISODES.name: (topics.EPISODES.msgtype, marks)})
     lines = "".join(f"  {name}: {{topic: /{name}, {CHANNELS[name]}}}\n" for name in names)
     (folder / "rig.yaml").write_text(f"name: known\nchannels:\n{lines}")
-    return "export", folder / "bag", "--rig", folder / "rig.yaml", "--fps", FPS, "--jobs", 1
+    options = "--fps", FPS, "--jobs", 1, "--keep-faulty"  # The first episode has a gap.
+    return "export", folder / "bag", "--rig", folder / "rig.yaml", *options
 
 
 def episode_of(time_ns):

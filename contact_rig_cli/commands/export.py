@@ -25,6 +25,7 @@ from contact_rig_cli.options import BAG_HELP, add_labels
 from contact_rig_cli.output import add_json, print_json, print_table, warn
 from contact_rig_data.export.action import NEXT_STATE
 from contact_rig_data.export.allocator import give_memory_back
+from contact_rig_data.export.faults import faults_text
 from contact_rig_data.export.format import FORMATS
 from contact_rig_data.export.progress import Listener
 from contact_rig_data.export.report import ExportReport
@@ -43,7 +44,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--fps", metavar="N", type=_whole, help="frames a second (default: the camera's, or 30)")
     add("--task", metavar="TEXT", help="the instruction of every episode (default: its own)")
     add_labels(parser)
-    add("--append", action="store_true", help="add the episodes that DIR does not have yet")
+    add(
+        "--append",
+        action="store_true",
+        help="add new episodes to DIR, and follow discards and new labels",
+    )
+    add(
+        "--with-notes",
+        action="store_true",
+        help="include notes, reasons and the bags' names, which may name people",
+    )
     add("--gaps", choices=("hold", "nan"), help="what stands in masked frames (default: hold)")
     add_json(parser)
     add = parser.add_argument_group("choosing episodes").add_argument
@@ -52,9 +62,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--only-task", metavar="LABEL", help="may be repeated", **several)
     add("--skip-unlabelled", action="store_true", help="leave out those without subtasks")
     add(
-        "--skip-faulty",
+        "--keep-faulty",
         action="store_true",
-        help="leave out those that lack a required field or whose clock jumps, and do not stop",
+        help="keep those that fail 'contact-rig check'; their bad samples are still masked",
+    )
+    add(
+        "--retime",
+        action="store_true",
+        help="save misaligned ones by the offsets that check measures",
     )
     add("--campaign", metavar="FILE", type=Path, help="for splits and consent (default: above BAG)")
     add = parser.add_argument_group("choosing what a policy sees and does").add_argument
@@ -155,8 +170,14 @@ def _print_report(report: ExportReport) -> None:
         print_table(["channel", *(key.replace("_", " ") for key in keys)], rows)
     resumed = f", {report.resumed} of them written by an earlier run" * bool(report.resumed)
     print(f"{report.added} episode(s) added and verified{resumed}.")
+    if report.updated:
+        print(f"{report.updated} episode(s) brought up to date.")
+    if report.removed:
+        print(f"Removed: {', '.join(f'{n} {why}' for why, n in report.removed.items())}.")
     if report.left_out:
         print(f"Left out: {', '.join(f'{n} {why}' for why, n in report.left_out.items())}.")
+    for line in faults_text(report.faulty):
+        print(f"  {line}")
     print(f"State ({len(report.state)}): {', '.join(report.state) or 'none'}")
     print(f"Action ({len(report.action)}): {', '.join(report.action) or 'none'}")
     for channel, frame in report.action_frames.items():

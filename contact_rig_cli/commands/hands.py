@@ -22,6 +22,7 @@ from contact_rig.wording import counted
 from contact_rig_cli import options
 from contact_rig_cli.commands import hands_reports
 from contact_rig_cli.output import add_json, print_json
+from contact_rig_data.campaign.inheritance import hand_down_consent
 from contact_rig_data.hands.contact import MARGIN_M
 from contact_rig_data.hands.deriving import derive_contacts, derive_hands
 from contact_rig_data.hands.extension import read_objects
@@ -108,21 +109,27 @@ def _import(args: argparse.Namespace) -> None:
     given = Choices(args.hand or "", args.unit, args.label, points, args.first_frame)
     into = options.open_recording(args) if args.bag else None
     where = args.camera, args.rate, args.start, args.name, args.frame_id
-    _done(
-        args, import_keypoints(args.file, args.out, given, Placement(into, *where, _objects(args)))
-    )
+    notes = import_keypoints(args.file, args.out, given, Placement(into, *where, _objects(args)))
+    if into:
+        hand_down_consent(into, args.out)
+    _done(args, notes)
 
 
 def _contacts(args: argparse.Namespace) -> None:
     """Derive contact maps from hand and object geometry, into a new session."""
     options.check_range("--margin-mm", args.margin_mm, 0, 30)
     recording, margin_m = options.open_recording(args), args.margin_mm / 1e3
-    _done(args, derive_contacts(recording, args.out, margin_m, args.channel, _objects(args)))
+    notes = derive_contacts(recording, args.out, margin_m, args.channel, _objects(args))
+    hand_down_consent(recording, args.out)
+    _done(args, notes)
 
 
 def _triangulate(args: argparse.Namespace) -> None:
     """Find hands in metres from their pixels in several cameras, into a new session."""
-    _done(args, derive_hands(options.open_recording(args), args.out))
+    recording = options.open_recording(args)
+    notes = derive_hands(recording, args.out)
+    hand_down_consent(recording, args.out)
+    _done(args, notes)
 
 
 def _cvat(args: argparse.Namespace) -> None:

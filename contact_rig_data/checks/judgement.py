@@ -5,15 +5,13 @@ The export, coverage and the audit all ask here, so they judge an episode as ``c
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from contact_rig import __version__
 from contact_rig.folders import cache_folder
 from contact_rig_data.checks.contact import contacts_of
 from contact_rig_data.checks.context import Context
@@ -24,10 +22,12 @@ from contact_rig_data.checks.run import check
 from contact_rig_data.checks.spans import Spans, spans_of
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import SESSION_FILE, bag_folders
+from contact_rig_data.software import software_digest
 from contact_rig_data.whole_files import replace_text
+from contact_rig_sync.latency.network import solve
 
-# A change to any source file of these packages may change what ``check`` finds.
-_PACKAGES = ("contact_rig", "contact_rig_sync", "contact_rig_events", "contact_rig_data")
+# An offset of this many standard deviations is real, even if its channel could not be judged.
+_CLEAR_SIGMAS = 3.5
 # The findings on labels begin so. They are quick to make and change with every review.
 _ON_LABELS = "label_"
 
@@ -40,6 +40,7 @@ class Judgement:
         findings: Errors first.
         unusable: For each channel, the stretches of sample times whose samples are bad.
         offsets_ms: How much later than declared each channel is, where that could be measured.
+            They are all against one channel, so removing them all aligns the recording.
         image_shapes: The usual height and width of each channel of images.
     """
 
@@ -51,17 +52,7 @@ class Judgement:
     @classmethod
     def of(cls, result: Result) -> "Judgement":
         """That of a check which has just been made."""
-        offsets_ms = {
-            name: float(channel.offset_ms)
-            for name, channel in result.alignment.items()
-            if channel.verdict in ("aligned", "misaligned") and channel.offset_ms is not None
-        }
-        return cls(
-            result.findings,
-            getattr(result, "unusable", {}),
-            offsets_ms,
-            getattr(result, "image_shapes", {}),
-        )
+        return cls(result.findings, result.unusable, _offsets_ms(result), result.image_shapes)
 
     def on(self, episode: int, ignoring: Collection[str] = ()) -> list[Finding]:
         """The findings that bear on an episode, but for those on the channels ``ignoring``."""
@@ -96,6 +87,29 @@ def remember(recording: Recording, result: Result) -> None:
     _store(recording, _state_of(recording), Judgement.of(result))
 
 
+def _offsets_ms(result: Result) -> dict[str, float]:
+    """Against the channel that best agrees with the others; if none does, against the reference."""
+    judged = {n: c for n, c in result.alignment.items() if c.verdict in ("aligned", "misaligned")}
+    if not judged:
+        return {}
+    channels = result.context.rig.channels
+
+    def unfitness(name: str) -> tuple[bool, float]:
+        part = channels[name].spec.latency
+        if judged[name].verdict == "aligned":
+            return False, abs(judged[name].offset_ms or 0.0)
+        return True, math.inf if part is None or part.reference is None else part.reference
+
+    anchor = min(judged, key=unfitness)
+    network = solve(list(channels), result.estimates)
+    offsets_ms = {}
+    for name in channels:
+        lag_s, sigma_s = network.between(anchor, name)
+        if name in judged or abs(lag_s) > _CLEAR_SIGMAS * sigma_s:
+            offsets_ms[name] = 1e3 * lag_s
+    return offsets_ms
+
+
 def _on_labels(recording: Recording) -> list[Finding]:
     episodes = recording.episodes()
     marked = not recording.is_unmarked(episodes)
@@ -116,7 +130,7 @@ def _state_of(recording: Recording) -> str:
     meshes = [Path(item.mesh) for item in recording.rig.objects.values() if item.mesh]
     files = [*_bag_files(recording.path), *(recording.path / mesh for mesh in meshes)]
     about = (
-        _software(),
+        software_digest(),
         [_fingerprint(file) for file in files if file.is_file()],
         recording.reader.count,
         recording.reader.span,
@@ -139,15 +153,6 @@ def _fingerprint(file: Path) -> tuple[str, int, int, int]:
     """No program can set the time of a file's last change back."""
     status = file.stat()
     return file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-@cache
-def _software() -> str:
-    digest = hashlib.sha256(__version__.encode())
-    for package in _PACKAGES:
-        for path in sorted(Path(str(import_module(package).__file__)).parent.rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
 
 
 def _store(recording: Recording, state: str, judgement: Judgement) -> None:
@@ -179,4 +184,5 @@ def _load(recording: Recording, state: str) -> Judgement | None:
 
 
 def _finding(fields: dict[str, Any]) -> Finding:
-    return Finding(**fields | {"spans": tuple(map(tuple, fields["spans"]))})
+    finding = Finding(**fields)
+    return replace(finding, spans=tuple((start, end) for start, end in finding.spans))

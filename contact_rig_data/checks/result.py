@@ -14,6 +14,7 @@ from contact_rig_data.checks.spans import Spans
 from contact_rig_data.checks.timing import Pace
 from contact_rig_data.checks.track import Track
 from contact_rig_sync.latency import ChannelAlignment, Delay
+from contact_rig_sync.latency.estimate import Estimate
 
 Verdict = Literal["failed", "unverified", "doubtful", "passed"]
 _VERDICTS: dict[str, Verdict] = {
@@ -36,6 +37,7 @@ class Result:
     Attributes:
         unusable: For each channel that has any, the stretches [start, end) of sample times whose
             samples are bad, whether that is an error or a warning, and in an episode or not.
+        estimates: The lags between pairs of channels that ``alignment`` rests on.
         image_shapes: For each channel of images, the height and width that most frames have.
     """
 
@@ -48,6 +50,7 @@ class Result:
     witnesses: dict[str, Witness] = field(default_factory=dict)
     unusable: dict[str, Spans] = field(default_factory=dict)
     image_shapes: dict[str, tuple[int, int]] = field(default_factory=dict)
+    estimates: list[Estimate] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:

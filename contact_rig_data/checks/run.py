@@ -46,7 +46,13 @@ def check(recording: Recording) -> Result:
     findings = [with_frame(finding, tracks, context) for finding in findings]
     findings.sort(key=lambda f: (_ORDER.index(f.label), -1 if f.episode is None else f.episode))
     unusable = dict(context.unusable)
-    return replace(result, findings=findings, alignment=alignment.channels, unusable=unusable)
+    return replace(
+        result,
+        findings=findings,
+        alignment=alignment.channels,
+        estimates=alignment.estimates,
+        unusable=unusable,
+    )
 
 
 def _content(recording: Recording, context: Context) -> Iterator[Finding]:

@@ -1,16 +1,55 @@
-"""The part of a dataset's card that says what a policy sees and does."""
+"""The part of a dataset's card that says what a policy sees and does, and how sound the data is."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from contact_rig.units import MILLISECOND
 from contact_rig_data.campaign.card.markdown import bullets, listing, table
+from contact_rig_data.export.faults import flags_of
+from contact_rig_data.export.format import Dataset
 from contact_rig_data.export.layout import ACTION, HISTORY, STATE, Item, Layout
+from contact_rig_data.export.mounts import moved_cameras
 from contact_rig_data.export.observation import ROTATION
 
 
-def card_section(layout: Layout) -> str:
-    """Markdown: a row for each group of the state's and the action's numbers."""
+def card_sections(dataset: Dataset) -> str:
+    """Markdown, to follow the rest of the card."""
+    return f"{_vectors_section(dataset.layout)}\n\n{_verdicts_section(dataset)}"
+
+
+def _verdicts_section(dataset: Dataset) -> str:
+    """Episodes with the same verdict and flags share a row, so that every one is shown."""
+    grouped: dict[tuple[str, str], list[int]] = {}
+    for entry in dataset.entries:
+        details = entry.record.details
+        key = (details["verdict"], ", ".join(flags_of(details)) or "none")
+        grouped.setdefault(key, []).append(entry.index)
+    rows = [(_ranges(indices), *key) for key, indices in grouped.items()]
+    records = [entry.record for entry in dataset.entries]
+    remarks = list(moved_cameras(dataset.layout, records))
+    retimed = [e.index for e in dataset.entries if e.record.details["recording"]["retimed_ms"]]
+    if retimed:
+        remarks.append(f"These episodes were misaligned, and are retimed: {_ranges(retimed)}.")
+    parts = [
+        "## Verdicts",
+        "Each episode was judged by `contact-rig check`. Samples that it found bad are masked.",
+        table(("Episodes", "Verdict", "Flags"), rows),
+        bullets(remarks),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _ranges(indices: Sequence[int]) -> str:
+    """Such as ``0 to 3, 7``, of numbers in order."""
+    parts = []
+    for _, pairs in groupby(enumerate(indices), lambda pair: pair[1] - pair[0]):
+        run = [index for _, index in pairs]
+        parts.append(f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]))
+    return ", ".join(parts)
+
+
+def _vectors_section(layout: Layout) -> str:
+    """A row for each group of the state's and the action's numbers."""
     rows = [*_rows(STATE, layout.state, layout), *_rows(ACTION, layout.action, layout)]
     parts = ["## State and action"]
     if rows:

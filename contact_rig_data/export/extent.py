@@ -48,8 +48,6 @@ class Extent:
         self.last_ns = max(last_ns, last_ns if self.last_ns is None else self.last_ns)
         self.sums += checksum(rows.stamp_ns, rows.values)
         self.widest = max(self.widest, int(crowds.max()))
-        if len(self.seed) < len(rows.columns):
-            self.seed = known_values(rows, 0) | self.seed
 
 
 def last_sent(rows: Samples) -> dict[str, Sent]:

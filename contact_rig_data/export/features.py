@@ -23,6 +23,9 @@ HISTORY_STEPS = 32
 HISTORY_STEP_NS = 5 * MILLISECOND
 """With 32 steps that is 155 ms at 200 Hz: the whole of an impact, or of the start of a slip."""
 
+UNNAMED_ROBOT = "unspecified"
+"""For a rig that was inferred. LeRobot merges only datasets that name the same robot."""
+
 _MOST_NAMED = 8
 _AGAIN = "Export all the bags together to a new folder"
 
@@ -69,7 +72,7 @@ def _new_layout(
     for note in vectors.notes:
         warn(note)
     layout = Layout(
-        robot=rig.name,
+        robot=rig.name if surveys[0].has_rig_file else UNNAMED_ROBOT,
         fps=fps,
         streams=streams,
         state=vectors.state,

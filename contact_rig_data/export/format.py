@@ -107,6 +107,8 @@ class Format(Protocol):
     """A module with these three functions. Memory must not grow with an episode's length.
 
     It may also have a ``Shortcut`` for ``pictures.develop``, to be given pictures in its own form.
+    One with ``RELABELS_ROWS = True`` gives an entry of the existing dataset the labels of its
+    record as it assembles. In any other format, a relabelled episode is written again.
     """
 
     def write(self, layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -> None:

@@ -78,12 +78,15 @@ class Framer:
         for pose in filter(None, self._poses.values()):  # It may have been left out with --without.
             streams.setdefault(pose, Stream(rig.channels[pose].kind, profiles[pose].columns))
         self._numbers = {
-            name: NumberTrack(name, stream, rig, layout, profiles[name], episode.seeds[name])
+            name: NumberTrack(
+                name, stream, rig, layout, profiles[name], episode.seeds[name], episode.bad[name]
+            )
             for name, stream in streams.items()
             if not stream.spec.is_image
         }
         self._tracks: dict[str, ImageTrack | NumberTrack] = {
-            name: self._numbers.get(name) or ImageTrack(name, rig, layout, profiles[name])
+            name: self._numbers.get(name)
+            or ImageTrack(name, rig, layout, profiles[name], episode.bad[name])
             for name in streams
         }
         self._loads = {
@@ -106,7 +109,7 @@ class Framer:
         """Add a channel's next block."""
         self._tracks[name].push(rows)
         if name in self._loads:
-            self._loads[name].push(rows)
+            self._loads[name].push(self._episode.bad[name].masked(rows))
 
     def chunk(self, begin: int, end: int) -> Chunk:
         """The frames from ``begin`` up to ``end``. Samples that no later frame needs are let go."""
@@ -159,6 +162,6 @@ class Framer:
     def _forget(self, time_ns: int) -> None:
         history_ns = time_ns - self._layout.history.reach_ns
         for name, track in self._tracks.items():
-            track.store.forget(history_ns if name in self._poses.values() else time_ns)
+            track.forget(history_ns if name in self._poses.values() else time_ns)
         for load in self._loads.values():
             load.resampler.store.forget(history_ns)

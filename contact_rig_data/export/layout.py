@@ -140,6 +140,9 @@ class Layout:
         action_frames: The frame of each Cartesian channel in the action; empty text where its
             messages name none.
         zeroed: The channels whose load has its zero removed, in the state and the history.
+        gripper_moves: For each command and column that is a gripper's goal, some of its goals,
+            each with the gripper's position before and after it. An append adds to them.
+        assumed_units: The commands whose only goal was taken to be in their gripper's own unit.
     """
 
     robot: str
@@ -156,6 +159,8 @@ class Layout:
     action_frames: dict[str, str] = field(default_factory=dict)
     zeroed: tuple[str, ...] = ()
     choices: Choices = field(default_factory=Choices)
+    gripper_moves: dict[str, dict[str, tuple[tuple[float, ...], ...]]] = field(default_factory=dict)
+    assumed_units: tuple[str, ...] = ()
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Layout":

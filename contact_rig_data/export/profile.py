@@ -89,8 +89,8 @@ class Profiler:
         self._known: set[str] = set()
         self._intervals: dict[str, _Intervals] = {}
 
-    def push(self, rows: Samples) -> None:
-        """Add a block that is not empty."""
+    def push(self, rows: Samples, good: Samples) -> None:
+        """Add a block that is not empty. ``good`` is the same with its bad samples masked."""
         profile, delays = self._profile, rows.receive_ns - rows.time_ns
         ends = (*profile.delays_ns, int(delays.min()), int(delays.max()))
         profile.delays_ns, profile.grid = (min(ends), max(ends)), rows.grid or profile.grid
@@ -102,11 +102,11 @@ class Profiler:
             for name in names if self._channel.spec.per_joint else ():
                 self._intervals.setdefault(name, _Intervals()).add(rows.time_ns[known])
         if tells_position(self._channel.spec):
-            self._widen_ranges(rows)
+            self._widen_ranges(good)
         if self._is_gripper and len(profile.levels) < 3:
-            found = np.unique(np.append(rows.field("position"), profile.levels))
+            found = np.unique(np.append(good.field("position"), profile.levels))
             profile.levels = tuple(found[~np.isnan(found)][:3].tolist())
-        for picture in rows.payloads:
+        for picture in filter(None, good.payloads):
             if profile.shape:
                 break
             self._look(picture)

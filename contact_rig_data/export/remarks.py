@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from contact_rig.episodes import Episode
+from contact_rig_data.export.faults import Reason
 from contact_rig_data.export.profile import Profile
 from contact_rig_data.export.scan import Scan
 from contact_rig_data.recording import Recording
@@ -13,20 +14,20 @@ _ASTRAY = 5
 
 def clock_faults(
     episodes: Sequence[Episode], scan: Scan, unused: Collection[str]
-) -> dict[int, str]:
-    """The episodes in which samples cannot be put in order of time, each with the reason."""
-    return {
-        episode.index: (
-            f"In episode {episode.index}, the stamps of '{name}' go back in time, or "
-            "are further than sync.buffer_s from their receive times. A channel with a clock of "
-            "its own needs 'clock: device' in the rig file, and a simulator 'use_sim_time: true'. "
-            "If the recorder merely fell behind, raise sync.buffer_s."
-        )
-        for episode, extents in zip(episodes, scan.extents, strict=True)
-        for name, extent in extents.items()
-        if name not in unused
-        and (extent.astray >= _ASTRAY or (scan.strays[name] >= _ASTRAY and not scan.admitted[name]))
-    }
+) -> Iterator[tuple[int, Reason]]:
+    """Each episode in which a channel's samples cannot be put in order of time, with the reason."""
+    message = (
+        "Its stamps go back in time, or are further than sync.buffer_s from their receive times."
+    )
+    cure = (
+        "A channel with a clock of its own needs 'clock: device' in the rig file, and a simulator "
+        "'use_sim_time: true'. If the recorder merely fell behind, raise sync.buffer_s."
+    )
+    for episode, extents in zip(episodes, scan.extents, strict=True):
+        for name, extent in extents.items():
+            all_astray = scan.strays[name] >= _ASTRAY and not scan.admitted[name]
+            if name not in unused and (extent.astray >= _ASTRAY or all_astray):
+                yield episode.index, Reason("backwards", name, message, cure)
 
 
 def remarks(

@@ -6,12 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from contact_rig_data.export.faults import FaultyEpisode
 from contact_rig_data.export.format import Dataset
+from contact_rig_data.export.mounts import moved_cameras
 from contact_rig_data.export.plan import Plan
 from contact_rig_data.export.streams import present
 from contact_rig_data.export.survey import NO_TASK
 from contact_rig_data.export.training import training_advice
 from contact_rig_data.export.verify import Tally
+from contact_rig_data.wording import listed
+
+_MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,10 @@ class ExportReport:
     Attributes:
         added: Episodes, each of them verified.
         resumed: Those of them that an interrupted run had written.
+        updated: Episodes that the dataset had, and whose labels or frames were brought up to date.
+        removed: Episodes that the dataset had and no longer has, by reason.
         left_out: Episodes, by reason.
+        faulty: Those that are left out because they fail, each with its reasons.
         channels: The kind, samples, and frames that are not valid. For images, also the frames
             that repeat one, and the images that are in no frame.
         state: The names of the numbers in ``observation.state``.
@@ -45,6 +53,9 @@ class ExportReport:
     action: list[str] = field(default_factory=list)
     action_frames: dict[str, str] = field(default_factory=dict)
     next_steps: list[str] = field(default_factory=list)
+    updated: int = 0
+    removed: dict[str, int] = field(default_factory=dict)
+    faulty: list[FaultyEpisode] = field(default_factory=list)
 
 
 def report_of(dataset: Dataset, out: Path, form: str) -> ExportReport:
@@ -95,6 +106,11 @@ def cautions(dataset: Dataset, plan: Plan, counts: dict[str, Any]) -> Iterator[s
             f"the dataset's episode(s) {', '.join(bare)} have no subtasks, and SARM would train "
             "on zeros for them. --skip-unlabelled leaves them out."
         )
+    yield from moved_cameras(layout, records)
+    failed = [str(i) for i, record in enumerate(records) if record.details["verdict"] == "failed"]
+    if failed:
+        indices = listed(failed, _MOST_LISTED)
+        yield f"the dataset's episode(s) {indices} fail 'contact-rig check', and are kept."
     for survey in plan.surveys:
         path, about = survey.selection.path, survey.episodes[0].record.details["recording"]
         if empty := [

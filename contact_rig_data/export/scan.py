@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,12 +11,15 @@ from contact_rig.samples import Samples, Times
 from contact_rig.units import SECOND
 from contact_rig_data.export.extent import Extent, Sent, known_values, last_sent
 from contact_rig_data.export.intake import Glance, Intake, checksum
+from contact_rig_data.export.masking import BadStretches
 from contact_rig_data.export.profile import Profiler
 from contact_rig_sync.align.buffer import JUMP_NS
 
 
 class Scan:
     """``bounds`` has each episode's first time, and the time after its last.
+
+    ``bad`` has each channel's stretches of bad samples.
 
     Attributes:
         extents: For each episode, by channel.
@@ -26,10 +29,16 @@ class Scan:
     """
 
     def __init__(
-        self, rig: Rig, bounds: Sequence[tuple[int, int]], start: Glance, fps: int
+        self,
+        rig: Rig,
+        bounds: Sequence[tuple[int, int]],
+        start: Glance,
+        fps: int,
+        bad: Mapping[str, BadStretches],
     ) -> None:
         self._rig, self._delay_ns, self._crowd_ns = rig, start.delay_ns, 2 * SECOND // fps + 2
         self._bounds = np.array(bounds, np.int64).reshape(-1, 2)
+        self._bad = bad
         self._intake = Intake(rig, start)
         self._reach: dict[str, int] = {}
         self._recent = {name: np.empty(0, np.int64) for name in rig.channels}
@@ -56,10 +65,11 @@ class Scan:
             latest_ns = int(samples.time_ns.max())
             self._reach[name] = max(latest_ns, self._reach.get(name, latest_ns))
         if len(rows := self._intake.rows(name, samples)):
-            self.profilers[name].push(rows)
-            self._share_out(name, rows)
+            good = self._bad[name].masked(rows)
+            self.profilers[name].push(rows, good)
+            self._share_out(name, rows, good)
             if name in self._sent:
-                self._follow_command(name, rows)
+                self._follow_command(name, good)
         return samples
 
     def finish(self) -> None:
@@ -92,7 +102,8 @@ class Scan:
         near = (self._bounds[:, 0] <= times.max()) & (self._bounds[:, 1] > times.min())
         return [int(i) for i in np.flatnonzero(near)]
 
-    def _share_out(self, name: str, rows: Samples) -> None:
+    def _share_out(self, name: str, rows: Samples, good: Samples) -> None:
+        """``good`` is ``rows`` with the bad ones masked. Only those may stand in for others."""
         times, crowds = rows.time_ns, self._crowds(name, rows.time_ns)
         self.admitted[name] += len(rows)
         self.content += int(checksum(np.zeros(len(rows), np.int64), rows.values)[2])
@@ -101,9 +112,11 @@ class Scan:
             extent, (start_ns, stop_ns) = self.extents[i][name], self._bounds[i]
             if (inside := (times >= start_ns) & (times < stop_ns)).any():
                 if not extent.count:
-                    extent.seed = self._latest[name] | known_values(rows[times < start_ns], -1)
+                    extent.seed = self._latest[name] | known_values(good[times < start_ns], -1)
                 extent.add(rows if inside.all() else rows[inside], crowds[inside])
-        self._latest[name] |= known_values(rows, -1)
+                if len(extent.seed) < len(rows.columns):
+                    extent.seed = known_values(good[inside], 0) | extent.seed
+        self._latest[name] |= known_values(good, -1)
 
     def _crowds(self, name: str, times: Times) -> Times:
         """For each sample, how many lie in the two frame periods up to it, or else after it."""

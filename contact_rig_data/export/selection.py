@@ -71,8 +71,9 @@ def count_bags(
             is_exported=True,
         )
         for source in exported
+        if source.episodes
     ]
-    held = {source.session for source in exported if source.episodes}
+    held = {candidate.session for candidate in earlier}
     counts = {}
     for candidate, count in zip(candidates, count_episodes([*candidates, *earlier]), strict=False):
         is_same_bag = count.copy_of is not None and count.copy_of.session == candidate.session
@@ -121,7 +122,7 @@ def select(path: Path, settings: ExportSettings, count: Count | None = None) -> 
         labels=labels,
         channels=tuple(recording.rig.channels),
         removed=removed,
-        with_notes=getattr(settings, "with_notes", False),
+        with_notes=settings.with_notes,
     )
 
 

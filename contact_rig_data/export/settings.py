@@ -30,7 +30,7 @@ class ExportSettings:
     only_outcome: tuple[str, ...] = ()
     only_task: tuple[str, ...] = ()
     skip_unlabelled: bool = False
-    skip_faulty: bool = False
+    keep_faulty: bool = False
     gaps: Literal["hold", "nan"] | None = None
     codec: str | None = None
     crf: int | None = None
@@ -44,6 +44,8 @@ class ExportSettings:
     state: tuple[str, ...] | None = None
     action: tuple[str, ...] | None = None
     without: tuple[str, ...] | None = None
+    retime: bool = False
+    with_notes: bool = False
 
     @property
     def choices(self) -> Choices:

@@ -1,5 +1,6 @@
 """The folder beside a dataset in which it is made, so that it appears whole or not at all."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -8,6 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from contact_rig_data.export.format import ExportError
+
+# A full disk, a quota that is used up, and a limit on the size of a file.
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Staging:
@@ -84,6 +88,12 @@ def staged(out: Path) -> Iterator[Staging]:
                 with suppress(OSError):
                     staging.close()
     except OSError as error:
+        if error.errno in _NO_ROOM:
+            kept = f" Finished episodes wait in {staging.folder}." if staging.parts.exists() else ""
+            raise ExportError(
+                f"There is no room for {out}: {os.strerror(error.errno)}. Nothing was published or "
+                f"changed. Make room, and run the same command again.{kept}"
+            ) from error
         raise ExportError(f"Cannot write {out}: {error}") from error
 
 

@@ -12,6 +12,7 @@ from contact_rig_data.export import layout as names
 from contact_rig_data.export.format import ExportError, Native
 from contact_rig_data.export.intake import in_order
 from contact_rig_data.export.layout import Layout, Stream
+from contact_rig_data.export.masking import BadStretches
 from contact_rig_data.export.observation import Values
 from contact_rig_data.export.profile import WHOLE, Pace, Profile
 from contact_rig_data.export.resample import Rules
@@ -31,20 +32,27 @@ class ImageTrack:
         reach_ns: No picture further from a frame than this is shown in it.
     """
 
-    def __init__(self, name: str, rig: Rig, layout: Layout, profile: Profile) -> None:
+    def __init__(
+        self, name: str, rig: Rig, layout: Layout, profile: Profile, bad: BadStretches
+    ) -> None:
+        self._bad = bad
         self._name = name
         self._layout = layout
         self._rules = Rules(rig, profile.paces.get(WHOLE, Pace()))
-        self.store = SampleStore()
+        self._store = SampleStore()
         self.reach_ns = max(_FIRST_IMAGE_NS, self._rules.reach_ns)
 
     def push(self, rows: Samples) -> None:
         """Add a block."""
-        self.store.push(rows)
+        self._store.push(self._bad.masked(rows))
+
+    def forget(self, time_ns: int) -> None:
+        """Let go of the pictures that no frame after ``time_ns`` shows."""
+        self._store.forget(time_ns)
 
     def take(self, frames: Times, _: Times) -> tuple[dict[str, Any], None]:
         """The features at ``frames``, with a ``Picture`` or None as each frame's image."""
-        rows = self.store.rows
+        rows = self._store.rows
         valid = np.zeros(len(frames), bool)
         ages_s = np.full(len(frames), np.nan)
         pictures = [None] * len(frames)
@@ -57,6 +65,7 @@ class ImageTrack:
                 rows.payloads[row] if shown else None
                 for row, shown in zip(nearest, in_reach, strict=True)
             ]
+        valid &= np.array([picture is not None for picture in pictures])
         features = {names.image_name(self._name): pictures}
         return features | _masks(self._name, self._layout, valid, ages_s), None
 
@@ -65,8 +74,16 @@ class NumberTrack:
     """A channel of numbers, or of sound. Its rows come from an ``Intake``."""
 
     def __init__(
-        self, name: str, stream: Stream, rig: Rig, layout: Layout, profile: Profile, seed: Seed
+        self,
+        name: str,
+        stream: Stream,
+        rig: Rig,
+        layout: Layout,
+        profile: Profile,
+        seed: Seed,
+        bad: BadStretches,
     ) -> None:
+        self._bad = bad
         self._name = name
         self._stream = stream
         self._layout = layout
@@ -74,14 +91,24 @@ class NumberTrack:
         self._resampler = Resampler(
             rig, channel, stream.columns, profile, seed, bool(stream.levels)
         )
-        self.store = self._resampler.store
+        # Bad samples never reach a frame's value, but the windows keep them, as not valid.
+        self._recorded = SampleStore() if bad else self._resampler.store
         self.reach_ns = self._resampler.reach_ns
         self._taken: tuple[Times, Floats] | None = None
 
     def push(self, rows: Samples) -> None:
         """Add a block, whose columns are put in the dataset's order."""
         columns = self._stream.columns
-        self.store.push(replace(rows, values=in_order(rows, columns), columns=columns))
+        rows = replace(rows, values=in_order(rows, columns), columns=columns)
+        self._recorded.push(rows)
+        if self._bad:
+            self._resampler.store.push(self._bad.masked(rows))
+
+    def forget(self, time_ns: int) -> None:
+        """Let go of the samples that no time after ``time_ns`` needs."""
+        self._recorded.forget(time_ns)
+        if self._bad:
+            self._resampler.store.forget(time_ns)
 
     def values_at(self, times: Times) -> Values:
         """The channel's values at any times that are in hand, as its own feature has them."""
@@ -98,8 +125,10 @@ class NumberTrack:
         values = found.values if self._layout.gaps == "nan" else found.filled()
         self._taken = (frames, values)
         features = {names.value_name(self._name, self._stream): values.astype(np.float32)}
-        features |= _masks(self._name, self._layout, found.valid, found.ages_s)
-        rows = self.store.rows
+        features |= _masks(
+            self._name, self._layout, found.valid & ~self._bad.cover(frames), found.ages_s
+        )
+        rows = self._recorded.rows
         cuts = rows.time_ns.searchsorted(edges, "right")
         carried = rows[cuts[0] : cuts[-1]]
         table = carried.values.reshape(len(carried), len(self._stream.columns))
@@ -125,7 +154,7 @@ class NumberTrack:
         times = np.zeros(filled.shape, np.int64)
         times[filled] = native.time_ns
         valid = filled.copy()
-        valid[filled] = self._resampler.are_usable(native.values)
+        valid[filled] = self._resampler.are_usable(native.values) & ~self._bad.cover(native.time_ns)
         parts = (values, times, valid, counts.astype(np.int64))
         return dict(zip(names.window_names(self._name), parts, strict=True))
 

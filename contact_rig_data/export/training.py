@@ -158,9 +158,9 @@ def _lerobot_v2(dataset: Dataset, out: Path) -> Iterator[str]:
 
 
 def _hdf5(dataset: Dataset, out: Path) -> Iterator[str]:
-    yield "Scale the actions to [-1, 1] for robomimic; see docs/export-formats.md. Load it with:"
+    yield "dataset.hdf5 has the actions in the robot's units. robomimic needs them in [-1, 1]:"
     yield (
-        f"SequenceDataset({str(out / 'dataset.hdf5')!r}, obs_keys=['state'], "
+        f"SequenceDataset({str(out / 'robomimic.h5')!r}, obs_keys=['state'], "
         f"dataset_keys=['actions'], filter_by_attribute={TRAIN!r})"
     )
 

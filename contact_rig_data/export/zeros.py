@@ -15,6 +15,7 @@ from contact_rig_data.checks.contact import contacts_of
 from contact_rig_data.checks.spans import overlap
 from contact_rig_data.export.format import ExportError
 from contact_rig_data.export.grid import Grid
+from contact_rig_data.export.masking import BadStretches
 from contact_rig_data.export.observation import WRENCH_COLUMNS, Values, tool_weight
 from contact_rig_data.export.profile import Profile
 from contact_rig_data.labels import Labels
@@ -22,6 +23,8 @@ from contact_rig_data.recording import Recording
 
 # Long enough to average a sensor's noise out, and short enough to end before most first contacts.
 _OPENING_NS = 250 * MILLISECOND
+# A rest reaches this far on either side of its middle. A frozen sensor looks like a perfect one.
+_REST_NS = 500 * MILLISECOND
 
 Origin = Literal["snapshot", "payload", "opening", "borrowed", "unknown"]
 
@@ -56,7 +59,7 @@ def weighing_pose(rig: Rig, name: str, profiles: Mapping[str, Profile]) -> str |
 
 
 class ZeroFinder:
-    """Finds the zeros of one recording's force and touch channels, episode by episode."""
+    """Finds the zeros of a recording's force and touch, never among the ``bad`` samples."""
 
     def __init__(
         self,
@@ -64,7 +67,9 @@ class ZeroFinder:
         snapshots: Snapshots,
         labels: Labels,
         profiles: Mapping[str, Profile],
+        bad: Mapping[str, BadStretches],
     ) -> None:
+        self._bad = bad
         self._recording = recording
         self._labels = labels
         self._profiles = profiles
@@ -88,7 +93,9 @@ class ZeroFinder:
                 continue
             start_ns = max(from_ns, grid.start_ns)
             is_tared = index > 0
-            if baseline:
+            if baseline and not self._bad[name].near(
+                baseline.time_ns - _REST_NS, baseline.time_ns + _REST_NS
+            ):
                 values = dict(zip(baseline.columns, baseline.mean, strict=True))
                 zeros.append(Zero(start_ns, values, "snapshot"))
             elif payload and payload.bias and not is_tared and self._pose(name):
@@ -123,7 +130,7 @@ class ZeroFinder:
 
     def _median(self, name: str, span: tuple[int, int], first_only: bool = False) -> Values | None:
         """One row, of the columns that the channel fills. None if it has no whole sample."""
-        samples = self._recording.read(name, span)
+        samples = self._bad[name].masked(self._recording.read(name, span))
         columns = self._profiles[name].columns
         if not set(columns) <= set(samples.columns):
             return None

@@ -1,6 +1,7 @@
 """What contact maps say as a whole: their steadiness, their share of frames, and their zones."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from contact_rig.units import MILLISECOND
 from contact_rig_data.hands.scene import Scene
 from contact_rig_data.hands.shape import Shape
 from contact_rig_data.hands.streams import MapStream
+from contact_rig_data.labels import read_labels
 from contact_rig_data.recording import Recording
 
 NO_ZONE = "(none)"
@@ -47,9 +49,15 @@ class MapSummary:
         return 1 - self.flickering / self.touching if self.touching else None
 
 
-def summarise_maps(recording: Recording) -> MapSummary:
-    """The counts add up across recordings. No mesh is needed."""
-    scene, kept = Scene(recording), [e for e in recording.episodes() if not e.discarded]
+def summarise_maps(recording: Recording, indices: Collection[int] | None = None) -> MapSummary:
+    """Over the episodes with those ``indices``, or else all that are not discarded.
+
+    The counts add up across recordings. No mesh is needed.
+    """
+    scene = Scene(recording)
+    if indices is None:
+        indices = [e.index for e in read_labels(recording).episodes if not e.discarded]
+    kept = [episode for episode in recording.episodes() if episode.index in indices]
 
     def inside(time_ns: Times) -> Mask:
         masks = [(time_ns >= e.start_ns) & (time_ns <= e.end_ns) for e in kept]

@@ -25,7 +25,7 @@ def decoding_problem(reader: Reader, channel: Channel) -> str:
     """Why a channel of numbers cannot read its topic's first message; empty if it can.
 
     Damage to the bag or to its definitions is not the channel's problem, and is not to be hidden.
-    Whatever reads the channel will report it.
+    Nor is an encoding that is unsupported. Whatever reads the channel will report it.
     """
     schema = reader.topics[channel.topic].schema
     if channel.spec.form != "numbers" or not _is_defined(schema):
@@ -33,6 +33,8 @@ def decoding_problem(reader: Reader, channel: Channel) -> str:
     try:
         decoder = Decoder(channel.topic, channel, schema)
         for message in islice(reader.messages([channel.topic]), 1):
+            if schema.unsupported(message.data):
+                return ""
             decoder.decode([message.data], [message.time_ns])
     except ChannelError as error:
         return str(error.__cause__ or error)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from contact_rig import __version__, topics
 from contact_rig.events import Event, latest
@@ -22,12 +22,17 @@ _BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd", ".db3-wal")
 _KEPT_FILES = 2000
 
 
+class _Found(NamedTuple):
+    """What one run of the detectors gives. A tare is a channel's name and a time."""
+
+    events: list[Event]
+    tares: list[tuple[str, int]]
+
+
 def cached_proposals(recording: "Recording") -> list[Event] | None:
     """The proposals, if they were found before for this very bag, rig and release."""
-    try:
-        return [parse_event(record) for record in json.loads(_cache_file(recording).read_bytes())]
-    except (OSError, ValueError, TypeError, RuntimeError):
-        return None
+    found = _cached(recording)
+    return found.events if found else None
 
 
 def find_proposals(recording: "Recording", progress: Progress | None = None) -> list[Event]:
@@ -35,13 +40,37 @@ def find_proposals(recording: "Recording", progress: Progress | None = None) -> 
 
     ``progress`` is told the share that is done, from 0 to 1, and may raise to give up.
     """
-    if (events := cached_proposals(recording)) is not None:
-        return events
-    found = recording.proposed_events() if _has_own(recording) else _detect(recording, progress)
-    records = [event_record(event) for event in found]
+    return _find(recording, progress).events
+
+
+def find_tares(recording: "Recording") -> list[tuple[str, int]]:
+    """The channel and the time of each re-zeroing that the detectors see, with the proposals.
+
+    There are none where the event node ran, since that marks those that it sees.
+    """
+    return _find(recording, None).tares
+
+
+def _cached(recording: "Recording") -> _Found | None:
+    try:
+        stored = json.loads(_cache_file(recording).read_bytes())
+        tares = [(name, time_ns) for name, time_ns in stored["tares"]]
+        return _Found([parse_event(record) for record in stored["events"]], tares)
+    except (OSError, ValueError, TypeError, KeyError, RuntimeError):
+        return None
+
+
+def _find(recording: "Recording", progress: Progress | None) -> _Found:
+    if found := _cached(recording):
+        return found
+    if _has_own(recording):
+        found = _Found(recording.proposed_events(), [])
+    else:
+        found = _detect(recording, progress)
+    records = [event_record(event) for event in found.events]
     with suppress(OSError, RuntimeError):  # Without a cache, the next time is as slow.
-        _store(_cache_file(recording), json.dumps(records))
-    return [parse_event(record) for record in records]
+        _store(_cache_file(recording), json.dumps({"events": records, "tares": found.tares}))
+    return _Found([parse_event(record) for record in records], found.tares)
 
 
 def _has_own(recording: "Recording") -> bool:
@@ -52,20 +81,21 @@ def _has_own(recording: "Recording") -> bool:
     return bool(info and info.count) and same_rig and not crashed
 
 
-def _detect(recording: "Recording", progress: Progress | None) -> list[Event]:
+def _detect(recording: "Recording", progress: Progress | None) -> _Found:
     from contact_rig_events import Proposer  # Slow to import.
     from contact_rig_events.detector import FOREVER_NS
 
     proposer, span = Proposer(recording.rig, FOREVER_NS), recording.reader.span
     if not span or not proposer.channels:
-        return []
+        return _Found([], [])
     versions, (start_ns, end_ns) = [], map(recording.receive_clock.now, span)
     for name, samples in recording.blocks(proposer.channels):
         versions += proposer.push(name, samples)
         if progress:
             done = (int(samples.receive_ns[-1]) - start_ns) / max(end_ns - start_ns, 1)
             progress(min(max(done, 0.0), 1.0))
-    return latest(versions + proposer.finish())
+    events = latest(versions + proposer.finish())
+    return _Found(events, [(name, int(time_ns)) for name, time_ns in proposer.tares])
 
 
 def _cache_file(recording: "Recording") -> Path:

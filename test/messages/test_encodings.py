@@ -38,5 +38,6 @@ def test_commands_name_the_encoding_of_a_bag_in_xcdr2(cli, tmp_path, command):
     rows = [(T0 + n * MS, as_xcdr2(wrench(T0 + n * MS))) for n in range(50)]
     bag = write_bag(tmp_path / "bag", {"/wrench": (WRENCH, rows)})
     (tmp_path / "rig.yaml").write_text("name: a\nchannels: {a: {kind: wrench, topic: /wrench}}")
-    result = cli(command, bag, "--rig", tmp_path / "rig.yaml")
-    assert "XCDR2" in result.out + result.err and "damaged" not in result.out + result.err
+    for words in ((), ("--rig", tmp_path / "rig.yaml")):
+        result = cli(command, bag, *words)
+        assert "XCDR2" in result.out + result.err and "damaged" not in result.out + result.err

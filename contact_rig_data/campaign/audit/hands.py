@@ -40,7 +40,10 @@ class HandItems:
 
     @cached_property
     def _maps(self) -> Measured[MapSummary]:
-        return Measured(self._handed, lambda member: summarise_maps(Recording(member.path)))
+        def summarise(member: Member) -> MapSummary:
+            return summarise_maps(Recording(member.path), [e.index for e in member.episodes])
+
+        return Measured(self._handed, summarise)
 
     @cached_property
     def _scores(self) -> Measured[Scores]:

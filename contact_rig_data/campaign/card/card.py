@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from contact_rig.errors import ConfigError
@@ -23,6 +24,11 @@ class DatasetCard:
         self._earlier = _read(dataset / CARD_FILES[1]) if dataset else []
         self._added: list[CardSource] = []
 
+    @property
+    def earlier(self) -> list[CardSource]:
+        """The recordings of the dataset that is appended to."""
+        return list(self._earlier)
+
     def check_consent(self, withdrawn_operators: Collection[str]) -> None:
         """Refuse to carry on a dataset that holds episodes of someone who has withdrawn since."""
         held = sum(e.is_by(withdrawn_operators) for s in self._earlier for e in s.episodes)
@@ -31,6 +37,19 @@ class DatasetCard:
                 f"The dataset holds {held} episode(s) whose operator has withdrawn consent since. "
                 "It cannot be appended to. Export to a new folder, and delete this one."
             )
+
+    def drop(self, session: str, episode: int) -> None:
+        """Forget one episode of the earlier dataset, and its recording with its last episode."""
+        sources = []
+        for source in self._earlier:
+            kept = [i for i, facts in enumerate(source.episodes) if facts.index != episode]
+            if source.session != session or len(kept) == len(source.episodes):
+                sources.append(source)
+            elif kept:
+                episodes = [source.episodes[i] for i in kept]
+                splits = [source.splits[i] for i in kept if source.splits]
+                sources.append(replace(source, episodes=episodes, splits=splits))
+        self._earlier = sources
 
     def add(self, source: CardSource) -> None:
         """Add a recording. It is refused if the dataset predates a withdrawal, or the splits."""

@@ -8,4 +8,6 @@ from contact_rig_data.export.lerobot.jpeg import JpegShortcut as Shortcut
 from contact_rig_data.export.lerobot.version3 import assemble, read
 from contact_rig_data.export.lerobot.writing import write
 
-__all__ = ["Shortcut", "assemble", "read", "write"]
+RELABELS_ROWS = True
+
+__all__ = ["RELABELS_ROWS", "Shortcut", "assemble", "read", "write"]

@@ -5,11 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from contact_rig_data.export.annotations import frame_labels
 from contact_rig_data.export.format import TRAIN, Dataset, Entry, ExportError
 from contact_rig_data.export.lerobot.info import videos
 from contact_rig_data.export.lerobot.paths import EpisodeFiles, Templates, created
 from contact_rig_data.export.lerobot.statistics import Stats
-from contact_rig_data.export.lerobot.table import Numbering, TableWriter, batches, to_numpy
+from contact_rig_data.export.lerobot.table import (
+    Numbering,
+    TableWriter,
+    batches,
+    to_arrow,
+    to_numpy,
+)
 from contact_rig_data.export.lerobot.tally import FeatureStats
 from contact_rig_data.export.staging import link
 
@@ -56,12 +63,20 @@ def _copy_rows(
     stats: FeatureStats,
 ) -> None:
     numeric = [feature for feature in dataset.layout.features if not feature.is_image]
-    length = dataset.entries[target.index].record.length
+    entry = dataset.entries[target.index]
+    length = entry.record.length
     done = 0
     with TableWriter(created(target.data)) as table:
         for batch in batches(source.data, _BATCH_ROWS):
             indexes = numbering.columns(target.index, range(done, done + len(batch)))
             columns = {name: batch[name] for name in batch.schema.names}
+            if not entry.part:  # Its labels may have changed since it was written.
+                labels = frame_labels(dataset.layout, entry.record.details, done, done + len(batch))
+                for feature in (each for each in numeric if each.name in labels):
+                    stored_type = columns[feature.name].type
+                    columns[feature.name] = to_arrow(feature, labels[feature.name]).cast(
+                        stored_type
+                    )
             table.add(columns | {name: pa.array(values) for name, values in indexes.items()})
             stats.add(indexes | {f.name: to_numpy(f, columns[f.name]) for f in numeric})
             done += len(batch)

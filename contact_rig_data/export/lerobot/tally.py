@@ -6,13 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from contact_rig_data.export.layout import Feature, Layout, window_names
+from contact_rig_data.export.layout import (
+    HISTORY,
+    STATE,
+    Feature,
+    Layout,
+    valid_name,
+    value_name,
+    window_names,
+)
 from contact_rig_data.export.lerobot.statistics import Stats, Summary, pixel_stats
 from contact_rig_data.export.lerobot.table import INDEXES
 
 
 class FeatureStats:
-    """NaN does not count, and neither does the padding of windows.
+    """Of the samples that are valid: masked frames, bad samples and padding do not count.
+
+    The action counts in every frame, as a trainer has to reproduce all of it.
 
     The samples of a window are pooled, whichever row they are in. That is as cheap for a wide
     window as for a narrow one. The result is repeated for each row, to fit the stored feature.
@@ -20,6 +30,7 @@ class FeatureStats:
 
     def __init__(self, layout: Layout) -> None:
         self._frames = 0
+        self._owners = _owners(layout)
         self._features = (*layout.features, *INDEXES)
         self._pixels: dict[str, Any] = {f.name: 0 for f in self._features if f.is_image}
         self._summaries = {f.name: Summary(_width(f)) for f in self._features if not f.is_image}
@@ -29,7 +40,9 @@ class FeatureStats:
         self._frames += len(values["index"])
         for feature in self._features:
             if not feature.is_image:
-                self._summaries[feature.name].add(_rows(feature, values))
+                self._summaries[feature.name].add(
+                    _rows(feature, values, self._owners.get(feature.name))
+                )
 
     def add_pixels(self, counts: Mapping[str, Any]) -> None:
         """Add what ``count_pixels`` gave for each image feature."""
@@ -67,12 +80,29 @@ def _width(feature: Feature) -> int:
     return shape[0] if shape else 1
 
 
-def _rows(feature: Feature, values: Mapping[str, Any]) -> NDArray[Any]:
+def _owners(layout: Layout) -> dict[str, list[str]]:
+    """For each feature of measurements: the mask that says whether each of its numbers is valid."""
+    owners = {
+        STATE: [valid_name(item.channel) for item in layout.state],
+        HISTORY: [valid_name(item.channel) for item in layout.history.items] * layout.history.steps,
+    }
+    for name, stream in layout.streams.items():
+        if not stream.spec.is_command:
+            owners[value_name(name, stream)] = [valid_name(name)] * len(stream.columns)
+    return owners
+
+
+def _rows(feature: Feature, values: Mapping[str, Any], masks: list[str] | None) -> NDArray[Any]:
+    """(N, width) numbers, without the rows or with NaN for the numbers that do not count."""
     rows: NDArray[Any] = values[feature.name]
     if _is_padded(feature):
-        counts = values[window_names(feature.channel)[-1]]
-        rows = rows[np.arange(feature.shape[0]) < counts[:, None]]
-    return rows.reshape(-1, _width(feature))
+        samples, _, valid, counts = window_names(feature.channel)
+        filled = np.arange(feature.shape[0]) < values[counts][:, None]
+        rows = rows[values[valid] if feature.name == samples else filled]
+    rows = rows.reshape(-1, _width(feature))
+    if masks and not all(values[mask].all() for mask in set(masks)):
+        rows = np.where(np.column_stack([values[mask] for mask in masks]), rows, np.nan)
+    return rows
 
 
 def _shortened(numbers: list[float]) -> list[float]:

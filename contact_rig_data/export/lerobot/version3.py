@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from contact_rig_data.export.faults import flags_of
 from contact_rig_data.export.format import Chunk, Dataset, Entry
 from contact_rig_data.export.layout import Layout
 from contact_rig_data.export.lerobot import sarm
@@ -105,6 +106,8 @@ def _episode_row(layout: Layout, entry: Entry, offset: int) -> dict[str, Any]:
         **{f"meta/episodes/{key}": 0 for key in file},
         "outcome": record.outcome,
         "source_id": record.id,
+        "verdict": record.details["verdict"],
+        "flags": ", ".join(flags_of(record.details)),
     }
 
 

@@ -102,6 +102,8 @@ def encoding(path: Path, layout: Layout, feature: Feature) -> Iterator[Encoder]:
             yield encoder
             encoder.finish()
     except (av.FFmpegError, av.codec.codec.UnknownCodecError) as error:
+        if isinstance(error, OSError):  # The disk's fault, and not the codec's.
+            raise
         size = f"{feature.shape[1]} x {feature.shape[0]}"
         raise ExportError(
             f"Cannot encode '{feature.channel}' ({size}) as {layout.codec}: {error}"

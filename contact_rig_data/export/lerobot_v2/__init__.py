@@ -6,4 +6,6 @@ Its rows and videos are those of v3.0. Only their paths and the files in ``meta`
 from contact_rig_data.export.lerobot import Shortcut, write
 from contact_rig_data.export.lerobot_v2.version2 import assemble, read
 
-__all__ = ["Shortcut", "assemble", "read", "write"]
+RELABELS_ROWS = True
+
+__all__ = ["RELABELS_ROWS", "Shortcut", "assemble", "read", "write"]

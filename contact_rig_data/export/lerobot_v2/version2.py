@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from contact_rig_data.export.faults import flags_of
 from contact_rig_data.export.format import Chunk, Dataset, Entry
 from contact_rig_data.export.lerobot.info import (
     INFO,
@@ -71,6 +72,8 @@ def _episode_line(entry: Entry) -> dict[str, Any]:
         "length": entry.record.length,
         "outcome": entry.record.outcome,
         "source_id": entry.record.id,
+        "verdict": entry.record.details["verdict"],
+        "flags": ", ".join(flags_of(entry.record.details)),
     }
 
 

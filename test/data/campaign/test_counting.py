@@ -122,3 +122,26 @@ def test_a_discard_in_one_copy_holds_for_all_until_it_is_restored(cli, root, tmp
     decide(cli, "discard", session, 1)
     decide(cli, "restore", session, 1)
     assert counted(cli, root) == 2
+
+
+def test_a_replay_is_not_exported_beside_its_original(cli, root, tmp_path):
+    replay = make_session(root / "again" / "a", [{}, {}], source="replay", command_hz=20)
+    session = make_session(root / "a", [{}, {}])
+    done = export(cli, tmp_path / "out", replay, session)
+    assert f"{replay} is left out, as {session} has the same episodes" in done.err
+    assert exported(tmp_path / "out") == [0, 1] and counted(cli, root) == 2
+    assert "as the dataset has" in export(cli, tmp_path / "out", replay, "--append").err
+    assert exported(tmp_path / "out") == [0, 1]
+
+
+def test_a_backup_does_not_bring_a_discarded_episode_back(cli, root, tmp_path):
+    session = make_session(root / "a", [{}, {}])
+    backup = shutil.copytree(session, root / "backup")
+    decide(cli, "discard", session, 1)
+    export(cli, tmp_path / "out", backup, session)
+    assert exported(tmp_path / "out") == [0] and counted(cli, root) == 1
+
+
+def test_an_export_leaves_out_the_faulty_episode_that_coverage_does(cli, half_faulty, tmp_path):
+    export(cli, tmp_path / "out", half_faulty)
+    assert exported(tmp_path / "out") == [0] and counted(cli, half_faulty) == 1

@@ -2,8 +2,10 @@
 
 import shutil
 
+import numpy as np
 import pytest
 from builders import press_bag
+from hands_builders import Grasp
 
 from contact_rig import topics
 from contact_rig.messages.message import Message
@@ -140,3 +142,17 @@ def test_a_recovered_bag_keeps_its_discards(cli, tmp_path):
     bag = press_bag(tmp_path / "raw", 0.2)
     cli("labels", "discard", bag, "--episode", 0, "--author", "op_09")
     assert read_labels(Recording(recovery(cli, bag, tmp_path / "new"))).episodes[0].discarded
+
+
+def test_a_session_with_added_hands_stands_for_its_original(cli, session, tmp_path, other_user):
+    np.save(tmp_path / "hand.npy", Grasp(noise_m=0).right[:5])
+    extended = session.with_name("with_hands")
+    words = "--into", session, "--hand", "right", "--unit", "m", "--rate", 30, "--out", extended
+    imported = cli("hands", "import", tmp_path / "hand.npy", *words)
+    assert imported.status == 0, imported.err
+    (copy,) = cli("coverage", session.parent, "--keep-faulty", "--json").json["left_out"]
+    assert (copy["path"], copy["detail"]) == (str(session), f"of {extended}")
+    moved = shutil.move(extended, tmp_path / "moved")
+    cli("consent", "withdraw", "op_07", session.parent)
+    other_user()
+    assert not is_admitted(moved)

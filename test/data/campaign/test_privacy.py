@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 from campaign_builders import add_marks, make_session
@@ -76,3 +77,24 @@ def test_a_default_export_holds_no_private_words(cli, session, tmp_path, form):
     assert provenance["consent_on_record"] and provenance["overridden"]
     first, _ = (episode["details"] for episode in manifest["episodes"])
     assert first["failures"][0]["cause"] == "drop" and len(first["flags"]) == 1
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_notes_are_exported_when_asked_and_the_reference_never(cli, session, tmp_path, form):
+    asked = {"note", "label", "flag", "failure", "override", "warning", "folder"}
+    assert markers(cli, session, form, tmp_path / "out", "--with-notes") == asked
+
+
+@pytest.mark.parametrize("form", ["lerobot", "hdf5"])
+def test_a_rig_that_is_named_after_its_bag_is_not_named(cli, session, tmp_path, form):
+    bare = shutil.copytree(session / "bag", tmp_path / "SECRET_bag")
+    assert markers(cli, bare, form, tmp_path / "bare", "--keep-faulty") == set()
+    log = tmp_path / "SECRET_log.csv"
+    rows = (f"{i / 100},{i % 7},{i % 5},{i % 3},{i % 11},{i % 13},{i % 17}" for i in range(200))
+    log.write_text("\n".join(["time,fx,fy,fz,tx,ty,tz", *rows]))
+    imported = cli(
+        "import", "--channel", "wrist", "wrench", log, "--out", tmp_path / "SECRET_import"
+    )
+    assert imported.status == 0, imported.err
+    out = tmp_path / "imported"
+    assert markers(cli, tmp_path / "SECRET_import", form, out, "--keep-faulty") == set()

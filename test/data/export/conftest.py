@@ -20,7 +20,7 @@ class Exported:
     def __getitem__(self, name):
         assert self.status == 0, self.err
         if self.features[name]["dtype"] == "video":
-            files = sorted((self.folder / "videos" / name).rglob("*.mp4"))
+            files = sorted(self.folder.glob(f"videos/**/{name}/**/*.mp4"))
             return np.stack([frame for file in files for frame in _frames(file)])
         files = sorted((self.folder / "data").rglob("*.parquet"))
         return np.array([row for file in files for row in pq.read_table(file)[name].to_pylist()])

@@ -218,7 +218,9 @@ def test_a_command_from_long_before_an_episode_is_in_force_in_it(written, export
 def test_a_stream_that_declares_its_rate_is_masked_where_it_stops(written, export):
     sent = SENT[(at(1) >= SENT) | (at(1.5) <= SENT)]
     source = written(arm=following_arm(), go=(sent, lambda t: array(goal(t))))
-    found = export(source, channels=ARM | {"go": "kind: joint_command, of: arm, rate_hz: 20"})
+    found = export(
+        source, "--keep-faulty", channels=ARM | {"go": "kind: joint_command, of: arm, rate_hz: 20"}
+    )
     assert_action(found, JOINTS, goal(last_sent(found["time_ns"], sent)))
     seconds = elapsed(found["time_ns"])
     assert found["valid.go"].tolist() == ((seconds <= 1.075) | (seconds >= 1.5)).tolist()

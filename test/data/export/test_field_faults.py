@@ -52,7 +52,7 @@ def test_a_zero_stamp_takes_its_receive_time_and_is_reported(bag, export):
 
 def test_an_episode_that_spans_decades_is_refused(bag, export):
     found = export(bag(wrist=(WRENCH, [5, T0], lambda t: wrench(0, [1] * 6))))
-    assert found.status == 2 and "the limit is 12" in found.err
+    assert found.status == 1 and "the limit is 12" in found.err
 
 
 @pytest.mark.parametrize("age_s", [2, 60])
@@ -251,13 +251,12 @@ def test_av1_does_not_leave_the_process_with_real_time_priority(bag, export):
     assert os.sched_getscheduler(0) == before
 
 
-def test_an_episode_without_subtasks_stops_the_export_or_is_left_out(tmp_path, export):
+def test_an_episode_without_subtasks_is_left_out(tmp_path, export):
     session = make_session(tmp_path / "session", [{}, {}, {}])
     (mark,) = (m for m in Recording(session).marks() if (m.kind, m.episode) == ("subtask", 1))
     add_marks(session, [Mark("undo", time_ns=mark.time_ns, id=99, target=mark.id)])
-    refused = export(session)
-    assert refused.status == 1 and "'subtasks' is absent in episode 1" in refused.err
-    assert [path.name for path in tmp_path.iterdir()] == ["session"]
+    (faulty,) = export(session).report["faulty"]
+    assert "'subtasks' is absent in episode 1" in faulty["reasons"][0]["message"]
     found = export(session, "--skip-unlabelled")
     assert found.report["left_out"] == {"unlabelled": 1}
     assert [row["sparse_subtask_names"] for row in found.episodes] == [["reach"]] * 2
@@ -266,7 +265,7 @@ def test_an_episode_without_subtasks_stops_the_export_or_is_left_out(tmp_path, e
 
 def test_quantiles_are_those_of_all_frames(bag, export):
     def steady(times, newtons):
-        return WRENCH, times, lambda t: wrench(t, [1, 0, newtons, 0, 0, 0])
+        return WRENCH, times, lambda t: wrench(t, [1 + t % 7 / 1000, 0, newtons, 0, 0, 0])
 
     found = export(
         bag(wrist=steady(ticks(30, 30), 0)), bag(wrist=steady(ticks(30, 10 / 3, 99), 50))
@@ -299,7 +298,7 @@ def test_a_source_that_says_it_fell_behind_keeps_its_stamps(tmp_path, export):
     rows = [(int(t + max(0, t - times[200])), message(int(t))) for t in times]
     streams, kind = {"/wrist": (msgtype, rows)}, topics.PUBLISHED.msgtype
     refused = export(write_bag(tmp_path / "silent", streams))
-    assert refused.status == 2 and "raise sync.buffer_s" in refused.err
+    assert refused.status == 1 and "1 faulty" in refused.err
     total = encode(kind, topics=[], counts=np.zeros(0, np.uint64), max_late_ns=8000 * MS)
     streams[topics.PUBLISHED.name] = kind, [(rows[-1][0], total)]
     found = export(write_bag(tmp_path / "told", streams))

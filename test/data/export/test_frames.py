@@ -68,7 +68,7 @@ def test_frames_agree_with_the_live_aligner(bag, export):
 
 def test_a_gap_is_masked_and_held_and_never_bridged(bag, export):
     source = bag(wrist=force(without(ticks(200, 3), 1, 2)), scene=camera(ticks(10, 3)))
-    found, blank = export(source), export(source, "--gaps", "nan")
+    found, blank = export(source, "--keep-faulty"), export(source, "--keep-faulty", "--gaps", "nan")
     seconds = elapsed(found["time_ns"])
     inside = (seconds > 1) & (seconds < 2)
     assert found["valid.wrist"].tolist() == (~inside).tolist() and "wrist 9" in found.err
@@ -79,7 +79,9 @@ def test_a_gap_is_masked_and_held_and_never_bridged(bag, export):
 
 
 def test_a_channel_that_starts_late_is_masked_until_then(bag, export):
-    found = export(bag(arm=arm(ticks(50, 3)), wrist=force(ticks(100, 1, 2))), "--fps", 10)
+    found = export(
+        bag(arm=arm(ticks(50, 3)), wrist=force(ticks(100, 1, 2))), "--fps", 10, "--keep-faulty"
+    )
     assert found["valid.wrist"].tolist() == [False] * 20 + [True] * 10
     assert (found["observation.wrist"][:20, 0] == 3).all()
 
@@ -93,7 +95,7 @@ def test_neither_chunks_nor_blocks_change_a_result(bag, export, monkeypatch, fra
         arm=arm(both, lambda t: ["f"] if t in slow else ["j1"]),
         scene=camera(ticks(12, 1.5, 0.3)),
     )
-    whole, stretches = export(source), Reader.stretches
+    whole, stretches = export(source, "--keep-faulty"), Reader.stretches
 
     def small(reader, topics=None, span=None):
         if span is None or span[1] - span[0] > 10**11:
@@ -103,7 +105,7 @@ def test_neither_chunks_nor_blocks_change_a_result(bag, export, monkeypatch, fra
 
     monkeypatch.setattr(task, "frames_per_chunk", lambda _: frames)
     monkeypatch.setattr(Reader, "stretches", small)
-    pieces = export(source)
+    pieces = export(source, "--keep-faulty")
     for name in whole.features:
         np.testing.assert_array_equal(pieces[name], whole[name], name)
 
@@ -136,7 +138,7 @@ def test_audio_keeps_its_order_where_blocks_overlap(bag, export):
 
 def test_saturated_samples_are_kept_and_masked(bag, export):
     channels = {"wrist": "kind: wrench, saturation: [1.505, 99, 99, 99, 99, 99]"}
-    found = export(bag(wrist=force(ticks(100, 1))), "--fps", 10, channels=channels)
+    found = export(bag(wrist=force(ticks(100, 1))), "--fps", 10, "--keep-faulty", channels=channels)
     assert found["valid.wrist"].tolist() == [True] * 6 + [False] * 4
     assert (found["window_valid.wrist"].sum(), found["window_count.wrist"].sum()) == (51, 100)
 
@@ -168,7 +170,7 @@ def test_frames_fall_on_the_cameras_images_at_its_measured_rate(bag, export):
 def test_a_clock_that_steps_back_stops_the_export(bag, export):
     source = bag(wrist=force(ticks(100, 4), stamp=lambda t: t - 10**9 * (elapsed(t) > 2)))
     found = export(source)
-    assert found.status == 2 and "the stamps of 'wrist' go back in time" in found.err
+    assert found.status == 1 and "'wrist', clock_jump" in found.err
 
 
 def test_stamps_far_from_receive_times_are_fine_if_all_channels_agree(tmp_path, export):

@@ -8,11 +8,11 @@ from itertools import count
 import labelled
 import numpy as np
 import pytest
-from builders import WRENCH, wrench
+from builders import WRENCH, joints, wrench
 from campaign_builders import make_session
 from signals import arm, camera, force, ticks
 
-from contact_rig.rig import load_rig
+from contact_rig.rig import load_rig, message_types
 from contact_rig_data.export import lerobot, staging
 from contact_rig_data.labels import Review
 from contact_rig_data.recording import Recording
@@ -75,12 +75,12 @@ def test_a_minimal_bag_needs_no_option_and_says_what_it_lacks(bag, export):
     assert "write: 100%" in found.err and "verify: 100%" in found.err
 
 
-def test_a_field_that_is_all_default_names_its_bag_and_can_be_skipped(bag, export):
+def test_a_field_that_is_all_default_is_left_out_and_names_its_bag(bag, export):
     good, dead = bag(wrist=force(ticks(50, 1))), bag(wrist=(WRENCH, ticks(50, 1, 9), wrench))
-    found = export(good, dead)
-    assert found.status == 1 and not found.folder.exists()
-    assert f"{dead}: The required field 'wrist' is all default in episode 0" in found.err
-    assert export(good, dead, "--skip-faulty").report["left_out"] == {"faulty": 1}
+    report = export(good, dead).report
+    assert (report["episodes"], report["left_out"]) == (1, {"faulty": 1})
+    (faulty,) = report["faulty"]
+    assert (faulty["bag"], faulty["reasons"][0]["channel"]) == (str(dead), "wrist")
 
 
 @pytest.mark.parametrize(
@@ -242,7 +242,7 @@ def test_two_workers_write_the_same_bytes_as_one(session, export, tmp_path):
 )
 def test_real_recordings_keep_every_sample(data, export, name, bags, channel):
     paths, rig = sorted(data(name).glob(bags)), data(name) / "rig.yaml"
-    times, values = export(*paths, "--rig", rig).native(channel)
+    times, values = export(*paths, "--rig", rig, "--keep-faulty").native(channel)
     read = [Recording(path, load_rig(rig)).read(channel) for path in paths]
     read = [each[np.argsort(each.time_ns, kind="stable")] for each in read]
     assert times.tolist() == np.concatenate([each.time_ns for each in read]).tolist()
@@ -250,8 +250,10 @@ def test_real_recordings_keep_every_sample(data, export, name, bags, channel):
 
 
 def test_the_cure_that_is_named_for_a_default_field_works(bag, export, cli, tmp_path):
-    source, rig = bag(wrist=(WRENCH, ticks(50, 1), wrench), arm=arm(ticks(50, 1))), tmp_path / "r"
+    at_home = message_types.JOINT_STATE, ticks(50, 1), lambda t: joints(t, ["a"], [0.0])
+    source, rig = bag(wrist=force(ticks(50, 1)), arm=at_home), tmp_path / "r"
     line = export(source).err.partition("with the line '")[2].partition("'")[0]
-    assert line == "preflight: {required: [arm]}" and cli("init", source, "--out", rig).status == 0
+    assert line == "preflight: {required: [wrist]}"
+    assert cli("init", source, "--out", rig).status == 0
     rig.write_text(f"{rig.read_text()}{line}\n")
-    assert not export(source, "--rig", rig)["observation.wrist"].any()
+    assert not export(source, "--rig", rig)["observation.arm"].any()

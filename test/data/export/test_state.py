@@ -119,7 +119,7 @@ def test_the_history_has_a_fixed_length_and_ends_at_the_frame(bag, export):
 def test_the_history_holds_the_last_value_through_a_gap(bag, export):
     times = ticks(1000, 2)
     times = times[(times <= T0 + 500 * MS) | (times >= T0 + 900 * MS)]
-    found = export(bag(wrist=force(times), arm=arm(ticks(100, 2))))
+    found = export(bag(wrist=force(times), arm=arm(ticks(100, 2))), "--keep-faulty")
     history = found["observation.environment_state"].reshape(-1, 32, 6)
     np.testing.assert_allclose(history[24, :, 0], 1.5)
 

@@ -171,7 +171,7 @@ def test_no_command_is_printed_that_could_not_train(bag, last_line):
 
 
 @pytest.mark.parametrize(
-    ("form", "file"), [("lerobot-v2", "meta/modality.json"), ("hdf5", "dataset.hdf5"), ("rlds", "")]
+    ("form", "file"), [("lerobot-v2", "meta/modality.json"), ("hdf5", "robomimic.h5"), ("rlds", "")]
 )
 def test_other_formats_say_what_to_open(bag, last_line, tmp_path, form, file):
     source = bag(arm=arm(ticks(50, 0.3)), scene=camera(ticks(10, 0.3)))
