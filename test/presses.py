@@ -38,14 +38,12 @@ class Presses:
     Attributes:
         day: Sessions of different days have different times.
         static: For ``/tf_static``: each frame's position and quaternion in ``base``.
-        until_s: Later messages are not in the bag, as in a copy that is not finished.
     """
 
     day: int = 0
     frame: str = "tool0"
     rig: str = RIG
     static: dict = field(default_factory=dict)
-    until_s: float = SECONDS
 
     def __post_init__(self):
         noise = np.random.default_rng(self.day)
@@ -100,9 +98,7 @@ class Presses:
     def write(self, path):
         """As a session folder."""
         messages = [
-            Message(topic, self.ns(seconds) + MS, data)
-            for topic, seconds, data in self._messages()
-            if seconds < self.until_s
+            Message(topic, self.ns(seconds) + MS, data) for topic, seconds, data in self._messages()
         ]
         types = {"/wrist": WRENCH, "/arm": message_types.JOINT_STATE, "/scene": message_types.IMAGE}
         declared = [topics.Topic(*pair) for pair in types.items()]

@@ -75,7 +75,7 @@ def _check_something_is_left(
         lines.append("The dataset would be empty, and is left as it is. Delete it.")
     elif existing and (plan.dropped or plan.left_out["duplicate"] or not plan.faulty):
         return
-    only_filtered = not existing and plan.left_out.keys() <= _FILTERS
+    only_filtered = not (existing or plan.faulty) and plan.left_out.keys() & _FILTERS
     raise (ExportError if only_filtered else NoEpisodeError)("\n".join(lines))
 
 

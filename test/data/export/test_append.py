@@ -1,6 +1,7 @@
 """An append follows what has happened to the bags since the last export."""
 
 import json
+import shutil
 
 import pytest
 from presses import Presses
@@ -102,8 +103,11 @@ def test_a_dataset_is_never_emptied(session, export):
 
 
 def test_a_session_that_was_still_being_copied_gives_each_episode_once(tmp_path, session, export):
-    part = Presses(until_s=7).write(tmp_path / "part")
-    (part / "session.yaml").write_bytes((session / "session.yaml").read_bytes())
+    part = shutil.copytree(session, tmp_path / "part")
+    (part / "bag" / "metadata.yaml").unlink()
+    (file,) = (part / "bag").glob("*.mcap")
+    last = next(Recording(session).reader.messages(["/wrist"], (Presses().ns(7), 2**62)))
+    file.write_bytes(file.read_bytes().partition(last.data)[0])
     whole = export(session)
     begun = export(part, "--keep-faulty", out="set")
     assert [record["length"] for record in records(begun)] == [30, 15]
