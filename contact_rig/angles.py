@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from contact_rig.rig import KINDS, KindSpec
-from contact_rig.samples import Floats, Mask
+from contact_rig.samples import Floats, Mask, widen
 
 RADIANS = 2 * math.pi
 DEGREES = 360.0
@@ -104,18 +104,35 @@ def between(start: Floats, end: Floats, share: Floats) -> Floats:
     return np.where((has_crossed & (share > 0)) | (share >= 1), value - added, value)
 
 
+class Unwrapper:
+    """Lets each angle of one channel go on through its wraps, from one block to the next."""
+
+    def __init__(self, spec: KindSpec | None = None) -> None:
+        self._spec = spec
+        self._last: Floats = np.empty((1, 0))
+        self._added: Floats = np.empty((1, 0))
+
+    def push(self, values: Floats, columns: Sequence[str]) -> Floats:
+        """The next (N, K) ``values``, with whole turns added. NaN stays, and K may grow."""
+        chosen = angle_columns(columns, self._spec)
+        if not chosen or not len(values):
+            return values
+        before = widen(self._last, len(chosen))
+        angles = held_through_nan(np.concatenate([before, values[:, chosen]]))
+        added = np.cumsum(wraps(angles[:-1], angles[1:]), axis=0)
+        added[:, : self._added.shape[1]] += self._added
+        self._last = angles[-1:].copy()
+        self._added = added[-1:].copy()
+        if not added.any():
+            return values
+        result = values.copy()
+        result[:, chosen] += added
+        return result
+
+
 def unwrapped(values: Floats, columns: Sequence[str], spec: KindSpec | None = None) -> Floats:
-    """(N, K) consecutive ``values`` in which each angle goes on through its wraps. NaN stays."""
-    chosen = angle_columns(columns, spec)
-    if not chosen or len(values) < 2:
-        return values
-    angles = held_through_nan(values[:, chosen])
-    added = wraps(angles[:-1], angles[1:])
-    if not added.any():
-        return values
-    result = values.copy()
-    result[1:, chosen] += np.cumsum(added, axis=0)
-    return result
+    """(N, K) consecutive ``values`` in which each angle goes on through its wraps."""
+    return Unwrapper(spec).push(values, columns)
 
 
 def held_through_nan(values: Floats) -> Floats:
@@ -134,3 +151,17 @@ def per_radian(largest: Floats | float) -> Floats:
     """
     index = np.searchsorted(_TWO_TURNS, largest).clip(max=len(TURNS) - 1)
     return np.asarray(np.fmax(_TWO_TURNS[index], largest) / (2 * RADIANS))
+
+
+def turns_between(target: Floats, measured: Floats, columns: Sequence[str]) -> Floats:
+    """(N, K) the whole turns in ``measured - target``, which are no error. Both are (N, K).
+
+    A command may count on past a turn where the measurement wraps, or use another range.
+    """
+    chosen = angle_columns(columns)
+    turns = np.zeros(measured.shape)
+    if chosen:
+        sizes = [np.fmax.reduce(np.abs(each[:, chosen]), axis=1) for each in (target, measured)]
+        turn = RADIANS * per_radian(np.nan_to_num(np.fmin(*sizes)))[:, None]
+        turns[:, chosen] = np.nan_to_num(turn * np.rint((measured - target)[:, chosen] / turn))
+    return turns

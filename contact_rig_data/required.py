@@ -101,7 +101,8 @@ class FieldWatch:
 
     With a ``rig``, commands are judged as commands. One that may pause is present from its first
     message on, and a gripper's also before that while the gripper stands still. Zero is a real
-    command, unless it is the only target that an arm ever gets.
+    command, unless it is the only target that an arm ever gets. It is also a real reading of a
+    kind that may hold its values, such as a gripper, and of a pad that is touched at another time.
     """
 
     def __init__(
@@ -141,7 +142,7 @@ class FieldWatch:
 
     def error(self) -> RequiredFieldError | None:
         """What is wrong so far, if anything is."""
-        states = self._states | {field: self._command_states(field) for field in self._commands}
+        states = {field: self._final_states(field) for field in self._states}
         absent, default = (
             {
                 field: [self._indices[i] for i in np.flatnonzero(found == state).tolist()]
@@ -151,6 +152,19 @@ class FieldWatch:
             for state in (_ABSENT, _DEFAULT)
         )
         return RequiredFieldError(absent, default) if absent or default else None
+
+    def _final_states(self, field: str) -> np.ndarray:
+        """A field's state in each episode."""
+        if field in self._commands:
+            return self._command_states(field)
+        states = self._states[field]
+        if field not in self._rig.channels:
+            return states
+        spec = self._rig.channels[field].spec
+        may_be_untouched = spec.is_touch and not spec.always_noisy and _FILLED in states
+        if spec.may_hold or may_be_untouched:
+            return np.where(states == _DEFAULT, _FILLED, states)
+        return states
 
     def _command_states(self, field: str) -> np.ndarray:
         """A command's state in each episode, with what was sent outside the episode counted."""

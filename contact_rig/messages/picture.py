@@ -30,7 +30,9 @@ def pixel_format(encoding: str, big_endian: bool) -> tuple[np.dtype[Any], int]:
     match = re.fullmatch(r"(8[US]|16[US]|32[SF]|64F)C([1-4])", _NAMED.get(encoding, plain))
     if not match:
         known = f"{', '.join(_NAMED)}, or like bayer_rggb8 or 32FC1"
-        raise ChannelError(f"the image encoding '{encoding}' is none of {known}.")
+        raise ChannelError(
+            f"the image encoding '{encoding}' is unsupported, being none of {known}."
+        )
     letter = {"U": "u", "S": "i", "F": "f"}[match[1][-1]]
     return np.dtype(f"{'>' if big_endian else '<'}{letter}{int(match[1][:-1]) // 8}"), int(match[2])
 
@@ -44,7 +46,12 @@ class Picture:
     encoding: str | None = None
 
     def pixels(self) -> NDArray[Any]:
-        """(height, width, 3) in RGB order, or (height, width) for grey and depth images."""
+        """(height, width, 3) in RGB order, or (height, width) for grey and depth images.
+
+        Raises:
+            MalformedError: This image is damaged, even if a part of it could be shown.
+            ChannelError: Its encoding or its compression is unsupported.
+        """
         message = self.schema.decode(self.data)
         try:
             if hasattr(message, "format"):

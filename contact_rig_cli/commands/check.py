@@ -1,6 +1,7 @@
 """Check that a session's data is whole and agrees in time, and write a report with plots.
 
-The exit status is 1 if there is an error. What could not be verified is a warning.
+It begins with how many episodes are usable, and the next command. The exit status is 1 if there
+is an error that is not in a discarded episode. What could not be verified is a warning.
 
 example:
   contact-rig check sessions/monday
@@ -10,6 +11,7 @@ example:
 import argparse
 import shutil
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,9 @@ from contact_rig_cli import options
 from contact_rig_cli.output import number, print_json, print_table, warn
 from contact_rig_data.checks import Finding, Result, check
 from contact_rig_data.checks.finding import duration
+from contact_rig_data.checks.judgement import remember
 from contact_rig_data.checks.report import render, tally
+from contact_rig_data.checks.summary import cures
 from contact_rig_data.session import SESSION_FILE
 
 REPORT_FILE = "check.html"
@@ -37,7 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.report and args.report.exists() and args.report.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"{args.report} exists and is no report. Give --report an .html file.")
-    result = check(options.open_recording(args))
+    recording = options.open_recording(args)
+    result = replace(check(recording), rig_file=args.rig)
+    remember(recording, result)
     report = _write_report(result, args.report)
     if args.json:
         print_json(result.as_json() | {"report": str(report) if report else None})
@@ -62,6 +68,7 @@ def _write_report(result: Result, given: Path | None) -> Path | None:
 
 
 def _print_result(result: Result, report: Path | None) -> None:
+    print(f"{result.summary}\n")
     if result.tracks:
         _print_channels(result)
     if episodes := result.context.episodes:
@@ -71,17 +78,21 @@ def _print_result(result: Result, report: Path | None) -> None:
                 result.episode_verdict(e.index),
                 duration(e.end_ns - e.start_ns),
                 e.task,
-                e.fate,
+                result.fate(e),
             ]
             for e in episodes
         ]
         print_table(["episode", "verdict", "length", "task", "outcome"], rows)
         print()
     for finding in result.findings:
-        _print_finding(finding)
-    print(
-        "\n" * bool(result.findings) + f"{result.verdict.capitalize()}: {tally(result.findings)}."
-    )
+        _print_finding(finding, finding.episode in result.context.discarded)
+    if advice := cures(result.findings):
+        print("\nWhat to do:")
+    for cure, codes in advice.items():
+        _print_wrapped(f"[{', '.join(codes)}] {cure}")
+    if result.findings:
+        print()
+    print(f"{result.verdict.capitalize()}: {tally(result.counted_findings)}.")
     if report:
         print(f"Report: {report}")
 
@@ -106,11 +117,14 @@ def _why(command: dict[str, Any]) -> str:
     return f"not measurable: {command['delay_reason']}" if command["delay_reason"] else ""
 
 
-def _print_finding(finding: Finding) -> None:
-    where = {"session": "", "episode": f"episode {finding.episode}", "outside": "no episode"}
+def _print_finding(finding: Finding, is_discarded: bool) -> None:
+    episode = f"episode {finding.episode}{' (discarded)' if is_discarded else ''}"
+    where = {"session": "", "episode": episode, "outside": "no episode"}
     frame = "" if finding.frame is None else f"frame {finding.frame}"
     subject = ", ".join(filter(None, [finding.channel, where[finding.scope], frame])) or "session"
-    line = f"{finding.label} [{finding.code}] {subject}: {finding.message}"
-    print(
-        textwrap.fill(line, shutil.get_terminal_size((100, 24)).columns, subsequent_indent="    ")
-    )
+    _print_wrapped(f"{finding.label} [{finding.code}] {subject}: {finding.message}")
+
+
+def _print_wrapped(line: str) -> None:
+    width = shutil.get_terminal_size((100, 24)).columns
+    print(textwrap.fill(line, width, subsequent_indent="    ", break_on_hyphens=False))

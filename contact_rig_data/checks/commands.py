@@ -43,11 +43,14 @@ def findings(
         for fault in following.faults(*span):
             severity = error_if(fault.moved_by is None)
             where = episode.index, *span
-            yield Finding(severity, fault.code, fault.channel, fault.text, "episode", *where)
+            yield Finding(
+                severity, fault.code, fault.channel, fault.cause, "episode", *where, cure=fault.cure
+            )
     for name, channel in alignment.items():
         if channel.delay and name not in context.rig.commands:
-            text = f"It is declared as a sensor, but {channel.reason}."
-            yield Finding("error", "undeclared_command", name, text)
+            cause, _, cure = channel.reason.partition(". ")
+            text = f"It is declared as a sensor, but {cause}."
+            yield Finding("error", "undeclared_command", name, text, cure=f"{cure}.")
         else:
             yield from _late(name, alignment, context)
     for name, track in tracks.items():
@@ -72,8 +75,7 @@ def _late(
     if -delay.value - excused_ms > context.rig.tolerance_ms:
         text = (
             f"It comes {-delay.value:.1f} ms after the motion of '{delay.channel}' that it should "
-            "cause. Check that it is the command and no copy of the state, and that its stamps "
-            "and its latency_ms are right."
+            "cause."
         )
         yield Finding("error", "command_late", name, text)
 
@@ -91,8 +93,8 @@ def _backlog(command: Track, tracks: Mapping[str, Track], context: Context) -> I
     late_ns = np.min(behind, axis=0).astype(np.int64)
     spans = merged(np.column_stack([received_ns - late_ns, received_ns])[late_ns > _BACKLOG_NS])
     what = (
-        f"It has no stamps, and all messages arrived up to {duration(late_ns.max())} late. Lighten "
-        "the load on the computer and the network, or send a stamped command. Its times are wrong"
+        f"It has no stamps, and all messages arrived up to {duration(late_ns.max())} late, so its "
+        "times are wrong"
     )
     yield from context.weigh(Fault("command_backlog", command.name, spans, what, 0, 0))
 

@@ -8,10 +8,19 @@ import numpy as np
 
 from contact_rig.episodes import Episode
 from contact_rig.rig import Rig
+from contact_rig.samples import Mask, Times
 from contact_rig.units import MILLISECOND, SECOND, from_ms
 from contact_rig_data.checks.contact import Contacts
 from contact_rig_data.checks.finding import Finding, counted, duration, error_if
-from contact_rig_data.checks.spans import Spans, clipped, lengths, merged, overlap, spans_of
+from contact_rig_data.checks.spans import (
+    Spans,
+    clipped,
+    covered,
+    lengths,
+    merged,
+    overlap,
+    spans_of,
+)
 from contact_rig_data.checks.track import Track
 
 # The approach and the departure belong to a contact too.
@@ -51,6 +60,7 @@ class Context:
     Attributes:
         marked: False where the one episode is simply the whole bag.
         unusable: By channel, the spans that have been masked so far. It grows during a check.
+        discarded: The indices of the episodes that the operator or a reviewer discarded.
     """
 
     rig: Rig
@@ -58,6 +68,7 @@ class Context:
     marked: bool
     contacts: Contacts
     unusable: dict[str, Spans] = field(default_factory=dict)
+    discarded: frozenset[int] = frozenset()
 
     @property
     def tolerance_ns(self) -> int:
@@ -74,6 +85,15 @@ class Context:
         begun = [e for e in self.episodes if e.start_ns <= time_ns] or self.episodes[:1]
         seconds = (time_ns - begun[-1].start_ns) / SECOND
         return f"{seconds:.2f} s" + f" from the start of episode {begun[-1].index}" * self.marked
+
+    def is_kept(self, time_ns: Times) -> Mask:
+        """Which times lie in an episode that is not discarded."""
+        kept = [e for e in self.episodes if e.index not in self.discarded]
+        return covered(time_ns, merged(spans_of((e.start_ns, e.end_ns + 1) for e in kept)))
+
+    def is_masked(self, channel: str, time_ns: Times) -> Mask:
+        """Which of a channel's sample times have been masked so far."""
+        return covered(time_ns, self.unusable.get(channel, spans_of([])))
 
     def mask(self, channel: str, spans: Spans) -> None:
         """Note that a channel's samples in the spans are unusable."""

@@ -9,6 +9,10 @@ _STAMP = "Have the driver stamp each sample with the time at which it was measur
 _TRACKING = "Improve the tracker's view and its calibration, and track the episode again."
 _OBJECT = "Check the object's mesh, its scale and its pose, and the hand's calibration."
 _TAPS = "Begin each session with a few taps that every sensor sees."
+_REQUIRED = (
+    "Check the channel's driver. If training does not need the field, export with --without, or "
+    "leave it out of preflight.required in the rig file."
+)
 
 CURES = {
     # The session
@@ -18,6 +22,10 @@ CURES = {
     "unfinished": "End the episode in 'contact-rig review', or discard it.",
     "crash": "Read the session's logs for the cause.",
     "flagged": "Look at that moment in 'contact-rig review', and discard the episode if it is bad.",
+    "too_long": "Mark shorter episodes. If none was that long, keep the clock from being set.",
+    "empty_episode": "Discard it with 'contact-rig labels discard'.",
+    "field_absent": _REQUIRED,
+    "field_default": _REQUIRED,
     "tolerance_loose": "Lower tolerance_ms in the rig file.",
     # Timing
     "misaligned": (
@@ -61,8 +69,11 @@ CURES = {
     "undecoded": "Record JPEG, PNG or raw images, or name the true encoding with 'encoding'.",
     "colour_lost": "Record the raw topic, or have the driver publish rgb8.",
     # Commands
-    "constant_command": "Record the topic that the controller listens to.",
-    "command_order": "Correct 'joints' in the rig file.",
+    "constant_command": (
+        "Record the topic that the controller listens to. If the robot was guided by hand, export "
+        "with --action next-state."
+    ),
+    "command_order": "Give the command that 'joints' key in the rig file.",
     "command_late": (
         "Check that it is the command and no copy of the state, and that its stamps and its "
         "latency_ms are right."
@@ -76,6 +87,7 @@ CURES = {
     "events_unseen": "See that the sensor can sense the contacts. If so, measure its latency.",
     "event_unconfirmed": "Correct or reject the events in 'contact-rig review'.",
     "label_overlap": "Correct the labels in 'contact-rig review'.",
+    "label_required": "Add the labels in 'contact-rig review'.",
     "label_missing": "Add the labels in 'contact-rig review'.",
     # Hands and objects
     "hand_size": "Publish the keypoints in metres, or import them with their unit.",

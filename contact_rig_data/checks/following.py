@@ -8,6 +8,7 @@ import numpy as np
 from contact_rig.rig import KINDS, Rig
 from contact_rig.samples import EMPTY, Floats, Samples
 from contact_rig.units import SECOND
+from contact_rig_data.checks.cures import CURES
 from contact_rig_sync.commands.held import HeldCommand, held_command
 from contact_rig_sync.commands.links import Link, is_gripper, links_of
 from contact_rig_sync.commands.movement import Movement
@@ -30,15 +31,22 @@ class CommandFault:
     Attributes:
         code: ``constant_command`` or ``command_order``.
         channel: The command.
-        text: Sentences that name the cause and the cure. They call the command "it".
+        cause: Sentences that call the command "it".
+        cure: What to do about it.
         moved_by: Another command that does account for the motion, if there is one. The episode is
             then sound, as long as ``channel`` is left out of its action.
     """
 
     code: str
     channel: str
-    text: str
+    cause: str
+    cure: str
     moved_by: str | None = None
+
+    @property
+    def text(self) -> str:
+        """The cause, and then the cure."""
+        return f"{self.cause} {self.cure}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,12 +169,14 @@ class Following:
         renamed = dict(zip(drive.link.joints, order, strict=True))
         whole = held_command(self.trace(drive.name), channel) or drive.command
         joints = ", ".join(renamed.get(item, item) for item in whole.items)
-        text = (
-            f"Its numbers drive other joints of '{drive.link.channel}' than they are named after. "
-            "An array without names is in the controller's order, which the joint states need not "
-            f"share. In the rig file, give '{drive.name}' the key joints: [{joints}]."
+        cause = (
+            f"Its numbers drive other joints of '{drive.link.channel}' than they are named after, "
+            f"since an array is in the controller's own order. They drive joints: [{joints}]."
         )
-        return CommandFault("command_order", drive.name, text)
+        cure = (
+            f"In the rig file, give '{drive.name}' the key 'joints' with the names in that order."
+        )
+        return CommandFault("command_order", drive.name, cause, cure)
 
     def _constant_fault(self, drive: Drive, start_ns: int, end_ns: int) -> CommandFault | None:
         if drive.movement is None or not drive.is_idle(start_ns, end_ns):
@@ -180,19 +190,17 @@ class Following:
             return None  # No speed, or a steady load, is still true beside the other command.
         column, distance = move
         what = _IDLE[drive.command.meaning] if is_sent else "has not been sent yet"
-        text = f"It {what}, while {column} of '{drive.link.channel}' moves by {distance:.3g}. "
+        cause = f"It {what}, while {column} of '{drive.link.channel}' moves by {distance:.3g}. "
         if moved_by:
-            text += (
-                f"'{moved_by}' moves the robot instead. Leave '{drive.name}' out of the rig file, "
-                "or choose the action with export --action."
+            cause += f"'{moved_by}' moves the robot instead."
+            cure = (
+                f"Leave '{drive.name}' out of the rig file, or choose the action with export "
+                "--action."
             )
         else:
-            text += (
-                "So it is not what moves the robot, and a policy would learn to stand still. "
-                "Record the topic that the controller listens to. If the robot was guided by hand, "
-                "export with --action next-state."
-            )
-        return CommandFault("constant_command", drive.name, text, moved_by)
+            cause += "So it is not what moves the robot, and a policy would learn to stand still."
+            cure = CURES["constant_command"]
+        return CommandFault("constant_command", drive.name, cause, cure, moved_by)
 
 
 def _unexplained_move(

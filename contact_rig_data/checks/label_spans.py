@@ -11,6 +11,7 @@ from contact_rig_data.checks.finding import Finding, duration
 from contact_rig_data.checks.moments import at_moment
 from contact_rig_data.labels import read_labels
 from contact_rig_data.recording import Recording
+from contact_rig_data.required import LABELS, required_fields
 
 # These cover an episode from end to end. A grasp or a primitive holds only at times.
 _CONTINUOUS = {"subtasks": "subtask", "phases": "phase"}
@@ -25,9 +26,18 @@ def label_findings(recording: Recording, context: Context) -> Iterator[Finding]:
     yield from _overlapping_episodes(episodes, context)
     reviewed = labels.episodes != labels.marked_episodes
     yield from _rivals(standing(recording.marks()), reviewed, context)
-    for group, noun in _CONTINUOUS.items():
-        if any(getattr(episode, group) for episode in episodes):
-            for episode in episodes:
+    # An export can be given a task, so the lack of one fails no episode.
+    required = [
+        field for field in required_fields(recording) if field in LABELS and field != "task"
+    ]
+    for episode in episodes:
+        lacking = [field for field in required if not getattr(episode, field)]
+        for field in lacking:
+            text = f"The required field '{field}' is absent: the episode has no such label."
+            span = episode.start_ns, episode.end_ns
+            yield Finding("error", "label_required", None, text, "episode", episode.index, *span)
+        for group, noun in _CONTINUOUS.items():
+            if group not in lacking and any(getattr(each, group) for each in episodes):
                 yield from _holes(episode, group, noun, context)
 
 

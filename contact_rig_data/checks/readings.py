@@ -7,27 +7,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from contact_rig.angles import Unwrapper
 from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
 from contact_rig.messages.schema import MalformedError
 from contact_rig.messages.sound import Sound
 from contact_rig.rig import KindSpec
 from contact_rig.samples import Floats, Mask, Samples
+from contact_rig_data.checks.track import ImageForm
 
 _THUMBNAIL = (32, 24)
 _SOUND_COLUMNS = ("audio.peak", "audio.mean", "audio.rms")
 _IMAGE_COLUMNS = ("image.checksum",)
+# In place of an image's form.
+_UNSUPPORTED = -1
+_DAMAGED = -2
 
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """Equal rows of ``values`` mean equal samples. ``step`` is None where they give it."""
+    """Equal rows of ``values`` mean equal samples. ``step`` is None where they give it.
+
+    ``form`` is for images: each one's index in ``Reader.forms``, or -1 if it cannot be read.
+    """
 
     values: Floats
     columns: tuple[str, ...]
     damaged: Mask
     level: Floats
     step: Floats | None = None
+    form: NDArray[np.int32] | None = None
 
 
 class Reader:
@@ -39,21 +48,31 @@ class Reader:
         self._origin: dict[str, float] = {}
         self._first: NDArray[Any] | None = None
         self._previous: NDArray[Any] | None = None
+        self._unwrapper = Unwrapper(spec)
         self.unreadable = ""
+        self.forms: dict[ImageForm, int] = {}
 
     def read(self, samples: Samples) -> Readings:
         """One row for each sample."""
         if self._spec.is_image:
             rows = np.array([self._picture(picture) for picture in samples.payloads])
-            damaged = np.isnan(rows[:, 0]) & (not self.unreadable)
-            return Readings(rows[:, :1], _IMAGE_COLUMNS, damaged, rows[:, 1], rows[:, 2])
+            form = rows[:, 3].astype(np.int32)
+            return Readings(
+                values=rows[:, :1],
+                columns=_IMAGE_COLUMNS,
+                damaged=form == _DAMAGED,
+                level=rows[:, 1],
+                step=rows[:, 2],
+                form=np.maximum(form, _UNSUPPORTED),
+            )
         if self._spec.is_sound:
             rows = np.array([_sound(sound) for sound in samples.payloads])
             empty = np.array([not sound.values.size for sound in samples.payloads])
             return Readings(rows, _SOUND_COLUMNS, empty, rows[:, 0])
         values = np.where(np.isfinite(samples.values), samples.values, np.nan)
         damaged = (samples.stamp_ns == 0) & np.isnan(samples.values).all(axis=1)
-        return Readings(values, samples.columns, damaged, self._distance(values, samples.columns))
+        level = self._distance(self._unwrapper.push(values, samples.columns), samples.columns)
+        return Readings(values, samples.columns, damaged, level)
 
     def _distance(self, values: Floats, columns: tuple[str, ...]) -> Floats:
         """How far each sample is from the channel's first."""
@@ -66,22 +85,39 @@ class Reader:
         change = values[:, chosen] - [self._origin.get(columns[i], np.nan) for i in chosen]
         return np.where(np.isnan(change).all(axis=1), np.nan, norm(change))
 
-    def _picture(self, picture: Picture) -> tuple[float, float, float]:
-        """Its checksum, its level, and its distance from the picture before."""
+    def _picture(self, picture: Picture) -> tuple[float, float, float, int]:
+        """Its checksum, its level, its distance from the picture before, and its form."""
         try:
             pixels = picture.pixels()
-            if not pixels.size:
-                raise MalformedError("The image is empty.")
+            form = _form_of(pixels, is_depth=self._spec.quantity == "depth")
+        except MalformedError:
+            return np.nan, np.nan, np.nan, _DAMAGED
         except ChannelError as error:
-            if not isinstance(error, MalformedError):
-                self.unreadable = str(error)
-            return np.nan, np.nan, np.nan
+            self.unreadable = self.unreadable or str(error)
+            return np.nan, np.nan, np.nan, _UNSUPPORTED
         small = _thumbnail(pixels)
         first = self._first = small if self._first is None else self._first
         step = _rms(small - (small if self._previous is None else self._previous))
         self._previous = small
         level = _rms(small - first) if self._spec.is_touch else step
-        return zlib.crc32(np.ascontiguousarray(pixels).data), level, step
+        index = self.forms.setdefault(form, len(self.forms))
+        return zlib.crc32(np.ascontiguousarray(pixels).data), level, step, index
+
+
+def _form_of(pixels: NDArray[Any], is_depth: bool) -> ImageForm:
+    """Encodings that give the same picture in a dataset have the same form."""
+    if not pixels.size:
+        raise MalformedError("The image is empty.")
+    height, width = pixels.shape[:2]
+    if is_depth:
+        if pixels.ndim != 2 or pixels.dtype.kind == "i":
+            raise ChannelError("a depth image has one plane of unsigned integers or floats.")
+        return ImageForm(
+            height, width, "float depth" if pixels.dtype.kind == "f" else "integer depth"
+        )
+    if pixels.dtype.kind != "u" or pixels.shape[2:] not in ((), (3,)):
+        raise ChannelError("they are neither grey nor colour, so their kind is depth or tactile.")
+    return ImageForm(height, width, "grey" if pixels.ndim == 2 else "colour")
 
 
 def norm(rows: Floats) -> Floats:

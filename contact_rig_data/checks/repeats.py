@@ -12,12 +12,16 @@ from contact_rig.samples import Mask
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, error_if
-from contact_rig_data.checks.spans import Spans, lengths, overlap, runs
+from contact_rig_data.checks.jumps import stand_ins
+from contact_rig_data.checks.spans import Spans, covered, lengths, overlap, runs
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_sync.validity.unusable import Reason
 
 # White noise turns round at two samples in three; smooth motion almost never does.
 _NOISY = 0.25
+# One of several noisy columns turns round at nearly every sample. It must do so for this long.
+_NOISY_AT_REST = 0.9
+_RESTING_NS = SECOND
 _USUAL_SHARE = 0.05
 _LEAP = 3
 _NEIGHBOURS = 5
@@ -30,7 +34,8 @@ _ZEROS = "It reads exactly zero, which is no measurement,"
 def repeats(track: Track, context: Context) -> Iterator[Finding]:
     """Every finding on one channel's repeated samples."""
     repeated = track.has(Flag.REPEATED)
-    dropped = track.is_unusable(Reason.ZEROS)
+    at_origin = stand_ins(track)
+    dropped = track.is_unusable(Reason.ZEROS) | (at_origin & track.channel.spec.per_joint)
     if track.channel.spec.may_hold or not repeated.any() or len(track) < _FEWEST:
         yield from context.loss(track, "zeros", track.where(dropped), _ZEROS, masks=True)
         return
@@ -44,9 +49,10 @@ def repeats(track: Track, context: Context) -> Iterator[Finding]:
     suspect = held[long][_suspect(track, held[long], context)]
     zero = track.has(Flag.ZERO)[suspect[:, 0]]
     explained = track.is_unusable(Reason.LOST | Reason.SATURATED | Reason.IMPLAUSIBLE)
+    explained |= at_origin & ~dropped
     zeros = (dropped | track.rows_mask(suspect[zero] - np.array([1, 0]))) & ~explained
     yield from context.loss(track, "zeros", track.where(zeros), _ZEROS, masks=True)
-    frozen = track.rows_mask(suspect[~zero]) & ~explained
+    frozen = track.rows_mask(suspect[~zero]) & ~explained & ~zeros
     text = "It is frozen, with {amount} equal to the one before,"
     yield from context.loss(track, "frozen", track.where(frozen), text, masks=True)
     yield from _short_repeats(
@@ -79,6 +85,8 @@ def _suspect(track: Track, held: Spans, context: Context) -> Mask:
     follows_motion = spec.senses == "motion"
     # An untouched pad and a microphone in silence may well read exactly zero.
     unloaded = zero & (not follows_motion and not spec.always_noisy)
+    # Noise at rest shows that no dead band and no simulation explains a value that stays.
+    leaps |= ~zero & (spec.always_noisy and _is_noisy_at_rest(track, context))
     if _rests(track, held, bool(unloaded.any()), context):
         loaded = (2 * touching > lengths(spans)) & ~unloaded
         return np.asarray(leaps | (loaded & (not follows_motion and not spec.is_image)))
@@ -93,6 +101,13 @@ def _rests(track: Track, held: Spans, reads_zero: bool, context: Context) -> boo
     spans = track.during(np.vstack([[0, len(track)], held]))
     free_ns = lengths(spans) - overlap(spans, context.contacts.spans)
     return (len(held) > 2 or reads_zero) and bool(4 * free_ns[1:].sum() > free_ns[0])
+
+
+def _is_noisy_at_rest(track: Track, context: Context) -> bool:
+    free = ~track.has(Flag.REPEATED) & ~covered(track.time_ns, context.near_contact)
+    reversals = np.count_nonzero(track.has(Flag.REVERSED) & free)
+    enough = np.count_nonzero(free) * track.period_ns > _RESTING_NS
+    return bool(enough and reversals > _NOISY_AT_REST * np.count_nonzero(free))
 
 
 def _is_noisy(track: Track) -> bool:

@@ -1,16 +1,18 @@
 """The outcome of a check, with a verdict for each episode."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
+from contact_rig.episodes import Episode
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.lineup import Witness
 from contact_rig_data.checks.spans import Spans
+from contact_rig_data.checks.summary import summary
 from contact_rig_data.checks.timing import Pace
 from contact_rig_data.checks.track import Track
 from contact_rig_sync.latency import ChannelAlignment, Delay
@@ -39,6 +41,7 @@ class Result:
             samples are bad, whether that is an error or a warning, and in an episode or not.
         estimates: The lags between pairs of channels that ``alignment`` rests on.
         image_shapes: For each channel of images, the height and width that most frames have.
+        rig_file: The rig file that was given, if any, which the next command then needs too.
     """
 
     path: Path
@@ -51,6 +54,7 @@ class Result:
     unusable: dict[str, Spans] = field(default_factory=dict)
     image_shapes: dict[str, tuple[int, int]] = field(default_factory=dict)
     estimates: list[Estimate] = field(default_factory=list)
+    rig_file: Path | None = None
 
     @property
     def passed(self) -> bool:
@@ -59,8 +63,26 @@ class Result:
 
     @property
     def verdict(self) -> Verdict:
-        """The verdict on the whole session."""
-        return verdict_of(self.findings)
+        """The verdict on the whole session, to which its discarded episodes do not count."""
+        return verdict_of(self.counted_findings)
+
+    @property
+    def counted_findings(self) -> list[Finding]:
+        """The findings but for those on discarded episodes."""
+        return [f for f in self.findings if f.episode not in self.context.discarded]
+
+    @property
+    def summary(self) -> str:
+        """One sentence: how many episodes are usable, and the next command."""
+        indices = [episode.index for episode in self.context.episodes]
+        kept = [index for index in indices if index not in self.context.discarded]
+        discarded = len(indices) - len(kept)
+        return summary(self.path, self.rig_file, kept, discarded, self.counted_findings)
+
+    def fate(self, episode: Episode) -> str:
+        """What became of an episode, which may have been discarded after it was recorded."""
+        is_discarded = episode.index in self.context.discarded
+        return replace(episode, discarded=is_discarded).fate
 
     def episode_verdict(self, index: int) -> Verdict:
         """The verdict on one episode, from its own findings and those of the whole session."""
@@ -94,13 +116,21 @@ class Result:
 
     def as_json(self) -> dict[str, Any]:
         """What ``check --json`` prints."""
-        episodes = self.context.episodes
+        episodes = [
+            asdict(episode)
+            | {
+                "discarded": episode.index in self.context.discarded,
+                "verdict": self.episode_verdict(episode.index),
+            }
+            for episode in self.context.episodes
+        ]
         return {
+            "summary": self.summary,
             "passed": self.passed,
             "verdict": self.verdict,
             "tolerance_ms": self.context.rig.tolerance_ms,
             "findings": [asdict(finding) for finding in self.findings],
-            "episodes": [asdict(e) | {"verdict": self.episode_verdict(e.index)} for e in episodes],
+            "episodes": episodes,
             "channels": {name: self.channel(name) for name in self.context.rig.channels},
         }
 

@@ -1,16 +1,19 @@
 """Run every check on a recording."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from contact_rig.rig import KindSpec
 from contact_rig.samples import Samples
-from contact_rig_data.checks import clocks, commands, lineup, timing, values, whole
+from contact_rig_data.checks import clocks, commands, fitness, lineup, timing, values, whole
 from contact_rig_data.checks.clock_shape import ClockShape, clock_shape
 from contact_rig_data.checks.contact import contacts_of, find_contacts
 from contact_rig_data.checks.context import Context
-from contact_rig_data.checks.finding import Finding
+from contact_rig_data.checks.dead_axes import dead_axes
+from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.following import Following
+from contact_rig_data.checks.frame_ids import frame_changes
+from contact_rig_data.checks.images import images, usual_form
 from contact_rig_data.checks.jumps import jumps
 from contact_rig_data.checks.label_spans import label_findings
 from contact_rig_data.checks.moments import shortened, with_frame
@@ -18,7 +21,9 @@ from contact_rig_data.checks.repeats import repeats
 from contact_rig_data.checks.result import Result
 from contact_rig_data.checks.scanner import Scanner
 from contact_rig_data.checks.track import Flag, Track
+from contact_rig_data.labels import read_labels
 from contact_rig_data.recording import Recording
+from contact_rig_data.required import FieldWatch, channels_of
 from contact_rig_sync.latency import measure_alignment
 
 Blocks = Iterable[tuple[str, Samples]]
@@ -31,27 +36,35 @@ def check(recording: Recording) -> Result:
     marked = not recording.is_unmarked(episodes)
     present = recording.reader.topics
     if not any(present[c.topic].count for c in rig.channels.values() if c.topic in present):
-        text = "There is nothing to check: no channel has a message. Name the topics with --rig."
+        text = "There is nothing to check: no channel has a message."
         context = Context(rig, episodes, marked, contacts_of(rig, []))
         return Result(recording.path, context, [Finding("error", "empty", None, text)])
-    context = Context(rig, episodes, marked, find_contacts(recording))
+    discarded = frozenset(e.index for e in read_labels(recording).episodes if e.discarded)
+    context = Context(rig, episodes, marked, find_contacts(recording), discarded=discarded)
     scanners = {name: Scanner(name, channel) for name, channel in rig.channels.items()}
     following = Following(rig)
-    alignment = measure_alignment(rig, _scanned(recording.blocks(), scanners, following))
+    fields = fitness.required_of_channels(recording)
+    watch = fitness.field_watch(fields, context)
+    alignment = measure_alignment(rig, _scanned(recording.blocks(), scanners, following, watch))
     tracks = {name: scanner.track() for name, scanner in scanners.items() if scanner.count}
     result = _examine(recording, tracks, context)
-    findings = [*whole.alignment_findings(alignment), *result.findings]
-    findings += commands.findings(following, tracks, alignment.channels, result.context)
-    findings += shortened(_content(recording, result.context))
+    context = result.context
+    findings = [*whole.alignment_findings(alignment), *_silent(tracks, fields, context)]
+    findings += result.findings
+    findings += frame_changes(recording, tracks, context)
+    findings += commands.findings(following, tracks, alignment.channels, context)
+    findings += shortened(_content(recording, context))
+    findings += list(fitness.unfit_episodes(watch, fields, tracks, findings, context))
     findings = [with_frame(finding, tracks, context) for finding in findings]
     findings.sort(key=lambda f: (_ORDER.index(f.label), -1 if f.episode is None else f.episode))
-    unusable = dict(context.unusable)
+    forms = {name: usual_form(track, context) for name, track in tracks.items()}
     return replace(
         result,
         findings=findings,
         alignment=alignment.channels,
         estimates=alignment.estimates,
-        unusable=unusable,
+        unusable=dict(context.unusable),
+        image_shapes={name: form.shape for name, form in forms.items() if form},
     )
 
 
@@ -63,11 +76,16 @@ def _content(recording: Recording, context: Context) -> Iterator[Finding]:
         yield from hand_findings(recording, context)
 
 
-def _scanned(blocks: Blocks, scanners: Mapping[str, Scanner], following: Following) -> Blocks:
+def _scanned(
+    blocks: Blocks, scanners: Mapping[str, Scanner], following: Following, watch: FieldWatch
+) -> Blocks:
+    """The blocks without their misleading samples, so that one fault does not feign another."""
     for name, samples in blocks:
-        scanners[name].add(samples)
-        following.push(name, samples)
-        yield name, samples
+        misleading = scanners[name].add(samples)
+        watch.push(name, samples)
+        sound = samples[~misleading] if misleading.any() else samples
+        following.push(name, sound)
+        yield name, sound
 
 
 def _examine(recording: Recording, tracks: dict[str, Track], context: Context) -> Result:
@@ -82,7 +100,6 @@ def _examine(recording: Recording, tracks: dict[str, Track], context: Context) -
     findings = [
         *whole.completeness(recording.reader.truncated, context),
         *whole.troubles(recording.incidents(), context),
-        *_silent(tracks, context),
         *clocks.rig_clocks(tracks, shapes, context),
         *clocks.device_clocks(recording, tracks, context),
     ]
@@ -106,10 +123,13 @@ def _excused(finding: Finding) -> Finding:
     )
 
 
-def _silent(tracks: Mapping[str, Track], context: Context) -> Iterator[Finding]:
+def _silent(
+    tracks: Mapping[str, Track], fields: Sequence[str], context: Context
+) -> Iterator[Finding]:
     for name, channel in context.rig.channels.items():
         if name not in tracks:
-            yield Finding("error", "silent", name, f"There is no message on {channel.topic}.")
+            severity = error_if(name in channels_of(fields))
+            yield Finding(severity, "silent", name, f"There is no message on {channel.topic}.")
 
 
 def _channel(
@@ -124,4 +144,6 @@ def _channel(
     yield from values.saturation(track, context)
     yield from values.implausible(track, context)
     yield from values.lost(track, context)
+    yield from images(track, context)
     yield from jumps(track, context)
+    yield from dead_axes(track, context)

@@ -45,6 +45,11 @@ def overlap(spans: Spans, cover: Spans) -> Times:
     return lengths(before)
 
 
+def covered(times: Times, cover: Spans) -> Mask:
+    """Which times lie in ``cover``, which is merged. A span's end is not in it."""
+    return np.asarray(np.searchsorted(cover.ravel(), times, side="right") % 2 == 1)
+
+
 def clipped(spans: Spans, start: int, end: int) -> Spans:
     """The parts of the spans between two times."""
     parts = np.clip(spans, start, max(start, end))

@@ -1,6 +1,6 @@
 """What the check keeps of a channel: a few bytes for each sample, and never its images."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntFlag
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from contact_rig.samples import Mask, Times
 from contact_rig.units import MILLISECOND
 from contact_rig_data.checks.finding import counted
 from contact_rig_data.checks.spans import Spans, lengths, merged, runs
+from contact_rig_data.checks.stuck import ColumnLife
 from contact_rig_sync.validity.unusable import Reason, Reasons
 
 Singles = NDArray[np.float32]
@@ -31,6 +32,22 @@ class Flag(IntFlag):
     DAMAGED = 8
     CLIPPED = 16  # Sound at full scale, which is still usable.
     REVERSED = 32  # Some column turned round, as noise makes it do all the time.
+    AT_ORIGIN = 64  # Its joints, or its pose's position, are all exactly zero.
+    RETURNED = 128  # It is much nearer to the sample before the last than to the last.
+
+
+@dataclass(frozen=True)
+class ImageForm:
+    """What frames must share to make one video. ``content`` is such as ``colour`` or ``grey``."""
+
+    height: int
+    width: int
+    content: str
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The height and the width."""
+        return self.height, self.width
 
 
 @dataclass(frozen=True)
@@ -49,7 +66,7 @@ class Track:
     Attributes:
         reasons: (N,) the ``Reason`` flags of the verdict that live frames get too.
         level: (N,) one number that shows what the channel felt or saw; ``measure`` says which.
-        step: (N,) the distance from the sample before.
+        step: (N,) the distance from the sample before. Of joints it is the longest of their turns.
         pattern: (N,) the row of ``absent`` that each sample has.
         absent: (patterns, columns), true where a value is NaN or infinite.
         wild_peaks: The largest magnitude of each column that has an implausible value.
@@ -57,6 +74,9 @@ class Track:
         received_ns: The first and the last receive time.
         unreadable: Why its images could not be opened, if so.
         lost_colour: Whether its publisher compressed colour images to grey.
+        form: (N,) for images, the index in ``forms`` of each frame's, or -1 if it cannot be read.
+        lives: How each axis, joint or taxel behaves by itself.
+        largest_place: The largest magnitude of a usable joint angle or position.
     """
 
     name: str
@@ -76,6 +96,10 @@ class Track:
     received_ns: tuple[int, int]
     unreadable: str
     lost_colour: bool = False
+    form: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+    forms: tuple[ImageForm, ...] = ()
+    lives: tuple[ColumnLife, ...] = ()
+    largest_place: float = 0.0
 
     def __len__(self) -> int:
         return len(self.time_ns)

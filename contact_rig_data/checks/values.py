@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from contact_rig.messages.picture import LOST_COLOUR
 from contact_rig.samples import Mask
 from contact_rig_data.checks.context import Context, Fault
-from contact_rig_data.checks.finding import Finding, error_if, unverified
+from contact_rig_data.checks.finding import Finding, error_if
+from contact_rig_data.checks.jumps import stand_ins
 from contact_rig_data.checks.spans import Spans, lengths, merged, runs
 from contact_rig_data.checks.timing import holes
 from contact_rig_data.checks.track import Flag, Track
@@ -21,11 +21,6 @@ _MOST_NAMED = 3
 
 def absences(track: Track, context: Context) -> Iterator[Finding]:
     """A field that is absent throughout is no fault, but part of one is."""
-    if track.unreadable:
-        text = f"Its frames could not be examined: {track.unreadable}"
-        yield unverified("undecoded", track.name, text)
-    if track.lost_colour:
-        yield Finding("warning", "colour_lost", track.name, f"Its {LOST_COLOUR}")
     if track.channel.spec.is_image:
         return
     never = np.asarray(track.absent.all(axis=0))
@@ -128,5 +123,6 @@ def lost(track: Track, context: Context) -> Iterator[Finding]:
     what = "has all its keypoints at zero"
     if track.channel.spec.quantity == "pose":
         what = "is at exactly the origin, or its quaternion is no rotation,"
-    spans = track.where(track.is_unusable(Reason.LOST))
+    is_lost = track.is_unusable(Reason.LOST)
+    spans = track.where(is_lost if track.channel.spec.per_joint else is_lost | stand_ins(track))
     return context.loss(track, "lost", spans, f"It {what} in {{amount}}", masks=True)

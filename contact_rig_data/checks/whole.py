@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from contact_rig.figures import at_most
 from contact_rig.journal import Incident
+from contact_rig.units import MILLISECOND
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding, duration, unverified
 from contact_rig_sync.latency import Alignment
@@ -45,11 +47,7 @@ def alignment_findings(alignment: Alignment) -> Iterator[Finding]:
     for name, channel in alignment.channels.items():
         reason = channel.reason.rstrip(".")
         if channel.verdict == "misaligned":
-            text = (
-                f"It is out of the {alignment.tolerance_ms:g} ms tolerance: {reason}. Measure its "
-                "latency again with 'contact-rig calibrate latency'."
-            )
-            yield Finding("error", "misaligned", name, text)
+            yield Finding("error", "misaligned", name, f"{reason[:1].upper()}{reason[1:]}.")
         elif channel.verdict == "unverified":
             text = f"Its alignment could not be verified: {reason}."
             yield unverified("alignment_unverified", name, text)
@@ -59,9 +57,9 @@ def tolerance(context: Context) -> Iterator[Finding]:
     """Compare the tolerance with the shortest contact or slip."""
     shortest_ns = min(context.contacts.durations_ns, default=None)
     if shortest_ns is not None and context.tolerance_ns > _SHARE_OF_EVENT * shortest_ns:
+        most_ms = _SHARE_OF_EVENT * shortest_ns / MILLISECOND
         text = (
             f"The tolerance of {context.rig.tolerance_ms:g} ms is too loose for the shortest "
-            f"event, which lasts {duration(shortest_ns)}. Set tolerance_ms to at most "
-            f"{duration(_SHARE_OF_EVENT * shortest_ns)}."
+            f"event, which lasts {duration(shortest_ns)} and allows at most {at_most(most_ms)} ms."
         )
         yield Finding("warning", "tolerance_loose", None, text)

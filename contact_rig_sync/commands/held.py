@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from contact_rig.angles import unwrapped
 from contact_rig.rig import Channel
 from contact_rig.samples import Floats, Samples, Times
 
@@ -14,6 +15,7 @@ Meaning = Literal["place", "speed", "load"]
 _PLACE_GROUPS = ("position", "orientation")
 # A jog's displacements are each added to the target, so a stream of them acts as a speed.
 _SPEED_GROUPS = ("velocity", "displacement", "linear", "angular")
+_MOST_LEVELS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,9 @@ def held_command(samples: Samples, channel: Channel | None = None) -> HeldComman
     time_ns = samples.time_ns[rows]
     values = filled(samples.values[:, chosen][rows])
     columns = tuple(samples.columns[i] for i in chosen)
+    # A target with few levels steps between them, however near to a full turn they are apart.
+    sweeps = np.array([len(np.unique(column)) > _MOST_LEVELS for column in values.T])
+    values = np.where(sweeps, unwrapped(values, columns), values)
     return HeldCommand(meaning, time_ns, without_sign_flips(values, columns), columns)
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from contact_rig.angles import unwrapped
 from contact_rig.rig import KindSpec
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig_sync.commands.held import filled, without_sign_flips
@@ -45,7 +46,7 @@ class Movement:
         ]
         columns = tuple(trace.columns[i] for i in chosen)
         values = without_sign_flips(filled(trace.values[:, chosen]), columns)
-        return cls(spec, trace.time_ns, values, columns)
+        return cls(spec, trace.time_ns, unwrapped(values, columns, spec), columns)
 
     @cached_property
     def least_move(self) -> Floats:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from contact_rig import angles
 from contact_rig.samples import Floats, Samples
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_sync.commands.held import HeldCommand, filled, held_command
@@ -42,7 +43,7 @@ def joint_order(command: HeldCommand, joints: Samples) -> list[str] | None:
     names = [name for name, has in zip(joints.names("position"), known, strict=True) if has]
     if command.meaning == "load" or len(command.columns) > len(names):
         return None
-    errors = _errors(command, joints, filled(joints.field("position")[:, known]))
+    errors = _errors(command, joints, filled(joints.field("position")[:, known]), names)
     if errors is None:
         return None
     numbers = np.arange(len(command.columns))
@@ -60,22 +61,29 @@ def joint_order(command: HeldCommand, joints: Samples) -> list[str] | None:
     return [names[joint] for joint in order]
 
 
-def _errors(command: HeldCommand, joints: Samples, positions: Floats) -> Floats | None:
+def _errors(
+    command: HeldCommand, joints: Samples, positions: Floats, names: list[str]
+) -> Floats | None:
     """(numbers, joints) RMS differences, each at the delay that suits it best."""
     time_ns, rows = np.unique(joints.time_ns, return_index=True)
+    columns = [f"position.{name}" for name in names]
     measured = positions[rows]
+    continuous = angles.unwrapped(measured, columns)
+    turn = angles.RADIANS * angles.per_radian(float(np.abs(measured).max()))
     if command.meaning == "speed":
-        measured = np.diff(measured, axis=0) / (np.diff(time_ns)[:, None] / SECOND)
+        measured = np.diff(continuous, axis=0) / (np.diff(time_ns)[:, None] / SECOND)
         time_ns = time_ns[:-1] + np.diff(time_ns) // 2
     rows = np.flatnonzero(time_ns >= command.time_ns[0] + _DELAYS_NS[-1])
     if len(rows) < _FEWEST_SAMPLES:
         return None
     rows = rows[:: len(rows) // _MOST_SAMPLES + 1]
     errors = []
-    with np.errstate(over="ignore"):  # Absurd values fit no joint.
+    with np.errstate(over="ignore", invalid="ignore"):  # Absurd values fit no joint.
         for delay_ns in _DELAYS_NS:
             sent = command.at(time_ns[rows] - delay_ns)
             differences = sent[:, :, None] - measured[rows, None, :]
+            if command.meaning == "place":
+                differences -= turn * np.rint(differences / turn)
             errors.append(np.sqrt(np.square(differences).mean(axis=0)))
     least: Floats = np.min(errors, axis=0)
     return least if np.isfinite(least).all() else None

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from contact_rig.figures import beside
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig_sync.latency.consensus import Consensus
@@ -76,7 +77,7 @@ def _sensors(found: Survey, tolerance: float) -> dict[str, ChannelAlignment]:
     if len(off) == 2 and (backed := consensus.witness()):
         channels |= _against_backed(found, consensus, *backed, tolerance)
     elif 2 * len(off) > len(consensus.voters) + 1 or len(off) == 2 == len(consensus.voters):
-        channels |= {name: _undecided(channels[name], name, off) for name in off}
+        channels |= {name: _undecided(channels[name], name, off, tolerance) for name in off}
     return channels
 
 
@@ -95,7 +96,7 @@ def _sensor(found: Survey, consensus: Consensus, name: str, tolerance: float) ->
     verdict = _verdict(offset, sigma, tolerance)
     relation = {"aligned": "within", "misaligned": "beyond", "unverified": "not certainly within"}
     reason = (
-        f"it is {_amount(offset, sigma)} than the other channels, "
+        f"it is {_amount(offset, sigma, tolerance)} than the other channels, "
         f"{relation[verdict]} the tolerance of {tolerance:g} ms"
     )
     return ChannelAlignment(offset, sigma, verdict, reason)
@@ -116,8 +117,10 @@ def _against_backed(
     }
 
 
-def _undecided(channel: ChannelAlignment, name: str, off: list[str]) -> ChannelAlignment:
-    amount = _amount(channel.offset_ms or 0.0, channel.sigma_ms or 0.0)
+def _undecided(
+    channel: ChannelAlignment, name: str, off: list[str], tolerance: float
+) -> ChannelAlignment:
+    amount = _amount(channel.offset_ms or 0.0, channel.sigma_ms or 0.0, tolerance)
     if len(off) == 2:
         other = off[off[0] == name]
         reason = f"it is {amount} than {other}; one of the two is off, and no third tells which"
@@ -126,5 +129,7 @@ def _undecided(channel: ChannelAlignment, name: str, off: list[str]) -> ChannelA
     return replace(channel, reason=reason)
 
 
-def _amount(offset: float, sigma: float) -> str:
-    return f"{abs(offset):.1f} ± {sigma:.1f} ms {'later' if offset >= 0 else 'earlier'}"
+def _amount(offset: float, sigma: float, tolerance: float) -> str:
+    size = beside(abs(offset), tolerance)
+    decimals = len(size.partition(".")[2])
+    return f"{size} ± {sigma:.{decimals}f} ms {'later' if offset >= 0 else 'earlier'}"

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from contact_rig.angles import unwrapped
 from contact_rig.rig import KindSpec, Rig
 from contact_rig.samples import Floats, Samples, Times, concatenate
 from contact_rig.units import SECOND
 from contact_rig_sync.latency.features import looks, loudness
 from contact_rig_sync.latency.tracker import Tracker
+from contact_rig_sync.validity.unusable import MISLEADING, SampleJudge
 
 STRETCH_NS = 20 * SECOND
 MAX_STRETCHES = 6
@@ -39,11 +41,17 @@ class Excerpt:
 
 
 def take_excerpt(rig: Rig, blocks: Iterable[tuple[str, Samples]]) -> Excerpt:
-    """Read all blocks. Whenever too many stretches are held, every other one is dropped."""
+    """Read all blocks. Whenever too many stretches are held, every other one is dropped.
+
+    Misleading samples, such as a lost marker's, are left out, and measured angles are unwrapped.
+    """
     kept: dict[int, dict[str, list[Samples]]] = defaultdict(lambda: defaultdict(list))
     trackers = {name: Tracker() for name in rig.of_kind("camera")}
+    judges = {name: SampleJudge(channel) for name, channel in rig.channels.items()}
     origin_ns, stride = None, 1
     for name, block in blocks:
+        if (misleading := judges[name].judge(block) & np.uint8(MISLEADING) != 0).any():
+            block = block[~misleading]
         if not len(block):
             continue
         origin_ns = int(block.receive_ns[0]) if origin_ns is None else origin_ns
@@ -74,6 +82,10 @@ def _join(rig: Rig, kept: dict[int, dict[str, list[Samples]]], origin_ns: int) -
         for name, blocks in kept.pop(stretch).items():
             parts[name] += blocks
     samples = {name: whole for name in parts if len(whole := concatenate(parts[name]))}
+    for name in samples.keys() - rig.commands.keys():
+        whole = samples[name]
+        values = unwrapped(whole.values, whole.columns, rig.channels[name].spec)
+        samples[name] = replace(whole, values=values)
     sensors = [whole for name, whole in samples.items() if name not in rig.commands]
     ages = [np.median(whole.receive_ns - whole.time_ns) for whole in sensors] or [0]
     age_ns = int(sorted(ages, key=abs)[(len(ages) - 1) // 2])

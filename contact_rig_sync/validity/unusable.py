@@ -42,6 +42,10 @@ class Reason(IntFlag):
     JUMP = 64  # No motion could have led there.
 
 
+# Such samples hold numbers that look like a measurement, and have nothing to do with one.
+MISLEADING = Reason.IMPLAUSIBLE | Reason.LOST | Reason.ZEROS | Reason.JUMP
+
+
 def plausible_bound(channel: Channel) -> float:
     """The largest magnitude that a channel can really have. A larger ``saturation`` raises it."""
     if channel.spec.subject == "unknown":

@@ -8,7 +8,7 @@ from PIL import Image
 
 from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
-from contact_rig.messages.schema import Schema
+from contact_rig.messages.schema import MalformedError, Schema
 from contact_rig.messages.types import encode, header
 from contact_rig.rig import message_types
 
@@ -98,3 +98,46 @@ def test_colour_that_was_compressed_to_grey_is_warned_of(cli, tmp_path, source, 
     assert ("to grey" in cli("inspect", bag).err) == warned
     findings = cli("check", bag, "--json").json["findings"]
     assert any(finding["code"] == "colour_lost" for finding in findings) == warned
+
+
+def photo(codec, **options):
+    file = io.BytesIO()
+    pixels = np.random.default_rng(0).integers(0, 255, (64, 96, 3), np.uint8)
+    Image.fromarray(pixels).save(file, codec, **options)
+    return file.getvalue()
+
+
+def opened(data, form="jpeg"):
+    array = np.frombuffer(data, np.uint8)
+    message = encode(message_types.COMPRESSED_IMAGE, header=header(T0), format=form, data=array)
+    return Picture(Schema.standard(message_types.COMPRESSED_IMAGE), message).pixels()
+
+
+@pytest.mark.parametrize(
+    ("codec", "options"),
+    [("JPEG", {}), ("JPEG", {"restart_marker_rows": 1}), ("PNG", {})],
+)
+def test_an_image_that_lacks_bytes_in_its_middle_is_damaged(codec, options):
+    data = photo(codec, **options)
+    assert (opened(data, codec) == np.asarray(Image.open(io.BytesIO(data)))).all()
+    for start in range(1000, 3000, 250):
+        with pytest.raises(MalformedError):
+            opened(data[:start] + data[start + 600 :], codec)
+
+
+def test_the_padding_of_usb_cameras_is_no_damage():
+    data = photo("JPEG", restart_marker_rows=1)
+    for padded in (
+        data.replace(b"\xff\xd1", bytes(12) + b"\xff\xd1"),
+        data[:-2] + bytes(500) + data[-2:],
+        data + bytes(500),
+        data.replace(b"\xff\xdb", bytes(2) + b"\xff\xdb"),
+    ):
+        assert (opened(padded) == opened(data)).all()
+
+
+@pytest.mark.parametrize("form", ["zstd", "rgb8; jxl compressed rgb8", "h264"])
+def test_another_compression_is_unsupported_and_not_damaged(form):
+    with pytest.raises(ChannelError, match="unsupported") as caught:
+        opened(bytes(range(100)), form)
+    assert not isinstance(caught.value, MalformedError)

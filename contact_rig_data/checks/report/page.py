@@ -13,6 +13,7 @@ from contact_rig_data.checks.report.markup import Html, badge, join, table, tag
 from contact_rig_data.checks.report.offsets import offsets_plot
 from contact_rig_data.checks.report.style import STYLE
 from contact_rig_data.checks.result import Result
+from contact_rig_data.checks.summary import cures
 
 _MOST_PLOTTED = 40
 _CLOSE_UP_NS = 250 * MILLISECOND
@@ -28,7 +29,7 @@ def render(result: Result) -> str:
     """The whole page."""
     name = result.path.resolve().name
     head = tag("head", Html(_HEAD), tag("title", f"Check of {name}"), tag("style", Html(STYLE)))
-    parts = [_summary(result, name), _findings(result), _episodes(result)]
+    parts = [_summary(result, name), _findings(result), _cures(result), _episodes(result)]
     if result.tracks:
         parts += [_alignment(result), _commands(result), _channels(result), *_plots(result)]
     return "<!doctype html>\n" + tag("html", head, tag("body", tag("main", *parts)), lang="en")
@@ -50,7 +51,9 @@ def _summary(result: Result, name: str) -> Html:
         f"tolerance {context.rig.tolerance_ms:g} ms · contact_rig {__version__}"
     )
     title = tag("h1", f"Check of {name}", badge(result.verdict))
-    return tag("header", title, tag("p", f"{tally(result.findings)}."), _note(facts))
+    words, program, arguments = result.summary.partition(": contact-rig ")
+    lead = tag("p", f"{words}: ", tag("code", program[2:] + arguments), class_="lead")
+    return tag("header", title, lead, _note(f"{tally(result.counted_findings)} · {facts}"))
 
 
 def _note(text: str) -> Html:
@@ -61,14 +64,20 @@ def _link(index: int) -> Html:
     return tag("a", Html("episode&nbsp;"), index, href=f"#episode-{index}")
 
 
+def _where(finding: Finding, result: Result) -> Html:
+    if finding.episode is None:
+        return Html("session" if finding.scope == "session" else "no episode")
+    is_discarded = finding.episode in result.context.discarded
+    return join([_link(finding.episode), " (discarded)" if is_discarded else ""])
+
+
 def _findings(result: Result) -> Html:
     if not result.findings:
         return Html()
-    scopes = {"session": "session", "outside": "no episode"}
     rows = [
         [
             badge(f.label),
-            scopes[f.scope] if f.episode is None else _link(f.episode),
+            _where(f, result),
             f.channel or "",
             "" if f.frame is None else f.frame,
             tag("code", f.code),
@@ -80,13 +89,18 @@ def _findings(result: Result) -> Html:
     return tag("section", tag("h2", "Findings"), table(head, rows, [3]))
 
 
+def _cures(result: Result) -> Html:
+    rows = [[tag("code", ", ".join(codes)), cure] for cure, codes in cures(result.findings).items()]
+    return tag("section", tag("h2", "What to do"), table(["for", "cure"], rows)) if rows else Html()
+
+
 def _episodes(result: Result) -> Html:
     rows = [
         [
             _link(e.index),
             badge(result.episode_verdict(e.index)),
             e.task,
-            e.fate,
+            result.fate(e),
             duration(e.end_ns - e.start_ns),
             tally([finding for finding in result.findings if finding.bears_on(e.index)]),
         ]

@@ -67,6 +67,7 @@ class Feed:
         self.stamps = np.array([ns(t) for t in self.t])
         self.delay = np.random.default_rng(len(self.t)).exponential(2e-4, len(self.t)) + 1e-3
         self.sent = np.ones(len(self.t), bool)
+        self.frame_ids = np.full(len(self.t), "", object)
         self.cut = np.zeros(len(self.t), bool)
 
     def between(self, start, end):
@@ -79,7 +80,9 @@ class Feed:
     def messages(self, topic):
         for i in np.flatnonzero(self.sent):
             data = encode(
-                self.msgtype, header=header(self.stamps[i]), **self.fields(self.values[i])
+                self.msgtype,
+                header=header(self.stamps[i], self.frame_ids[i]),
+                **self.fields(self.values[i]),
             )
             yield Message(topic, ns(self.t[i] + self.delay[i]), data[:30] if self.cut[i] else data)
 

@@ -1,11 +1,14 @@
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from contact_rig.figures import at_most, beside
 from contact_rig.rig import load_rig
 from contact_rig_bringup.sim import Faults, SimSettings, write_session
-from contact_rig_data.checks import check
+from contact_rig_data.checks import Finding, check
+from contact_rig_data.checks.summary import summary
 from contact_rig_data.recording import Recording
 
 
@@ -94,3 +97,56 @@ def test_real_recordings_are_whole(data, name, without_alignment):
     folder = data(name)
     for bag in sorted(folder.glob("*/metadata.yaml")):
         assert errors(check(Recording(bag.parent, load_rig(folder / "rig.yaml")))) == set()
+
+
+def test_it_opens_with_the_usable_episodes_and_the_next_command(bench, cli):
+    bench["pad"].freeze(2.3, 2.6)
+    bench["wrist"].freeze(2.3, 2.6)
+    session = bench.write()
+    result = cli("check", session)
+    summary = cli("check", session, "--json").json["summary"]
+    assert summary.startswith("1 of 2 episodes is usable; next, run: contact-rig export ")
+    assert result.out.splitlines()[0] == summary
+    page = (session / "check.html").read_text("utf-8")
+    assert page.index("1 of 2 episodes is usable") < page.index("Findings")
+    cure = "Check the device, its cable"
+    assert (result.out.count(cure), page.count(cure)) == (1, 1)
+
+
+def test_an_episode_that_is_discarded_later_neither_counts_nor_fails(bench, cli):
+    bench["pad"].freeze(2.3, 2.6)
+    session = bench.write()
+    assert cli("labels", "discard", session, "--episode", 0, "--author", "ada").status == 0
+    result = cli("check", session, "--json")
+    assert (result.status, result.json["verdict"]) == (0, "passed")
+    assert result.json["summary"].startswith("1 of 1 episode is usable (1 more discarded);")
+    assert [episode["discarded"] for episode in result.json["episodes"]] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("codes", "ending"),
+    [
+        ([], "contact-rig export 'my run' --format lerobot --out dataset --rig r.yaml"),
+        (["misaligned"], "--out dataset --rig r.yaml --retime"),
+        (["misaligned", "command_order"], "contact-rig check 'my run' --rig RIG"),
+        (["label_required"], "contact-rig review 'my run' --rig r.yaml"),
+        (["frozen"], "contact-rig preflight --rig r.yaml"),
+    ],
+)
+def test_the_next_command_suits_the_errors(codes, ending):
+    findings = [Finding("error", code, "wrist", "") for code in codes]
+    assert summary(Path("my run"), Path("r.yaml"), [0, 1], 0, findings).endswith(ending)
+
+
+def test_every_documented_code_has_a_cure():
+    docs = Path(__file__).parents[3] / "docs"
+    findings = (docs / "check.md").read_text("utf-8").partition("## Findings")[2]
+    rows = re.findall(r"^\| (`.*?) \|", findings.partition("\n## ")[0], re.MULTILINE)
+    codes = [code for row in rows for code in re.findall(r"`(\w+)`", row)]
+    assert len(codes) > 40
+    assert [code for code in codes if not Finding("error", code, None, "").cure] == []
+
+
+def test_a_figure_stays_on_its_side_of_a_limit():
+    assert [beside(value, 5) for value in (5.04, 4.996, 7.26)] == ["5.04", "4.996", "7.3"]
+    assert [at_most(limit) for limit in (4.99, 250, 0.375)] == ["4.9", "250", "0.37"]
