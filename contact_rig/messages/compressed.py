@@ -56,7 +56,8 @@ def _depth(form: str, data: bytes) -> NDArray[Any]:
 
 
 def _open(form: str, data: bytes) -> NDArray[Any]:
-    from PIL import Image  # Slow to import, and most commands never look at pixels.
+    # Slow to import, and most commands never look at pixels.
+    from PIL import Image, UnidentifiedImageError
 
     try:
         if data.startswith(jpeg.SIGNATURE):
@@ -70,7 +71,7 @@ def _open(form: str, data: bytes) -> NDArray[Any]:
                 return np.asarray(image).astype(np.uint16)
             return np.asarray(image if image.mode in ("L", "F", "RGB") else image.convert("RGB"))
     except (OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError) as error:
-        is_unknown = isinstance(error, Image.UnidentifiedImageError) and bool(data)
+        is_unknown = isinstance(error, UnidentifiedImageError) and bool(data)
         if is_unknown and form.isprintable() and form and not _SUPPORTED.search(form):
             text = f"its images are compressed as '{form}', which is unsupported. {_RECORD}"
             raise ChannelError(text) from error

@@ -25,7 +25,7 @@ def decode_jpeg(data: bytes, max_pixels: int) -> NDArray[np.uint8] | None:
     Raises:
         ValueError: Picture data is lost or corrupt.
     """
-    import simplejpeg  # Most commands never look at pixels.
+    import simplejpeg  # type: ignore[import-untyped]
 
     try:
         height, width, colours, _ = simplejpeg.decode_jpeg_header(data)

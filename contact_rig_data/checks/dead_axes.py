@@ -33,7 +33,9 @@ _NOISY_IF_FILTERED = 0.05
 # An encoder's noise shows in motion if its changes of speed turn round this often,
 _ROUGH = 0.4
 # and are this many times the channel's finest step. Coarse counts alone give one or two.
-_FINE = 20
+_FINE = 8
+# Coarse counts also repeat whenever their joint slows down, and fine noise less than this.
+_MOST_FINE_REPEATS = 0.005
 # A column must be alive for this long while nothing is touched.
 _ALIVE_NS = 300 * MILLISECOND
 _MOST_NAMED = 3
@@ -80,7 +82,8 @@ def _is_noisy(life: ColumnLife, spec: KindSpec, finest: float) -> bool:
     if spec.always_noisy:
         return life.reversal_share > _NOISY_IF_FILTERED
     if spec.senses == "motion":
-        return life.rough_share > _ROUGH and life.roughness > _FINE * finest
+        is_fine = life.roughness > _FINE * finest and life.repeat_share <= _MOST_FINE_REPEATS
+        return life.rough_share > _ROUGH and is_fine
     return life.reversal_share > _NOISY
 
 

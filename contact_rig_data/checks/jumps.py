@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from contact_rig.samples import Floats, Mask
+from contact_rig.samples import Mask
 from contact_rig.units import SECOND
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.spans import Spans, lengths, runs
-from contact_rig_data.checks.track import Flag, Track
+from contact_rig_data.checks.track import Flag, Singles, Track
 from contact_rig_sync.validity.jumps import JOINT_REACH, can_jump, unit_of
 from contact_rig_sync.validity.unusable import Reason
 
@@ -72,7 +72,7 @@ def _unit(track: Track) -> float:
     return unit_of(track.largest_place, track.channel.spec)
 
 
-def _is_leap(track: Track, row: int, neighbours: Floats) -> bool:
+def _is_leap(track: Track, row: int, neighbours: Singles) -> bool:
     usual = float(np.median(np.nan_to_num(neighbours))) if len(neighbours) else 0.0
     return bool(track.step[row] > max(_LEAST_LEAP * _unit(track), _LEAP_STEPS * usual))
 
