@@ -162,7 +162,7 @@ def without_alignment(monkeypatch):
     def drain(rig, blocks):
         for _ in blocks:
             pass
-        return SimpleNamespace(channels={})
+        return SimpleNamespace(channels={}, estimates=[])
 
     monkeypatch.setattr(run, "measure_alignment", drain)
 

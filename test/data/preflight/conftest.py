@@ -90,6 +90,6 @@ def lone_channels_skip_alignment(monkeypatch):
         if len(rig.channels) > 1:
             return measure(rig, blocks)
         list(blocks)
-        return SimpleNamespace(channels={})
+        return SimpleNamespace(channels={}, estimates=[])
 
     monkeypatch.setattr(check_run, "measure_alignment", unless_alone)
