@@ -7,7 +7,7 @@ that a span of the bag gives the rows that it has in a whole read.
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -17,10 +17,12 @@ from contact_rig.messages.decoder import Decoder, named_error
 from contact_rig.messages.field_path import type_at
 from contact_rig.messages.frame_tree import FrameTree
 from contact_rig.messages.joint_names import OwnerJoints, OwnerWatch
+from contact_rig.messages.measured_positions import FRESH_NS, MeasuredPositions, driven_channels
 from contact_rig.messages.packed import Packed
 from contact_rig.messages.row_decoder import Context
 from contact_rig.receive_clock import ReceiveClock
 from contact_rig.rig import Rig, message_types
+from contact_rig.rig.pairing import names_a_finger
 from contact_rig.samples import Samples
 from contact_rig.units import SECOND
 from contact_rig_data.bags import Reader
@@ -116,12 +118,21 @@ class BagDecoder:
         They are its ``joints`` or its owner's, and none if every message has all its joints.
         """
         channel = self._rig.channels[name]
-        if type_at(self._reader.topics[channel.topic].schema, channel.field) not in _NAMED_TYPES:
+        if self._type_of(name) not in _NAMED_TYPES:
             return set()
         if channel.joints:
             return set(channel.joints)
         owner = self._owner_joints(name)
-        return set(owner.joints) - owner.claimed if owner and owner.joints else None
+        if not (owner and owner.joints):
+            return None
+        joints = set(owner.joints) - owner.claimed
+        if self._type_of(name) == message_types.JOINT_JOG and not owner.is_gripper:
+            return {joint for joint in joints if not names_a_finger(joint)}
+        return joints
+
+    def _type_of(self, name: str) -> str | None:
+        channel = self._rig.channels[name]
+        return type_at(self._reader.topics[channel.topic].schema, channel.field)
 
     def _stretches(
         self, topics: Collection[str], span: Span | None, follows_clock: bool
@@ -170,9 +181,10 @@ class BagDecoder:
         return decoder
 
     def _knows_its_joints(self, name: str, decoder: Decoder) -> bool:
-        """A timeout stops every joint that was commanded before, so it must have met them all."""
+        """A timeout or a jog stops every joint commanded before, so it must have met them all."""
         channel = self._rig.channels[name]
-        if not channel.timeout_ms or not channel.spec.per_joint or channel.joints:
+        stops_joints = channel.timeout_ms or self._type_of(name) == message_types.JOINT_JOG
+        if not stops_joints or not channel.spec.per_joint or channel.joints:
             return True
         met = {column.partition(".")[2] for column in decoder.decode([], []).columns}
         expected = self.expected_joints(name)
@@ -183,8 +195,20 @@ class BagDecoder:
         schema = self._reader.topics[channel.topic].schema
         channel.check_type(name, schema.msgtype)
         frames = self._frame_tree(name) if channel.frame else None
-        context = Context(self._clock, partial(self._owner_joints, name), frames)
+        owner_joints = partial(self._owner_joints, name)
+        context = Context(self._clock, owner_joints, frames, partial(self._positions_before, name))
         return Decoder(name, channel, schema, context)
+
+    def _positions_before(
+        self, command: str, joints: Sequence[str], receive_ns: int
+    ) -> dict[str, float]:
+        """A channel that cannot be decoded gives none. Whoever reads it will report that."""
+        positions = MeasuredPositions(self._rig)
+        names = driven_channels(self._rig, command)
+        span = (receive_ns - FRESH_NS, receive_ns)
+        for name, samples in self.blocks(names, span, on_error=lambda name, error: None):
+            positions.add(name, samples)
+        return positions.before(command, joints, receive_ns)
 
     def _owner_joints(self, name: str) -> OwnerJoints | None:
         owner = self._rig.owner_of(name)

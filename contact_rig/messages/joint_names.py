@@ -1,12 +1,12 @@
 """Names for the numbers of a message that has none, from the channel that ``of`` names."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from contact_rig.errors import ChannelError, NotKnownYet
-from contact_rig.rig import KINDS, Rig
+from contact_rig.rig import Rig
+from contact_rig.rig.pairing import names_a_finger
 from contact_rig.samples import Samples
 from contact_rig.units import MILLISECOND
 
@@ -14,10 +14,6 @@ Names = tuple[str, ...]
 
 # The owner is watched for this long, to hear each publisher that shares its topic.
 _WATCH_NS = 250 * MILLISECOND
-_GRIPPER_JOINT = re.compile(
-    "|".join(spec.hint for spec in KINDS.values() if spec.subject == "gripper" and spec.hint),
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -50,7 +46,7 @@ class OwnerJoints:
         fitting = set()
         for group in self.groups:
             unclaimed = tuple(joint for joint in group if joint not in self.claimed)
-            own_sort = tuple(j for j in group if bool(_GRIPPER_JOINT.search(j)) == self.is_gripper)
+            own_sort = tuple(j for j in group if names_a_finger(j) == self.is_gripper)
             fitting |= {names for names in (group, unclaimed, own_sort) if len(names) == count}
         if len(fitting) == 1:
             return fitting.pop()

@@ -37,7 +37,7 @@ def _from_numbers(bare: BareNumbers, channel: Channel, find_owner: FindOwner) ->
         owner = find_owner()
         names = owner.joints if owner and len(owner.joints) == 1 else ("gripper",)
     else:
-        names = _names_for(len(bare.numbers), channel, find_owner)
+        names = names_for(len(bare.numbers), channel, find_owner)
     pairs = zip(names, bare.numbers, strict=True)
     return {f"{channel.joint_interface}.{name}": number for name, number in pairs}
 
@@ -57,7 +57,7 @@ def _from_message(message: dict[str, Any], channel: Channel, find_owner: FindOwn
         elif "name" in message:
             names = _names_for_joint_state(len(numbers), channel, find_owner)
         else:
-            names = _names_for(len(numbers), channel, find_owner)
+            names = names_for(len(numbers), channel, find_owner)
         by_name = dict(zip(names, numbers, strict=False))
         columns |= {f"{group}.{name}": by_name.get(name) for name in channel.joints or by_name}
     return columns
@@ -70,10 +70,6 @@ def _joint_arrays(message: dict[str, Any], channel: Channel) -> tuple[Names, dic
     if "positions" in message:  # JointTrajectoryPoint
         return (), _point_arrays(message, channel)
     names = tuple(message["joint_names"])
-    if "displacements" in message:  # JointJog
-        if len(message["velocities"]):
-            return names, {"velocity": message["velocities"]}
-        return names, {"displacement": message["displacements"]}
     # JointTrajectoryControllerState. Older controllers fill only the second name of each pair.
     keys = ("reference", "desired") if channel.spec.is_command else ("feedback", "actual")
     points = [message[key] for key in keys if key in message] or [message[keys[0]]]
@@ -84,7 +80,7 @@ def _point_arrays(point: dict[str, Any], channel: Channel) -> dict[str, Numbers]
     return {group: point[POINT_ARRAYS[group]] for group in channel.spec.groups}
 
 
-def _names_for(count: int, channel: Channel, find_owner: FindOwner) -> Names:
+def names_for(count: int, channel: Channel, find_owner: FindOwner) -> Names:
     """From ``joints``, or else from the owner. With neither, each number's index is its name."""
     if channel.joints:
         if len(channel.joints) != count:
@@ -100,7 +96,7 @@ def _names_for(count: int, channel: Channel, find_owner: FindOwner) -> Names:
 def _names_for_joint_state(count: int, channel: Channel, find_owner: FindOwner) -> Names:
     """A JointState should have names. One that has none is read whatever its count."""
     try:
-        return channel.joints or _names_for(count, channel, find_owner)
+        return channel.joints or names_for(count, channel, find_owner)
     except ChannelError:
         return _indices(count)
 

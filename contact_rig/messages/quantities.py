@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from contact_rig.messages import columns, hands
 from contact_rig.messages.field_path import type_at
+from contact_rig.messages.jog import JogDecoder
 from contact_rig.messages.joints import joint_columns
 from contact_rig.messages.layout import Columns, Layout
 from contact_rig.messages.payloads import PictureDecoder, SoundDecoder
@@ -47,8 +48,11 @@ def _wrench(channel: Channel, schema: Schema, context: Context) -> RowDecoder:
 
 
 def _joints(channel: Channel, schema: Schema, context: Context) -> RowDecoder:
-    if channel.spec.is_command and type_at(schema, channel.field) == message_types.JOINT_TRAJECTORY:
-        return TrajectoryDecoder(channel, schema, context.clock)
+    command_type = type_at(schema, channel.field) if channel.spec.is_command else None
+    if command_type == message_types.JOINT_TRAJECTORY:
+        return TrajectoryDecoder(channel, schema, context)
+    if command_type == message_types.JOINT_JOG:
+        return JogDecoder(channel, schema, context.owner_joints)
     return Tabulator(
         schema, channel.field, lambda layout: joint_columns(layout, channel, context.owner_joints)
     )

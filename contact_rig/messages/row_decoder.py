@@ -17,13 +17,16 @@ class Context:
     Attributes:
         clock: From receive times to the rig's clock, on which trajectories and timeouts run.
         owner_joints: Gives the joints of the channel that ``of`` names, or None if there is no
-            such channel. It is called only for numbers that come without names.
+            such channel. It is called only for numbers that come without names, and for jogs.
         frames: For a pose from ``/tf``, what is known of the tree of frames.
+        positions_before: Gives the measured position of those of a command's joints that have
+            one, just before a receive time. It is called only for a trajectory's first point.
     """
 
     clock: ReceiveClock = field(default_factory=ReceiveClock)
     owner_joints: Callable[[], OwnerJoints | None] = lambda: None
     frames: FrameTree | None = None
+    positions_before: Callable[[Sequence[str], int], dict[str, float]] = lambda joints, time_ns: {}
 
 
 class RowDecoder(ABC):

@@ -10,11 +10,10 @@ import numpy as np
 from contact_rig.errors import ChannelError
 from contact_rig.messages.field_path import object_at
 from contact_rig.messages.joints import POINT_ARRAYS
-from contact_rig.messages.row_decoder import RowDecoder
+from contact_rig.messages.row_decoder import Context, RowDecoder
 from contact_rig.messages.schema import MalformedError, Schema
 from contact_rig.messages.spline import Spline
 from contact_rig.messages.types import nanoseconds
-from contact_rig.receive_clock import ReceiveClock
 from contact_rig.rig import Channel, message_types
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import MILLISECOND, SECOND
@@ -23,6 +22,11 @@ from contact_rig.units import MILLISECOND, SECOND
 _OTHER_CLOCK_NS = 60 * SECOND
 # The longest that a trajectory is put off to follow the rows before it. More is a clock's jump.
 _MAX_PUT_OFF_NS = 500 * MILLISECOND
+# A first point this near is the next step of a stream, and a lone point this soon after another
+# is too. The sender shapes that motion. The controller makes its own way to any other first point.
+_STREAM_NS = 250 * MILLISECOND
+# In radians or metres. Joints further than this from a goal that stands were moved by other means.
+_MOVED_AWAY = 0.02
 # Limits on memory: a trajectory's points times its joints, and the columns of a channel.
 _MAX_POINT_VALUES = 2_000_000
 _MAX_COLUMNS = 1000
@@ -33,10 +37,12 @@ class _Places(NamedTuple):
     """Where a message's values go. They are in rows of each of ``groups`` for each joint.
 
     Attributes:
+        joints: The message's own, in its order.
         picked: The indices of those values that the channel wants.
         columns: The index of the channel's column for each of those.
     """
 
+    joints: tuple[str, ...]
     groups: tuple[str, ...]
     picked: Times
     columns: Times
@@ -58,9 +64,11 @@ class _Trajectory:
     Attributes:
         path: A spline, or the (1, K) values of a single point.
         start_ns: The time from which ``time_from_start`` counts.
-        begin_ns: The time of its first row: the start, unless earlier rows went past that.
+        begin_ns: The time of its first row: the start, unless earlier rows went past that, or the
+            way to its first point is unknown.
         stamp_shift_ns: A row's stamp minus its time. None if the rows have no stamp.
         is_exact: Whether its rows are certain not to depend on messages before the first.
+        first_point_ns: From this time its values depend on no other message.
         next_ns: Its rows before this have been given.
         cut_ns: From this time a later trajectory takes over.
     """
@@ -71,14 +79,30 @@ class _Trajectory:
     begin_ns: int
     stamp_shift_ns: int | None
     is_exact: bool
+    first_point_ns: int
     next_ns: int
     cut_ns: int = _NEVER_NS
 
     @property
     def is_over(self) -> bool:
         """Whether it has no more rows to give."""
-        end_ns = self.start_ns + self.path.end_ns if isinstance(self.path, Spline) else 0
-        return self.next_ns > max(self.begin_ns, end_ns) or self.next_ns >= self.cut_ns
+        return self.next_ns > self.end_ns or self.next_ns >= self.cut_ns
+
+    @property
+    def end_ns(self) -> int:
+        """The time of its last row, unless it is cut off."""
+        if not isinstance(self.path, Spline):
+            return self.begin_ns
+        return max(self.begin_ns, self.start_ns + self.path.end_ns)
+
+    def state_at(self, time_ns: int) -> dict[str, dict[str, float]]:
+        """For each of its groups, the value of each joint. It stays where it was cut off."""
+        times = np.array([min(time_ns, max(self.cut_ns, self.next_ns))], np.int64)
+        table = self.values_at(times).reshape(len(self.places.groups), -1).tolist()
+        return {
+            group: dict(zip(self.places.joints, values, strict=True))
+            for group, values in zip(self.places.groups, table, strict=True)
+        }
 
     def row_times(self, before_ns: int) -> Times:
         """The times of its next rows."""
@@ -100,18 +124,20 @@ class _Trajectory:
 class TrajectoryDecoder(RowDecoder):
     """Plays each trajectory as time passes.
 
-    A trajectory starts at its stamp, or at its receipt if the stamp is 0. Its first point is in
-    force from then on, so a trajectory of one point is one row. Its last point stands. A later
+    A trajectory starts at its stamp, or at its receipt if the stamp is 0. A streamed first point
+    is in force from then on, so a stream of single points has one row for each. To any other
+    first point the rows lead from where the joints were. The last point stands. A later
     trajectory cuts off an earlier one from its own start, and an empty one stops it there. A row
     is received at its own time, or with its message if that is later.
     """
 
     follows_clock = True
 
-    def __init__(self, channel: Channel, schema: Schema, clock: ReceiveClock) -> None:
+    def __init__(self, channel: Channel, schema: Schema, context: Context) -> None:
         self._channel = channel
         self._schema = schema
-        self._clock = clock
+        self._clock = context.clock
+        self._positions_before = context.positions_before
         self._is_checked = False
         self._columns: dict[str, int] = {}
         self._places: dict[tuple[tuple[str, ...], tuple[str, ...]], _Places] = {}
@@ -122,6 +148,8 @@ class TrajectoryDecoder(RowDecoder):
         # The rows that were received before this time have been given.
         self._played_ns = 0
         self._last_stamp_ns = 0
+        # When the latest trajectory was received on the rig's clock, if it had a single point.
+        self._lone_point_ns = -_NEVER_NS
         # From this time on the rig's clock, no message before the first can be in force.
         self._known_from_ns = _NEVER_NS
         self._is_caught_up = False
@@ -148,7 +176,8 @@ class TrajectoryDecoder(RowDecoder):
         for data, receive_ns, receipt_ns in zip(messages, received.tolist(), receipts, strict=True):
             self._play_until(receive_ns)
             try:
-                self._accept(object_at(self._schema.decode(data), self._channel.field), receipt_ns)
+                message = object_at(self._schema.decode(data), self._channel.field)
+                self._accept(message, receive_ns, receipt_ns)
             except MalformedError:
                 self.malformed += 1
                 self._rows.append(_Rows(0, receive_ns, np.empty(0, np.int64), np.empty((1, 0))))
@@ -162,8 +191,8 @@ class TrajectoryDecoder(RowDecoder):
             raise ChannelError(f"its definition of JointTrajectory lacks or changes '{field}'.")
         self._is_checked = True
 
-    def _accept(self, message: Any, receipt_ns: int) -> None:
-        """Queue a message's trajectory. ``receipt_ns`` is on the rig's clock."""
+    def _accept(self, message: Any, receive_ns: int, receipt_ns: int) -> None:
+        """Queue a message's trajectory. ``receipt_ns`` is ``receive_ns`` on the rig's clock."""
         stamp_ns = nanoseconds(message.header.stamp)
         start_ns, stamp_shift_ns = self._start_of(stamp_ns, receipt_ns)
         begin_ns = start_ns
@@ -186,10 +215,61 @@ class TrajectoryDecoder(RowDecoder):
             path = _standing_still(stopped, begin_ns)
             places = stopped.places
             is_exact = stopped.is_exact
-        self._known_from_ns = min(self._known_from_ns, max(start_ns, receipt_ns))
-        self._queue.append(
-            _Trajectory(path, places, start_ns, begin_ns, stamp_shift_ns, is_exact, begin_ns)
+        trajectory = _Trajectory(
+            path, places, start_ns, begin_ns, stamp_shift_ns, is_exact, begin_ns, begin_ns
         )
+        is_lone = len(message.points) == 1
+        is_streamed = is_lone and 0 <= receipt_ns - self._lone_point_ns <= _STREAM_NS
+        self._lone_point_ns = receipt_ns if is_lone else -_NEVER_NS
+        if message.points and not is_streamed:
+            self._lead_in(trajectory, message.points, receive_ns)
+        self._known_from_ns = min(self._known_from_ns, max(start_ns, receipt_ns))
+        self._queue.append(trajectory)
+
+    def _lead_in(self, trajectory: _Trajectory, points: list[Any], receive_ns: int) -> None:
+        """Add the way to a far first point. If that is unknown, its rows begin at the point."""
+        first_point_ns = trajectory.start_ns + nanoseconds(points[0].time_from_start)
+        if first_point_ns - trajectory.begin_ns <= _STREAM_NS:
+            return
+        earlier = self._queue[-1] if self._queue else self._in_force
+        trajectory.first_point_ns = first_point_ns
+        trajectory.is_exact &= earlier is not None and (
+            earlier.is_exact or earlier.first_point_ns <= min(trajectory.begin_ns, earlier.cut_ns)
+        )
+        joints = trajectory.places.joints
+        origin = self._origin(trajectory, earlier, receive_ns)
+        wanted = set(self._channel.joints or joints) & set(joints)
+        if len(points[0].positions) and not wanted <= origin["position"].keys():
+            trajectory.begin_ns = first_point_ns
+            trajectory.next_ns = first_point_ns
+            return
+        tables = _tables(points, len(joints))
+        for group, table in tables.items():
+            known = origin.get(group, {})
+            row = np.where(np.isnan(table[0]), np.nan, [known.get(j, 0.0) for j in joints])
+            tables[group] = np.vstack([row, table])
+        offsets_ns = np.append(trajectory.begin_ns - trajectory.start_ns, _offsets(points))
+        trajectory.path = Spline(offsets_ns, **tables)
+
+    def _origin(
+        self, trajectory: _Trajectory, earlier: _Trajectory | None, receive_ns: int
+    ) -> dict[str, dict[str, float]]:
+        """For each group, the joints' values as a trajectory begins: commanded, or else measured.
+
+        A goal that was reached long ago is no origin if the arm has since been moved by hand, or
+        through a ROS action.
+        """
+        joints = trajectory.places.joints
+        state = earlier.state_at(trajectory.begin_ns) if earlier else {}
+        commanded = {j: x for j, x in state.get("position", {}).items() if np.isfinite(x)}
+        is_running = earlier is not None and trajectory.begin_ns <= earlier.end_ns
+        if is_running and set(joints) <= commanded.keys():
+            return state
+        measured = self._positions_before(joints, receive_ns)
+        distances = [abs(measured[j] - commanded[j]) for j in measured.keys() & commanded.keys()]
+        if not is_running and max(distances, default=0.0) > _MOVED_AWAY:
+            return {"position": commanded | measured}
+        return state | {"position": measured | commanded}
 
     def _start_of(self, stamp_ns: int, receipt_ns: int) -> tuple[int, int | None]:
         """When a trajectory starts on the rig's clock, and how its stamps differ from that."""
@@ -210,25 +290,24 @@ class TrajectoryDecoder(RowDecoder):
     def _read(self, message: Any) -> tuple[Spline | Floats, _Places]:
         """The path of a message that has points. One that a controller would reject is damaged."""
         joints = tuple(message.joint_names) or self._channel.joints
-        if not joints:
-            raise MalformedError("A trajectory has no joint names.")
+        if not joints or len(set(joints)) < len(joints):
+            raise MalformedError("A trajectory has no joint names, or names a joint twice.")
         points = message.points
         if len(points) == 1:
             arrays = {group: getattr(points[0], key) for group, key in POINT_ARRAYS.items()}
             given = {group: values for group, values in arrays.items() if len(values)}
-            if {len(values) for values in given.values()} != {len(joints)}:
+            counts = {len(values) for values in given.values()}
+            if counts != {len(joints)} or len(points[0].accelerations) not in (0, len(joints)):
                 raise MalformedError("A trajectory's point has no value for each joint.")
             return np.concatenate(list(given.values()))[None], self._places_of(joints, tuple(given))
-        offsets_ns = np.array([nanoseconds(point.time_from_start) for point in points], np.int64)
+        offsets_ns = _offsets(points)
         if (np.diff(offsets_ns) <= 0).any() or len(points) * len(joints) > _MAX_POINT_VALUES:
             raise MalformedError("A trajectory's points are not in order of time, or too many.")
-        tables = {group: _table(points, key, len(joints)) for group, key in POINT_ARRAYS.items()}
-        groups = tuple(group for group, table in tables.items() if not np.isnan(table).all())
+        tables = _tables(points, len(joints))
+        groups = tuple(group for group in POINT_ARRAYS if not np.isnan(tables[group]).all())
         if not groups:
             raise MalformedError("A trajectory's points have no values.")
-        acceleration = _table(points, "accelerations", len(joints))
-        spline = Spline(offsets_ns, acceleration=acceleration, **tables)
-        return spline, self._places_of(joints, groups)
+        return Spline(offsets_ns, **tables), self._places_of(joints, groups)
 
     def _places_of(self, joints: tuple[str, ...], groups: tuple[str, ...]) -> _Places:
         if (joints, groups) not in self._places:
@@ -244,7 +323,9 @@ class TrajectoryDecoder(RowDecoder):
                         columns.append(column)
             if len(self._columns) > _MAX_COLUMNS:
                 raise ChannelError(f"its trajectories have over {_MAX_COLUMNS} different values.")
-            places = _Places(groups, np.array(picked, np.int64), np.array(columns, np.int64))
+            places = _Places(
+                joints, groups, np.array(picked, np.int64), np.array(columns, np.int64)
+            )
             self._places[joints, groups] = places
         return self._places[joints, groups]
 
@@ -300,6 +381,16 @@ class TrajectoryDecoder(RowDecoder):
         return Samples(stamps, stamps, received, values, tuple(self._columns))
 
 
+def _offsets(points: list[Any]) -> Times:
+    return np.array([nanoseconds(point.time_from_start) for point in points], np.int64)
+
+
+def _tables(points: list[Any], joint_count: int) -> dict[str, Floats]:
+    """The ``_table`` of each array, by the name that a ``Spline`` has for it."""
+    keys = POINT_ARRAYS | {"acceleration": "accelerations"}
+    return {group: _table(points, key, joint_count) for group, key in keys.items()}
+
+
 def _table(points: list[Any], key: str, joint_count: int) -> Floats:
     """(P, J) values of one array of each point, with NaN for the points where it is empty."""
     table = np.full((len(points), joint_count), np.nan)
@@ -314,8 +405,7 @@ def _table(points: list[Any], key: str, joint_count: int) -> Floats:
 
 def _standing_still(trajectory: _Trajectory, time_ns: int) -> Floats:
     """(1, K) values that hold a trajectory where it is at a time, with no velocity."""
-    groups = trajectory.places.groups
-    values = trajectory.values_at(np.array([time_ns], np.int64)).reshape(len(groups), -1).copy()
-    if "velocity" in groups:
-        values[groups.index("velocity")] = 0.0
-    return values.reshape(1, -1)
+    state = trajectory.state_at(time_ns)
+    if "velocity" in state:
+        state["velocity"] = dict.fromkeys(state["velocity"], 0.0)
+    return np.array([[value for own in state.values() for value in own.values()]])

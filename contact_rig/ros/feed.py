@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from contact_rig.errors import ChannelError
 from contact_rig.messages.decoder import Decoder, named_error
 from contact_rig.messages.frame_tree import FrameTree
 from contact_rig.messages.joint_names import OwnerWatch
+from contact_rig.messages.measured_positions import MeasuredPositions, driven_channels
 from contact_rig.messages.row_decoder import Context
 from contact_rig.messages.types import decode, nanoseconds
 from contact_rig.receive_clock import ReceiveClock
@@ -58,8 +60,12 @@ class Feed:
         self._wall_ns = 0
         self._static_links: dict[str, tuple[RawSubscription, FrameTree]] = {}
         self._owners: dict[str, OwnerWatch] = {}
+        self._positions = MeasuredPositions(rig)
+        self._driven: set[str] = set()
         for name in self._inputs:
             channel = rig.channels[name]
+            if channel.spec.per_joint and channel.spec.is_command:
+                self._driven.update(driven_channels(rig, name))
             if channel.static_topic:
                 source = RawSubscription(node, channel.static_topic)
                 self._static_links[name] = source, FrameTree(channel)
@@ -180,6 +186,8 @@ class Feed:
                 self._refused[name] += len(batch.data)
             else:
                 self._note_progress(name, decoder, bool(batch.data) or bool(len(samples)))
+        if name in self._driven:
+            self._positions.add(name, samples)
         if name in self._owners:
             self._owners[name].add(samples, self._wall_ns)
         return samples
@@ -187,7 +195,9 @@ class Feed:
     def _new_decoder(self, name: str, msgtype: str) -> Decoder:
         watch = self._owners.get(self._rig.owner_of(name) or "")
         frames = self._static_links[name][1] if name in self._static_links else None
-        context = Context(self._timeline.receive, watch.result if watch else lambda: None, frames)
+        owner_joints = watch.result if watch else lambda: None
+        positions_before = partial(self._positions.before, name)
+        context = Context(self._timeline.receive, owner_joints, frames, positions_before)
         return Decoder(name, self._rig.channels[name], installed_schema(msgtype), context)
 
     def _note_progress(self, name: str, decoder: Decoder, has_decoded: bool) -> None:

@@ -8,6 +8,7 @@ from contact_rig_data.bags.batch import Span
 from contact_rig_data.calibration.excerpt import ContactFinder, sensor_span
 from contact_rig_data.calibration.measure import REACH_NS, WINDOW_NS, find_rest
 from contact_rig_data.calibration.snapshot import Baseline, Snapshots
+from contact_rig_data.labels.proposals import find_tares
 from contact_rig_data.recording import Recording
 
 TARE_NS = 500 * MILLISECOND
@@ -22,8 +23,8 @@ def zeros_of(
 ) -> list[tuple[int, Baseline | None]]:
     """The baselines of a force or touch channel, each with the time from which it is in force.
 
-    The first is the opening snapshot's, from ``BEGINNING_NS``. Each ``tare`` mark adds the first
-    rest between it and the next tare. Without a tare no sensor data is read.
+    The first is the opening snapshot's, from ``BEGINNING_NS``. Each tare adds the first rest
+    between it and the next. Without one, no data is read but for the cached proposals.
 
     Returns:
         Pairs in order of time, which is on the rig's clock. A baseline is None where there is no
@@ -52,9 +53,15 @@ def zeros_of(
 
 
 def tare_times(recording: Recording, name: str) -> list[int]:
-    """When a channel was marked as tared, in order, on the rig's clock."""
+    """When a channel was tared, in order, on the rig's clock.
+
+    A tare is marked, or seen in the signal. Where it is both, the signal tells the time.
+    """
+    seen = [time_ns for channel, time_ns in find_tares(recording) if channel == name]
     marks = standing(recording.marks())
-    return sorted(m.time_ns for m in marks if m.kind == "tare" and m.channel in ("", name))
+    marked = [m.time_ns for m in marks if m.kind == "tare" and m.channel in ("", name)]
+    unseen = [time_ns for time_ns in marked if all(abs(time_ns - t) > TARE_NS for t in seen)]
+    return sorted(seen + unseen)
 
 
 def spans_between(recording: Recording, tares: list[int], whole: Span) -> list[Span]:

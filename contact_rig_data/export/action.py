@@ -1,22 +1,24 @@
 """The numbers of ``action``: the commands, and the next position of what moves without one."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from contact_rig.errors import choices
 from contact_rig.rig import Rig
+from contact_rig.rig.pairing import Pairing, is_finger, pair_joints
 from contact_rig_data.export.format import ExportError
 from contact_rig_data.export.layout import Item
 from contact_rig_data.export.state import (
     Columns,
     default_positions,
     group_of,
+    identity,
     joint_of,
     main_group,
     plain_items,
     sounds_like_gripper,
     tells_position,
-    with_unique_names,
 )
 from contact_rig_data.wording import listed
 
@@ -28,6 +30,17 @@ class WrongActionError(ExportError):
     """The commands in a bag are not what moved the robot."""
 
     exit_status = 1
+
+
+class UndecidedCommandError(ExportError):
+    """The rig file does not say which of several arms or grippers a command drives."""
+
+    def __init__(self, name: str, driven: Sequence[str], cure: str = "") -> None:
+        cure = cure or f"'of: {driven[0]}', or give each of these channels its 'hand'"
+        super().__init__(
+            f"'{name}' may drive {' or '.join(driven)}, and nothing tells which. Say so in the "
+            f"rig file, as in {cure}."
+        )
 
 
 def commands_wanted(rig: Rig, chosen: Sequence[str] | None) -> list[str]:
@@ -44,6 +57,7 @@ def choose_action(
     moving: Collection[tuple[str, str]],
     chosen: Sequence[str] | None,
     notes: list[str],
+    set_aside: Collection[str] = (),
 ) -> tuple[Item, ...]:
     """The action's numbers, in the order of the state's. There may be none.
 
@@ -53,76 +67,96 @@ def choose_action(
         moving: The channel and the column of each position that moved.
         chosen: ``--action``, or None for the default.
         notes: Sentences on anything unexpected are added to it.
+        set_aside: The commands that the default action leaves out.
     """
     in_state = [item for item in state if _is_position(rig, item)]
-    others = [item for item in default_positions(rig, columns) if not _is_among(item, in_state)]
-    positions = Positions(rig, [*in_state, *others])
+    taken = {identity(rig, item) for item in in_state}
+    others = [item for item in default_positions(rig, columns) if identity(rig, item) not in taken]
+    positions = Positions(rig, columns, [*in_state, *others])
     commands = [name for name in columns if name in rig.commands]
     guided = chosen is None and not commands and rig.capture.method == "kinesthetic"
     if guided or chosen == (NEXT_STATE,):
         return _next_state(in_state or others)
     if chosen:
-        return with_unique_names([i for name in chosen for i in _chosen(positions, columns, name)])
+        return _with_unique_names([i for name in chosen for i in _chosen(positions, columns, name)])
     if not commands:
         notes.append(
             "No channel holds a command, so there is no 'action'. Add the robot's command topic "
             f"to the rig file. For hand-guided demonstrations, export with --action {NEXT_STATE}."
         )
         return ()
+    commands = [name for name in commands if name not in set_aside]
+    _check_cartesian_owners(rig, columns, commands)
     commanded = _without_repeats(positions, columns, commands, notes)
     uncommanded = positions.uncommanded(commanded, moving)
     if uncommanded:
         names = listed([item.name for item in uncommanded], _MOST_NAMED)
         notes.append(f"There is no command for {names}, so the action has the next position there.")
     items = [*commanded, *(replace(item, source="next") for item in uncommanded)]
-    return with_unique_names(sorted(items, key=positions.place_of))
+    return _with_unique_names(sorted(items, key=positions.place_of))
 
 
 class Positions:
     """The positions of a robot, in the state's order, and which command drives each."""
 
-    def __init__(self, rig: Rig, items: Sequence[Item]) -> None:
+    def __init__(self, rig: Rig, columns: Columns, items: Sequence[Item]) -> None:
         self.rig = rig
+        self._columns = columns
         self._items = items
+        self._by_identity = {identity(rig, item): item for item in items}
+        self._pairings: dict[str, Pairing] = {}
 
     def of_channel(self, name: str | None) -> list[Item]:
         """Those that one channel measures."""
         return [item for item in self._items if item.channel == name]
 
+    def pairing(self, command: str) -> Pairing:
+        """What a joint command drives. Raises ``UndecidedCommandError`` if that is open."""
+        if command not in self._pairings:
+            joints = {
+                name: [joint_of(column) for column in own if group_of(column) == "position"]
+                for name, own in self._columns.items()
+            }
+            commanded = list(dict.fromkeys(map(joint_of, self._columns[command])))
+            pairing = pair_joints(self.rig, command, commanded, joints)
+            if pairing.undecided:
+                raise UndecidedCommandError(command, pairing.undecided)
+            self._pairings[command] = pairing
+        return self._pairings[command]
+
     def joint_driven_by(self, command: Item) -> Item | None:
-        """The position of the joint that one number of a joint command names, if there is one."""
-        channel = self.rig.channels[command.channel]
-        if not channel.spec.per_joint:
+        """The position of the joint that one number of a joint command drives, if there is one."""
+        if not self.rig.channels[command.channel].spec.per_joint:
             return None
-        column = f"position.{joint_of(command.column)}"
-        namesakes = [item for item in self._items if item.column == column]
-        owner = self.rig.owner_of(command.channel)
-        owned = [item for item in namesakes if item.channel == owner]
-        same_hand = [i for i in namesakes if self.rig.channels[i.channel].hand == channel.hand]
-        return next(iter(owned or same_hand or namesakes), None)
+        driven = self.pairing(command.channel).joint_of(joint_of(command.column))
+        if driven is None:
+            return None
+        channel, joint = driven
+        measured = replace(command, channel=channel, column=f"position.{joint}")
+        return self._by_identity.get(identity(self.rig, measured))
 
     def driven_by(self, command: Item) -> list[Item]:
         """Every position that one number of a command takes care of."""
-        channel = self.rig.channels[command.channel]
-        if not channel.spec.per_joint:
+        if not self.rig.channels[command.channel].spec.per_joint:
             return [i for i in self._near(command.channel) if not self._is_gripper(i)]
         joint = self.joint_driven_by(command)
-        if joint and not self._is_gripper(joint):
+        if joint and self._is_gripper(joint):  # One goal moves all its fingers.
+            return [item for item in self.of_channel(joint.channel) if self._is_gripper(item)]
+        if joint:
             return [joint]
-        owner = joint.channel if joint else self.rig.owner_of(command.channel)
-        if owner and self.rig.channels[owner].spec.subject == "gripper":
-            return self.of_channel(owner)  # One goal moves all its fingers.
-        nearby = self.of_channel(owner) or self._near(command.channel)
-        if joint or sounds_like_gripper(command.column):
-            fingers = [item for item in nearby if self._is_gripper(item)]
-            return fingers or [i for i in self._near(command.channel) if self._is_gripper(i)]
-        return [item for item in nearby if not self._is_gripper(item)]  # A leader's own names.
+        links = self.pairing(command.channel).links
+        whole = [
+            item for link in links if not link.joints for item in self.of_channel(link.channel)
+        ]
+        fingers = [item for item in whole if self._is_gripper(item)]
+        arm = [item for item in whole if not self._is_gripper(item)]
+        return fingers if sounds_like_gripper(command.column) else arm or fingers
 
     def uncommanded(
         self, commanded: Sequence[Item], moving: Collection[tuple[str, str]]
     ) -> list[Item]:
         """The positions that moved, and that no command drives. A pose counts as a whole."""
-        driven = {self._identity(item) for each in commanded for item in self.driven_by(each)}
+        driven = {identity(self.rig, item) for each in commanded for item in self.driven_by(each)}
         moved_channels = {channel for channel, _ in moving}
         arms_driven = any(not self._is_gripper(i) for c in commanded for i in self.driven_by(c))
         found = []
@@ -131,8 +165,8 @@ class Positions:
                 moved = (item.channel, item.column) in moving
             else:
                 moved = item.channel in moved_channels and not arms_driven
-            if moved and self._identity(item) not in driven:
-                driven.add(self._identity(item))
+            if moved and identity(self.rig, item) not in driven:
+                driven.add(identity(self.rig, item))
                 found.append(item)
         return found
 
@@ -159,13 +193,7 @@ class Positions:
         return same_hand or list(self._items)
 
     def _is_gripper(self, item: Item) -> bool:
-        subject = self.rig.channels[item.channel].spec.subject
-        return subject == "gripper" or sounds_like_gripper(item.column)
-
-    def _identity(self, item: Item) -> tuple[str, str]:
-        """Two channels may take the same joint from one topic."""
-        channel = self.rig.channels[item.channel]
-        return channel.topic if channel.spec.per_joint else item.channel, item.column
+        return is_finger(self.rig, item.channel, joint_of(item.column))
 
 
 def _is_position(rig: Rig, item: Item) -> bool:
@@ -174,8 +202,29 @@ def _is_position(rig: Rig, item: Item) -> bool:
     return group_of(item.column) in ("position", "rotation")
 
 
-def _is_among(item: Item, items: Sequence[Item]) -> bool:
-    return any((item.channel, item.column) == (each.channel, each.column) for each in items)
+def _with_unique_names(items: Sequence[Item]) -> tuple[Item, ...]:
+    """Numbers that share a name gain their channel's. The others keep the state's names."""
+    uses = Counter(item.name for item in items)
+    return tuple(
+        replace(item, name=f"{item.channel}.{item.name}") if uses[item.name] > 1 else item
+        for item in items
+    )
+
+
+def _check_cartesian_owners(rig: Rig, columns: Columns, commands: Sequence[str]) -> None:
+    """Two Cartesian commands of one kind can be put in the state's order only by their arms."""
+    ownerless = [
+        name
+        for name in commands
+        if not rig.channels[name].spec.per_joint and not rig.owner_of(name)
+    ]
+    arms = list(dict.fromkeys(item.channel for item in default_positions(rig, columns)))
+    arms = [name for name in arms if rig.channels[name].spec.subject != "gripper"]
+    for name in ownerless:
+        channel = rig.channels[name]
+        peers = [each for each in ownerless if rig.channels[each].kind == channel.kind]
+        if len(peers) > 1 and len(arms) > 1 and not channel.hand:
+            raise UndecidedCommandError(name, arms)
 
 
 def _next_state(positions: Sequence[Item]) -> tuple[Item, ...]:
@@ -240,6 +289,12 @@ def _without_repeats(
             first = giver.setdefault((joint or item, group_of(item.column)), name)
             if first == name:
                 items.append(item)
+            elif joint and _is_one_of_several_fingers(positions, item, joint):
+                raise UndecidedCommandError(
+                    name,
+                    [finger.name for finger in positions.driven_by(item)],
+                    f"'joints: [{joint_of(joint.column)}]'",
+                )
             else:
                 rivals.add(first)
         for rival in sorted(rivals):
@@ -248,3 +303,10 @@ def _without_repeats(
                 "--action chooses otherwise."
             )
     return items
+
+
+def _is_one_of_several_fingers(positions: Positions, goal: Item, joint: Item) -> bool:
+    """Whether a goal that names no joint is for an arm's topic, which may have two grippers."""
+    on_an_arm = positions.rig.channels[joint.channel].spec.subject != "gripper"
+    is_nameless = joint_of(goal.column) != joint_of(joint.column)
+    return on_an_arm and is_nameless and len(positions.driven_by(goal)) > 1

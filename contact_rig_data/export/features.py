@@ -11,6 +11,7 @@ from contact_rig_data.export import layout as names
 from contact_rig_data.export.action import WrongActionError
 from contact_rig_data.export.annotations import labels_used
 from contact_rig_data.export.format import ExportError
+from contact_rig_data.export.goal_units import commands_of_unknown_unit, with_gripper_moves
 from contact_rig_data.export.layout import Feature, History, Item, Layout, Stream
 from contact_rig_data.export.settings import CODECS, ExportSettings
 from contact_rig_data.export.streams import Image, check_channels, check_fit, merge_streams, present
@@ -55,7 +56,7 @@ def plan_layout(
     streams = {
         name: _with_levels_seen(name, each, surveys) for name, each in layout.streams.items()
     }
-    return replace(layout, labels=labels, streams=streams)
+    return with_gripper_moves(replace(layout, labels=labels, streams=streams), surveys, warn)
 
 
 def _new_layout(
@@ -65,10 +66,12 @@ def _new_layout(
     streams, images = merge_streams(surveys)
     check_channels(surveys[0], streams)
     streams = {name: streams[name] for name in rig.channels if name in streams}
-    idle = _idle_commands(surveys, warn) if settings.action is None else set()
-    columns = {name: stream.columns for name, stream in streams.items() if name not in idle}
+    set_aside: set[str] = set()
+    if settings.action is None:
+        set_aside = _idle_commands(surveys, warn) | commands_of_unknown_unit(surveys, warn)
+    columns = {name: stream.columns for name, stream in streams.items()}
     moving = {each for survey in surveys for each in _moving(survey)}
-    vectors = choose_vectors(rig, columns, moving, settings.choices)
+    vectors = choose_vectors(rig, columns, moving, settings.choices, set_aside)
     for note in vectors.notes:
         warn(note)
     layout = Layout(

@@ -21,6 +21,7 @@ from contact_rig_data.export.observation import (
 )
 from contact_rig_data.export.profile import Profile
 from contact_rig_data.export.resampler import Resampler, Seed
+from contact_rig_data.export.seeds import with_goals
 from contact_rig_data.export.state import is_pad
 from contact_rig_data.export.survey import Surveyed
 from contact_rig_data.export.track import ImageTrack, NumberTrack, values_at
@@ -77,9 +78,13 @@ class Framer:
         streams = dict(layout.streams)
         for pose in filter(None, self._poses.values()):  # It may have been left out with --without.
             streams.setdefault(pose, Stream(rig.channels[pose].kind, profiles[pose].columns))
+        seeds = {
+            name: with_goals(episode.seeds[name], layout.gripper_moves.get(name, {}))
+            for name in streams
+        }
         self._numbers = {
             name: NumberTrack(
-                name, stream, rig, layout, profiles[name], episode.seeds[name], episode.bad[name]
+                name, stream, rig, layout, profiles[name], seeds[name], episode.bad[name]
             )
             for name, stream in streams.items()
             if not stream.spec.is_image

@@ -1,13 +1,13 @@
 """The numbers of ``observation.state``: where the robot is, and what it feels."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from contact_rig.blending import quaternion_columns
 from contact_rig.errors import choices
-from contact_rig.rig import KINDS, KindSpec, Rig
+from contact_rig.rig import KindSpec, Rig
+from contact_rig.rig.pairing import main_holder, names_a_finger
 from contact_rig_data.export.format import ExportError
 from contact_rig_data.export.layout import Item
 from contact_rig_data.export.observation import ROTATION, SHEAR
@@ -92,7 +92,27 @@ def _items(
     rig: Rig, columns: Columns, names: Sequence[str], pad_form: tuple[str, ...]
 ) -> tuple[Item, ...]:
     items = [item for name in names for item in _channel_items(rig, columns, name, pad_form)]
-    return with_unique_names(items)
+    return _with_unique_names(_each_joint_once(rig, items))
+
+
+def identity(rig: Rig, item: Item) -> tuple[str, ...]:
+    """What an item measures. Two channels may take the same joint from one topic."""
+    channel = rig.channels[item.channel]
+    if channel.spec.per_joint and not channel.spec.is_touch:
+        return channel.topic, channel.field or "", item.column
+    return item.channel, item.column
+
+
+def _each_joint_once(rig: Rig, items: Sequence[Item]) -> list[Item]:
+    """An arm that lists no joints also has the finger of the gripper on its topic."""
+    holders: dict[tuple[str, ...], list[str]] = {}
+    for item in items:
+        holders.setdefault(identity(rig, item), []).append(item.channel)
+    return [
+        item
+        for item in items
+        if item.channel == main_holder(rig, holders[identity(rig, item)], joint_of(item.column))
+    ]
 
 
 def _channel_items(rig: Rig, columns: Columns, text: str, pad_form: tuple[str, ...]) -> list[Item]:
@@ -164,7 +184,7 @@ def main_group(items: list[Item], spec: KindSpec) -> list[Item]:
     return [item for item in items if group_of(item.column) == main]
 
 
-def with_unique_names(items: Sequence[Item]) -> tuple[Item, ...]:
+def _with_unique_names(items: Sequence[Item]) -> tuple[Item, ...]:
     """Where two joints share a name, as on two arms, every joint's gains its channel's."""
     if max(Counter(item.name for item in items).values(), default=1) == 1:
         return tuple(items)
@@ -178,7 +198,7 @@ def with_unique_names(items: Sequence[Item]) -> tuple[Item, ...]:
 
 def sounds_like_gripper(column: str) -> bool:
     """Whether a joint's name is that of a finger, as where an arm's topic has its gripper too."""
-    return bool(re.search(KINDS["gripper"].hint, joint_of(column), re.IGNORECASE))
+    return names_a_finger(joint_of(column))
 
 
 def group_of(column: str) -> str:

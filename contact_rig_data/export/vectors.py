@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from contact_rig.rig import Rig
-from contact_rig_data.export.action import choose_action
+from contact_rig_data.export.action import UndecidedCommandError, choose_action
 from contact_rig_data.export.layout import Choices, Item
 from contact_rig_data.export.state import Columns, choose_state, default_loads
 
@@ -29,7 +29,11 @@ class VectorSummary:
 
 
 def choose_vectors(
-    rig: Rig, columns: Columns, moving: Collection[tuple[str, str]], choices: Choices
+    rig: Rig,
+    columns: Columns,
+    moving: Collection[tuple[str, str]],
+    choices: Choices,
+    set_aside: Collection[str] = (),
 ) -> Vectors:
     """The state, the history's row and the action.
 
@@ -38,10 +42,11 @@ def choose_vectors(
         columns: The columns of each channel that the dataset has. Images have none.
         moving: The channel and the column of each position that moved.
         choices: ``--state`` and ``--action``, where given.
+        set_aside: The commands that the default action leaves out.
     """
     notes: list[str] = []
     state = choose_state(rig, columns, choices.state, notes)
-    action = choose_action(rig, columns, state, moving, choices.action, notes)
+    action = choose_action(rig, columns, state, moving, choices.action, notes, set_aside)
     return Vectors(state, default_loads(rig, columns), action, tuple(notes))
 
 
@@ -52,7 +57,10 @@ def describe_default(rig: Rig, columns: Mapping[str, tuple[str, ...]]) -> Vector
     """
     known = {name: tuple(columns[name]) for name in rig.channels if columns.get(name)}
     moving = {(name, column) for name, own in known.items() for column in own}
-    vectors = choose_vectors(rig, known, moving, Choices())
+    try:
+        vectors = choose_vectors(rig, known, moving, Choices())
+    except UndecidedCommandError as error:
+        vectors = Vectors(choose_state(rig, known, None, []), (), (), (str(error),))
     state = [item.name for item in vectors.state]
     action = [item.name for item in vectors.action]
     return VectorSummary(state, action, list(vectors.notes))

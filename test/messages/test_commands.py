@@ -26,6 +26,8 @@ from numpy.testing import assert_array_equal
 
 from contact_rig.errors import ChannelError, ConfigError
 from contact_rig.messages.decoder import Decoder
+from contact_rig.messages.joint_names import OwnerJoints
+from contact_rig.messages.row_decoder import Context
 from contact_rig.samples import concatenate
 
 NAN = np.nan
@@ -65,11 +67,11 @@ def row(samples):
             point(S, [1, 2], [3, 4]),
             {"position.b": 1, "position.a": 2, "velocity.b": 3, "velocity.a": 4},
         ),
-        (jog(0, "a", [3], [9]), {"velocity.a": 3}),
-        (jog(0, "ab", displacements=[3, 4]), {"displacement.a": 3, "displacement.b": 4}),
+        (jog(0, "a", [3], [9]), {"velocity.b": 0, "velocity.a": 3}),
+        (jog(0, "ab", displacements=[3, 4]), {"displacement.b": 4, "displacement.a": 3}),
         (jog(0, "", [3, 4]), {"velocity.b": 3, "velocity.a": 4}),
         (joint_state(0, "", [3, 4]), {"position.b": 3, "position.a": 4}),
-        (trajectory(0, "ab", point(S, [1, 2])), {"position.a": 1, "position.b": 2}),
+        (trajectory(0, "ab", point(S // 4, [1, 2])), {"position.a": 1, "position.b": 2}),
     ],
 )
 def test_each_type_of_joint_command_gives_one_row_at_its_receipt(tmp_path, message, expected):
@@ -196,9 +198,34 @@ def jogged(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("measured", "keys", "wanted"),
+    [
+        (["a", "b", "c", "finger"], "", [[1, 0, 0], [0, 2, 0], [0, 0, 0]]),
+        (["a", "b", "c"], "joints: [b]", [[0], [2], [0]]),
+        (None, "", [[1, NAN], [0, 2], [0, 0]]),
+    ],
+)
+def test_a_jog_stops_the_joints_that_it_leaves_out(tmp_path, measured, keys, wanted):
+    jogs = jog(0, "a", [1]), jog(0, "b", [2]), jog(0, "")
+    streams = {"/c": [(T0 + 5 * n * S, message) for n, message in enumerate(jogs, 1)]}
+    streams |= states(measured) if measured else {}
+    channels = [f"c: {{kind: joint_command, topic: /c, {keys}}}", *([ARM] if measured else [])]
+    recording = recording_of(tmp_path, streams, *channels)
+    assert_array_equal(recording.read("c").values, wanted)
+    assert_array_equal(recording.read("c", (T0 + 9 * S, T0 + 20 * S)).values, wanted[1:])
+
+
+@pytest.mark.parametrize("arms", [("arm_left", "arm_right"), ("robot1", "robot2")])
+def test_a_jog_says_nothing_of_another_arm_on_the_same_topic(tmp_path, arms):
+    joints = [f"{arm}_{number}" for arm in arms for number in range(4)]
+    samples = command(tmp_path, jog(0, joints[5:6], [1]), "", ARM, streams=states(joints))
+    assert samples.names("velocity") == joints[4:]
+
+
 def test_a_timeout_stops_every_joint_that_was_commanded(jogged):
     samples = jogged.read("c")
-    assert_array_equal(samples.values[:2], [[1, NAN], [NAN, 2]])
+    assert_array_equal(samples.values[:2], [[1, 0, 0], [0, 2, 0]])
     stops = samples[(samples.values == 0).all(axis=1)]
     assert stops.time_ns.tolist() == [T0 + 11050 * MS, T0 + 30050 * MS]
     assert (stops.receive_ns - stops.time_ns).tolist() == [MS, MS]
@@ -209,7 +236,8 @@ def test_a_timeout_stops_every_joint_that_was_commanded(jogged):
 @pytest.mark.parametrize("size", [1, 7])
 def test_block_size_does_not_change_a_timeout(jogged, size):
     messages = list(jogged.reader.messages(["/c"]))
-    decoder = Decoder("c", jogged.rig.channels["c"], jogged.reader.topics["/c"].schema)
+    context = Context(owner_joints=lambda: OwnerJoints("arm", (("a", "b", "c"),)))
+    decoder = Decoder("c", jogged.rig.channels["c"], jogged.reader.topics["/c"].schema, context)
     blocks = []
     for start in range(0, len(messages), size):
         _, times, bodies = zip(*messages[start : start + size], strict=True)

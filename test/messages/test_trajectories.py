@@ -9,6 +9,7 @@ from foreign_bags import (
     assert_spans_are_parts_of_the_whole,
     define,
     header,
+    joint_state,
     lasting,
     make,
     point,
@@ -67,11 +68,51 @@ def test_velocities_make_it_cubic_and_accelerations_quintic(tmp_path, derivative
     assert_array_equal(samples.values[times_ms], knots[:, :2].reshape(4, 4))
 
 
-def test_a_stream_of_single_points_is_a_row_for_each_when_it_was_sent(tmp_path):
+@pytest.mark.parametrize(("ahead_ns", "first"), [(S // 4, 0), (S, 1)])
+def test_a_stream_of_single_points_is_a_row_for_each_when_it_was_sent(tmp_path, ahead_ns, first):
+    """Only its second message shows that a far point is part of a stream."""
     sent = [T0 + ms * MS for ms in range(0, 100, 2)]
-    rows = [(t + 3 * MS, trajectory(t, "a", point(S, [index]))) for index, t in enumerate(sent)]
+    rows = [(t + 3 * MS, trajectory(t, "a", point(ahead_ns, [n]))) for n, t in enumerate(sent)]
     samples = played(tmp_path, rows)
-    assert (samples.time_ns.tolist(), samples.values[:, 0].tolist()) == (sent, list(range(50)))
+    assert samples.time_ns.tolist() == sent[first:]
+    assert samples.values[:, 0].tolist() == list(range(first, 50))
+
+
+def far(place, seconds, *velocity):
+    return trajectory(0, "a", point(seconds * S, [place], *velocity))
+
+
+def with_arm(folder, rows, place):
+    """``place(second)`` is where the joint is measured."""
+    states = [(T0 + n * S // 10, joint_state(0, "a", [place(n / 10)])) for n in range(200)]
+    arm = "arm: {kind: joints, topic: /arm}"
+    return recording_of(folder, {"/c": rows, "/arm": states}, COMMAND, arm)
+
+
+def held_at(samples, *seconds):
+    times = T0 + (np.array(seconds) * S).astype(np.int64)
+    return samples.values[samples.time_ns.searchsorted(times, "right") - 1, 0]
+
+
+def test_the_way_to_a_far_point_leads_from_the_measured_position_and_then_the_command(tmp_path):
+    rows = [(T0 + S, far(5, 4)), (T0 + 3 * S, far(-1, 2)), (T0 + 9 * S, far(3, 2, [0]))]
+    recording = with_arm(tmp_path, rows, lambda second: 1 if second < 2 else -1.01)
+    samples = recording.read("c")
+    assert_allclose(held_at(samples, 1, 2, 3, 4, 8), [1, 2, 3, 1, -1])
+    assert_allclose(held_at(samples, 9, 9.5, 10, 12), [-1, -0.375, 1, 3])
+    assert_spans_are_parts_of_the_whole(recording, "c", [0.5, 2, 3.5, 4.5, 8, 9.5, 15])
+
+
+def test_an_arm_that_was_moved_by_other_means_sets_out_from_where_it_is(tmp_path):
+    rows = [(T0, far(5, 0)), (T0 + 9 * S, far(3, 2))]
+    samples = with_arm(tmp_path, rows, lambda second: 5 if second < 4 else 1).read("c")
+    assert_allclose(held_at(samples, 8, 9, 10, 11), [5, 1, 2, 3])
+
+
+def test_with_nowhere_to_set_out_from_there_is_no_command_until_the_first_point(tmp_path):
+    plan = trajectory(0, "a", point(2 * S, [1]), point(3 * S, [2]))
+    samples = played(tmp_path, [(T0 + S, plan)])
+    assert milliseconds(samples) == list(range(3000, 4001))
 
 
 def test_single_points_that_are_stamped_ahead_all_come_into_force(tmp_path):
@@ -89,7 +130,7 @@ def test_a_later_trajectory_cuts_off_the_earlier_one(tmp_path, received_ms, stam
 
 
 def test_a_trajectory_that_was_on_its_way_follows_the_rows_already_given(tmp_path):
-    late = trajectory(T0 + 3 * MS, "a", point(S, [77]))
+    late = trajectory(T0 + 3 * MS, "a", point(50 * MS, [77]))
     samples = played(tmp_path, [(T0, ramp(0, 0, 100, 100)), (T0 + 6 * MS, late)])
     assert (np.diff(samples.time_ns) > 0).all()
     assert_allclose(samples.values[:, 0], [0, 1, 2, 3, 4, 5, 77])

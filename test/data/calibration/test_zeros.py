@@ -2,6 +2,7 @@ import pytest
 from builders import T0
 
 from contact_rig_data.calibration import read_snapshots, zeros_of
+from contact_rig_data.labels.proposals import find_proposals
 from contact_rig_data.recording import Recording
 
 
@@ -18,9 +19,9 @@ def zeros(folder):
 def test_without_a_tare_the_opening_zero_holds_and_no_sensor_is_read(session, monkeypatch):
     recording = Recording(session())
     snapshots = read_snapshots(recording)
-    marks = recording.marks()
-    monkeypatch.setattr(recording, "marks", lambda: marks)
-    monkeypatch.delattr(recording, "reader")
+    find_proposals(recording)
+    monkeypatch.setattr(recording, "blocks", None)
+    monkeypatch.setattr(recording.decoder, "blocks", None)
     assert zeros_of(recording, snapshots, "wrist") == [
         (-(2**62), snapshots.start.baselines["wrist"])
     ]

@@ -375,3 +375,193 @@ def test_the_action_can_be_chosen(written, export):
     assert export(source, "--action", "go", channels=channels).report["action"] == JOINTS
     found = export(source, "--action", "go,gripper", channels=channels)
     assert found.report["action"] == [*JOINTS, "finger"] and "command.target" in found.features
+
+
+ARM_COMMAND = {"go": "kind: joint_command, of: arm"}
+GRIP = {"grip": "kind: joint_command, of: gripper"}
+
+
+def goals(sent):
+    """A Float32 at each of some seconds."""
+    values = dict(zip(at(*sent).tolist(), sent.values(), strict=True))
+    return at(*sent), lambda t: make("std_msgs/Float32", data=values[t])
+
+
+def fingers(start, at_two, at_three=None, names=("finger",)):
+    """They move just after 2 s, and again just after 3 s."""
+    places = [start, at_two, at_two, at_two if at_three is None else at_three]
+
+    def message(t):
+        place = np.interp(elapsed(t), [2.05, 2.3, 3.05, 3.3], places)
+        return joint_state(t, names, [place] * len(names))
+
+    return ticks(100, 4), message
+
+
+@pytest.fixture
+def gripping(written):
+    """A bag of a commanded arm, a gripper and its goals."""
+
+    def write(gripper, sent):
+        arm_command = SENT, lambda t: array(goal(t))
+        return written(arm=following_arm(), go=arm_command, gripper=gripper, grip=goals(sent))
+
+    return write
+
+
+def last_action(found, *seconds, episode=0):
+    assert found.status == 0, found.err
+    own = found["episode_index"] == episode
+    rows = found["time_ns"][own].searchsorted(at(*seconds))
+    return pytest.approx(found["action"][own][rows, -1].tolist())
+
+
+@pytest.mark.parametrize("keys", ["", ", of: arm", ", hand: left"])
+@pytest.mark.parametrize("names", [("finger",), ("finger_a", "finger_b")])
+def test_a_lone_goal_finds_its_gripper_and_is_not_brought_forward(gripping, export, keys, names):
+    source = gripping(fingers(0.08, 0.03, 0.08, names), {2: 0, 3: 1})
+    channels = ARM | ARM_COMMAND | GRIPPER | {"grip": f"kind: joint_command{keys}"}
+    found = export(source, channels=channels)
+    assert last_action(found, 0, 1.9, 2.1, 3.1) == [1, 1, 0, 1]
+    assert found.report["action"] == [*JOINTS, names[0]]
+
+
+@pytest.mark.parametrize("has_rig", [True, False])
+def test_a_goal_drives_the_finger_on_the_arms_topic(written, export, has_rig):
+    def with_finger(t):
+        return joint_state(t, [*JOINTS, "finger"], [*goal(t - LAG_NS), opening(t)])
+
+    streams = {"arm": (ticks(100, 4), with_finger), "gripper_goal": goals({2: 0, 3: 1})}
+    source = written(**streams, go=(SENT, lambda t: array(goal(t))))
+    channels = ARM | ARM_COMMAND | {"gripper_goal": "kind: joint_command, of: arm"}
+    found = export(source, channels=channels if has_rig else None)
+    assert last_action(found, 0, 1.9, 2.1, 3.1) == [1, 1, 0, 1]
+    assert found.report["action"] == found.report["state"]
+
+
+@pytest.mark.parametrize("held_at", [0.01, 0.03, 0.07])
+def test_a_gripper_that_starts_closed_on_an_object_keeps_its_squeeze(gripping, export, held_at):
+    source = gripping(fingers(held_at, 0.08, 0.0), {2: 1, 3: 0})
+    found = export(source, channels=ARM | ARM_COMMAND | GRIPPER | GRIP)
+    assert last_action(found, 0, 1.9, 2.1, 3.1) == [0, 0, 1, 0]
+
+
+@pytest.mark.parametrize("appended", [False, True])
+def test_a_bag_with_one_goal_learns_the_other_from_the_dataset(gripping, export, appended):
+    both = gripping(fingers(0.08, 0.03, 0.08), {2: 0, 3: 1})
+    one = gripping(fingers(0.079, 0.02), {1.99: 0})
+    channels = ARM | ARM_COMMAND | GRIPPER | GRIP
+    if appended:
+        export(both, channels=channels, out="set")
+    found = export(*([one, "--append"] if appended else [both, one]), channels=channels, out="set")
+    assert last_action(found, 0, 1.9, 2.1, episode=1) == [1, 1, 0]
+
+
+def test_a_single_goal_that_fits_the_grippers_unit_is_read_in_it_until_disproved(gripping, export):
+    channels = ARM | ARM_COMMAND | GRIPPER | GRIP
+    found = export(gripping(fingers(0.08, 0.02), {1.99: 0}), channels=channels, out="set")
+    assert last_action(found, 1.9, 2.1) == [0.08, 0]
+    assert "too few different goals" in found.err
+    both = gripping(fingers(0.079, 0.03, 0.08), {2: 0, 3: 1})
+    refused = export(both, "--append", channels=channels, out="set")
+    assert refused.status == 2 and "show another" in refused.err
+
+
+def test_a_single_goal_in_an_unknown_unit_gives_way_to_the_next_position(gripping, export):
+    source = gripping(fingers(0.08, 0.02), {2: 255})
+    channels = ARM | ARM_COMMAND | GRIPPER | GRIP
+    found = export(source, channels=channels)
+    assert last_action(found, 1.9, 3) == [0.08, 0.02]
+    assert "in another unit" in found.err
+    assert export(source, "--action", "go,grip", channels=channels).status == 2
+
+
+def test_a_joint_that_is_first_commanded_late_stays_until_then(written, export):
+    def command(t):
+        if elapsed(t) < 2:
+            return joint_state(t, JOINTS, goal(t))
+        return joint_state(t, [*JOINTS, "finger"], [*goal(t), 0.02 if elapsed(t) < 3 else 0.08])
+
+    source = written(arm=following_arm(), gripper=fingers(0.08, 0.02, 0.08), go=(SENT, command))
+    found = export(source, channels=ARM | GRIPPER | ARM_COMMAND)
+    assert last_action(found, 0, 1.9, 2.1) == [0.08, 0.08, 0.02]
+
+
+@pytest.fixture
+def two_arms(written):
+    streams = {}
+    for side in ("left", "right"):
+        streams |= {side: following_arm(), f"{side}_grip": gripper()}
+        streams[f"{side}_go"] = SENT, lambda t: joint_state(t, JOINTS, goal(t))
+        streams[f"{side}_goal"] = goals({2: 0, 3: 1})
+    return written(**streams)
+
+
+def test_hands_alone_pair_commands_and_give_the_states_names(two_arms, export):
+    kinds = {"": "joints", "_grip": "gripper", "_goal": "joint_command", "_go": "joint_command"}
+    channels = {
+        f"{side}{part}": f"kind: {kind}, hand: {side}"
+        for part, kind in kinds.items()
+        for side in (("right", "left") if "go" in part else ("left", "right"))
+    }
+    found = export(two_arms, channels=channels)
+    assert last_action(found, 1, 2.1) == [1, 0]
+    assert found.report["action"] == found.report["state"]
+
+
+def test_commands_that_fit_either_arm_are_refused(two_arms, export):
+    channels = dict.fromkeys(["left", "right"], "kind: joints")
+    channels |= dict.fromkeys(["right_go", "left_go"], "kind: joint_command")
+    found = export(two_arms, channels=channels)
+    assert found.status == 2 and "'right_go' may drive left or right" in found.err
+    assert export(two_arms, "--action", "next-state", channels=channels).status == 0
+
+
+def test_a_jog_of_one_joint_stops_the_others(written, export):
+    def jog(t):
+        names = [JOINTS[int(elapsed(t) >= 2)]]
+        fields = {"joint_names": names, "displacements": np.empty(0), "velocities": np.ones(1)}
+        return make("control_msgs/JointJog", header=header(t), duration=0.05, **fields)
+
+    def moved(t):
+        return joint_state(t, JOINTS, np.clip(elapsed(t) - np.array([1, 2, 9]), 0, [1, 9, 9]))
+
+    source = written(arm=(ticks(100, 4), moved), go=(SENT[20:], jog))
+    found = export(source, channels=ARM | {"go": "kind: joint_command"})
+    seconds = elapsed(found["time_ns"])
+    wanted = np.column_stack([(seconds >= 1) & (seconds < 2), seconds >= 2, 0 * seconds])
+    assert_action(found, [f"velocity.{name}" for name in JOINTS], wanted)
+    assert found["valid.go"].tolist() == (seconds >= 1).tolist()
+
+
+def test_a_lone_far_goal_is_approached_from_where_the_arm_is(written, export):
+    def place(t):
+        return goal(T0) + np.interp(elapsed(t), [1, 3], [0, 0.8])[..., None]
+
+    plan = trajectory(JOINTS, [point(goal(T0) + 0.8, 2000 * MS)])
+    arm = ticks(100, 4), lambda t: joint_state(t, JOINTS, place(t - LAG_NS))
+    found = export(written(arm=arm, go=(at(1), lambda t: plan)), channels=ARM | ARM_COMMAND)
+    assert_action(found, JOINTS, place(found["time_ns"]), atol=1e-3)
+
+
+@pytest.fixture
+def late_target(written):
+    """The tool and its arm rest until the first target, at 1 s."""
+
+    def lagging(t):
+        return max(t - LAG_NS, int(at(0.9)[0]))
+
+    def write(frame="base_link", episodes=()):
+        tool = ticks(100, 4), lambda t: target(lagging(t), frame)
+        arm = ticks(100, 4), lambda t: joint_state(t, JOINTS, goal(lagging(t)))
+        return written(episodes, arm=arm, tool=tool, target=(SENT[20:], target))
+
+    return write
+
+
+@pytest.mark.parametrize("keys", ["", ", of: arm", ", of: tool"])
+def test_before_the_first_target_the_action_is_the_measured_pose(late_target, export, keys):
+    channels = ARM | {"tool": "kind: pose", "target": f"kind: pose_command{keys}"}
+    found = export(late_target(), channels=channels)
+    early = found["action"][found["time_ns"] < at(1)]
+    np.testing.assert_allclose(early[:, :3], np.tile(goal(at(0.9)), (30, 1)), atol=1e-6)

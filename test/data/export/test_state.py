@@ -221,3 +221,30 @@ def test_a_dataset_of_the_first_release_is_left_whole_and_not_extended(bag, expo
     found = export(bag(wrist=force(ticks(50, 1, 9))), "--append", out="set")
     assert found.status == 2 and "earlier release" in found.err and "new folder" in found.err
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
+
+
+def test_a_sensor_that_is_re_zeroed_with_no_mark_reads_zero_in_free_space(bag, export):
+    def tared(t):
+        return -BIAS * (elapsed(t) >= 1.5)
+
+    def late_press(t):
+        return press(t - 2000 * MS)
+
+    source = bag(wrist=wrist(ticks(500, 6), tared, late_press), arm=still_arm(ticks(100, 6)))
+    found = export(source, channels={"wrist": "kind: wrench", "arm": "kind: joints"})
+    force_z = found.named("observation.state")["wrist.force.z"]
+    np.testing.assert_allclose(force_z, late_press(found["time_ns"]), atol=0.02)
+
+
+@pytest.mark.parametrize("keys", ["", ", joints: [finger]"])
+def test_a_finger_on_the_arms_topic_is_in_the_state_once_as_the_grippers(
+    bag, export, tmp_path, keys
+):
+    def message(t):
+        return joints(t, ["finger", "a", "b"], [0.04, 0.5, -1])
+
+    rig = tmp_path / "shared.yaml"
+    lines = "arm: {kind: joints, topic: /js}", f"grip: {{kind: gripper, topic: /js{keys}}}"
+    rig.write_text("name: r\nchannels:\n" + "".join(f"  {line}\n" for line in lines))
+    found = export(bag(js=(message_types.JOINT_STATE, ticks(100, 2), message)), "--rig", rig)
+    assert found.report["state"] == ["a", "b", "finger"]
