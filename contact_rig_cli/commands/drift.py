@@ -12,6 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from contact_rig.figures import beside
 from contact_rig.rig import load_rig
 from contact_rig_cli.options import BAG_HELP
 from contact_rig_cli.output import add_json, print_json, print_table, warn
@@ -83,6 +84,8 @@ def _print_session(session: SessionDrift) -> None:
 
 
 def _row(drift: Drift) -> tuple[object, ...]:
-    sizes = ("-" if x is None else f"{x:.4f}" for x in (drift.change, drift.bound, drift.limit))
+    sizes = [f"{drift.change:.4f}", f"{drift.bound:.4f}", "-"]
+    if drift.limit is not None:
+        sizes[1:] = beside(drift.bound, drift.limit, 4), beside(drift.limit, drift.bound, 4)
     rest = drift.unit, drift.tares, f"{drift.covered:.0%}", "over the limit" * drift.exceeded
     return drift.channel, drift.quantity, *sizes, *rest

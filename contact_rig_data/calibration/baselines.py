@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from contact_rig.angles import turns_between, unwrapped
 from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
 from contact_rig.quaternions import from_xyzw
@@ -85,6 +86,7 @@ def measure_baseline(
         raise UnmeasuredError(f"'{mover}' does not tell how the tool is held")
     if rig.channels[mover].spec.quantity == "pose":
         return _weighed(part, place, channel.payload)
+    place = replace(place, values=unwrapped(place.values, place.columns))
     return replace(_summary(part), posture=_means(place.field("position")).tolist())
 
 
@@ -130,12 +132,14 @@ def _errors(command: Samples, achieved: Samples | None, left_out: set[str]) -> S
     if not columns:
         raise NothingToMeasureError("no joint has both a commanded and an achieved position")
     command = command[np.argsort(command.time_ns, kind="stable")]
-    errors = achieved.values[:, [achieved.columns.index(name) for name in columns]]
+    positions = achieved.values[:, [achieved.columns.index(name) for name in columns]]
+    in_force = np.empty(positions.shape)
     for i, name in enumerate(columns):
         targets = command.values[:, command.columns.index(name)]
         given = np.isfinite(targets)
         rows = np.searchsorted(command.time_ns[given], achieved.time_ns, side="right")
-        errors[:, i] -= np.append(np.nan, targets[given])[rows]
+        in_force[:, i] = np.append(np.nan, targets[given])[rows]
+    errors = positions - in_force - turns_between(in_force, positions, columns)
     return Samples.at(achieved.time_ns, errors, columns)
 
 

@@ -1,9 +1,11 @@
 """The stretch of an excerpt in which a channel rests and nothing touches it."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from contact_rig.angles import unwrapped
 from contact_rig.samples import Floats, Samples
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.checks.spans import Spans, merged, overlap
@@ -43,6 +45,7 @@ def stillness(mover: Samples | None) -> Callable[[int, int], bool]:
 
     def still(start_ns: int, end_ns: int) -> bool:
         part = between(mover, start_ns, end_ns)
+        part = replace(part, values=unwrapped(part.values, part.columns))
         places = np.ma.masked_invalid(
             np.hstack([part.field("position"), part.field("orientation")])
         )

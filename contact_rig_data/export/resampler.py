@@ -221,7 +221,8 @@ class Resampler:
         bracket = self._rules_for(columns).bracket(sample_times, times)
         start = table[bracket.before]
         end = table[bracket.after]
-        values = start.copy() if self._is_binary else blend(names, start, end, bracket.weight)
+        spec = self._channel.spec
+        values = start.copy() if self._is_binary else blend(names, start, end, bracket.weight, spec)
         if turn := quaternion_columns(names):  # On a sample, it stays as it was recorded.
             exact = np.ix_(bracket.weight == 0, turn)
             values[exact] = start[exact]

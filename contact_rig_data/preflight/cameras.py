@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contact_rig.errors import ChannelError
+from contact_rig.figures import beside
 from contact_rig.rig import Rig
 from contact_rig.samples import Floats
 from contact_rig_data.calibration import Snapshots
@@ -91,11 +92,11 @@ def _exposure(rig: Rig, name: str, frames: list[_Frame]) -> Iterator[Finding]:
     dark, bright = 100 * np.median([(frame.dark, frame.bright) for frame in frames], axis=0)
     limit = rig.preflight.max_clipped_percent
     if dark > limit:
-        text = f"{dark:.0f}% of its pixels are black; the limit is {limit:g}%."
+        text = f"{beside(dark, limit, 0)}% of its pixels are black; the limit is {limit:g}%."
         cure = "Uncover the lens, add light, or lengthen the exposure."
         yield Finding("error", "underexposed", name, text, cure)
     if bright > limit:
-        text = f"{bright:.0f}% of its pixels are white; the limit is {limit:g}%."
+        text = f"{beside(bright, limit, 0)}% of its pixels are white; the limit is {limit:g}%."
         yield Finding("error", "overexposed", name, text, "Shorten the exposure or lower the gain.")
 
 
@@ -105,6 +106,7 @@ def _lighting(rig: Rig, name: str, frames: list[_Frame]) -> Iterator[Finding]:
     gains = np.median(cells / np.median(cells, axis=0), axis=1)
     percent, limit = 100 * np.ptp(np.percentile(gains, [1, 99])), rig.preflight.max_lighting_percent
     if percent > limit:
-        text = f"Its brightness varies by {percent:.0f}% at rest; the limit is {limit:g}%."
+        amount = beside(percent, limit, 0)
+        text = f"Its brightness varies by {amount}% at rest; the limit is {limit:g}%."
         cure = "Turn off automatic exposure, shut out daylight, and use lamps that do not flicker."
         yield Finding("error", "lighting", name, text, cure)

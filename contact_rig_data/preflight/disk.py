@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from contact_rig.errors import BagError
+from contact_rig.figures import beside
 from contact_rig.rig import Rig
 from contact_rig_data.preflight.report import Finding
 
@@ -58,12 +59,15 @@ def disk_findings(rig: Rig, disk: Disk, data_mb_s: float, minutes: float) -> Ite
         text = f"{disk.folder} has {disk.free_mb:.0f} MB free, of which "
         text += f"{rig.record.reserve_mb:g} MB are to stay free."
         if spare_mb > 0:
-            text += f" That lasts {minutes * spare_mb / needed_mb:.1f} of {minutes:g} minutes."
+            lasts = beside(minutes * spare_mb / needed_mb, minutes)
+            text += f" That lasts {lasts} of {minutes:g} minutes."
         cure = "Free some space, choose another --out, or lower preflight.session_minutes."
         yield Finding("error", "disk_space", None, text, cure)
     if disk.write_mb_s is not None and disk.write_mb_s < _HEADROOM * data_mb_s:
+        makes = beside(data_mb_s, disk.write_mb_s / _HEADROOM)
+        takes = beside(disk.write_mb_s, _HEADROOM * float(makes))
         text = (
-            f"{disk.folder} takes {disk.write_mb_s:.1f} MB/s. The rig makes {data_mb_s:.1f} MB/s, "
+            f"{disk.folder} takes {takes} MB/s. The rig makes {makes} MB/s, "
             f"and needs {_HEADROOM:g} times that."
         )
         cure = "Record to a local SSD, or compress the images."

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from contact_rig.figures import beside
 from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Floats
 from contact_rig_data.calibration import Baseline, Snapshot
@@ -36,13 +37,16 @@ def _wrench(rig: Rig, name: str, channel: Channel, rest: Baseline) -> Iterator[F
     limits = rig.preflight
     force, torque = _unexplained(channel, rest)
     if force > limits.max_force_bias_n or torque > limits.max_torque_bias_nm:
+        newtons = beside(force, limits.max_force_bias_n, 2)
+        newton_metres = beside(torque, limits.max_torque_bias_nm, 3)
         text = (
-            f"At rest it reads {force:.2f} N and {torque:.3f} N m that nothing explains. The "
+            f"At rest it reads {newtons} N and {newton_metres} N m that nothing explains. The "
             f"limits are {limits.max_force_bias_n:g} N and {limits.max_torque_bias_nm:g} N m."
         )
         yield Finding("error", "bias", name, text, _TARE)
     if (noise := max(rest.noise[:3])) > limits.max_force_noise_n:
-        text = f"Its noise at rest is {noise:.2f} N; the limit is {limits.max_force_noise_n:g} N."
+        amount = beside(noise, limits.max_force_noise_n, 2)
+        text = f"Its noise at rest is {amount} N; the limit is {limits.max_force_noise_n:g} N."
         yield Finding("error", "noise", name, text, "Check its grounding, cable and mounting.")
 
 

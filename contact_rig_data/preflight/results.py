@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from contact_rig.errors import ContactRigError
+from contact_rig.figures import beside
 from contact_rig.folders import state_folder
 from contact_rig.rig import Channel, Rig
 from contact_rig_data.preflight.report import PreflightPass, Report
@@ -109,7 +110,8 @@ def _lapse(stored: _Stored, rig: Rig) -> str:
     if age_h < -_CLOCK_SLACK_H:
         return f"the last one is dated {stored.report.time}, which is in the future"
     if age_h > rig.preflight.valid_h:
-        return f"the last is {age_h:.1f} h old, and preflight.valid_h is {rig.preflight.valid_h:g}"
+        age = beside(age_h, rig.preflight.valid_h)
+        return f"the last is {age} h old, and preflight.valid_h is {rig.preflight.valid_h:g}"
     return ""
 
 

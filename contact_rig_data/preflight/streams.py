@@ -10,34 +10,20 @@ from contact_rig_data.checks.spans import lengths, merged, spans_of
 from contact_rig_data.preflight.report import Finding
 
 RECALIBRATE = "Measure the latencies again with 'contact-rig calibrate latency'."
-_CLOCK = "Synchronise its host with PTP or chrony, or give the channel 'clock: device'."
-_DEVICE = "Check the device, its cable and its driver's log."
+# Where the cure for a rig that is to record is not the one for a recorded session.
 _CURES = {
-    "rate": "Set the driver's rate, lighten the load on its bus or host, or correct rate_hz.",
-    "gap": "Check its cable and the host's load, and publish it with reliable QoS.",
-    "implausible": "Check the driver's units, byte order and calibration.",
-    "saturated": "Unload the sensor, or choose a wider range or a lower gain.",
-    "missing": "Correct 'joints' in the rig file, or what the driver publishes.",
-    "repeated": "Publish no faster than the device measures.",
-    "undecoded": "Publish another encoding, or name the true one with 'encoding'.",
-    "colour_lost": "Name the raw image topic in the rig file, or have the driver publish rgb8.",
     "misaligned": RECALIBRATE,
     "constant_command": "Drive the robot through it in the trial, or correct its 'topic'.",
-    "command_order": "Correct 'joints' in the rig file.",
-    "unmapped": "Check the sync node's log.",
-    "recorder_clock": "Synchronise the recording host's clock, and lighten its load.",
     **dict.fromkeys(("truncated", "unfinished"), "Check the recorder's log."),
-    **dict.fromkeys(("clock_offset", "clock_drift", "clock_jump"), _CLOCK),
-    **dict.fromkeys(
-        ("unstamped", "backwards", "repeated_stamp"), "Have the driver stamp each sample anew."
-    ),
 }
-_LOSSES = ("gap", "frozen", "zeros", "saturated", "nan", "damaged")
+_LOSSES = ("gap", "frozen", "zeros", "saturated", "nan", "damaged", "dead_axis", "lost")
 # A shorter recording does not tell a slow drift from a passing load.
 _EXTRAPOLATE_S = 30
 # These judge the demonstrations, and a trial has none to speak of.
 _UNASKED = (
     "events_unverified", "events_unseen", "event_unconfirmed", "tolerance_loose", "label_missing",
+    # The trial reports the fields that are required.
+    "label_required", "field_absent", "field_default",
 )  # fmt: skip
 
 
@@ -65,4 +51,4 @@ def stream_findings(
             drift_ms = abs(clock_shape(result.tracks[name]).drift) * minutes * 60e3
             serious = serious or drift_ms > rig.tolerance_ms
             text += f" In {minutes:g} minutes that makes {drift_ms:.0f} ms."
-        yield Finding(error_if(serious), code, name, text, _CURES.get(code, _DEVICE))
+        yield Finding(error_if(serious), code, name, text, _CURES.get(code, group[0].cure))

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from contact_rig.angles import turns_between
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import MILLISECOND
 from contact_rig_events.cue import Cue
@@ -95,6 +96,7 @@ class DivergenceDetector(ArmDetector):
         commands = guide[:, [theirs.index(name) for name in shared]]
         known = ~np.isnan(commands[:, 0])
         achieved = rows[:, [ours.index(name) for name in shared]]
+        achieved = achieved - turns_between(commands, achieved, shared)
         return self._compare(times[known], achieved[known], commands[known]) if known.any() else []
 
     def _compare(self, times: Times, achieved: Floats, commands: Floats) -> list[Cue]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from contact_rig.angles import Unwrapper
 from contact_rig.samples import Floats, Samples, Times
 
 _ABSURD = 1e12
@@ -10,7 +11,8 @@ _ABSURD = 1e12
 class Intake:
     """Picks the columns of some fields. A row with no value is dropped; a lone gap is held.
 
-    A column that begins late counts from its first value, so its arrival is no step.
+    A column that begins late counts from its first value, so its arrival is no step. Nor is the
+    wrap of a joint's angle.
 
     Attributes:
         names: The columns: as given, or else those of ``fields``. With ``present``, only those
@@ -24,6 +26,7 @@ class Intake:
         self._last: Floats = np.empty(0)
         self._offset: Floats | None = None
         self._whole = False
+        self._unwrapper = Unwrapper()
 
     def __call__(self, samples: Samples) -> tuple[Times, Floats]:
         """(N,) times and (N, len(names)) values."""
@@ -34,6 +37,7 @@ class Intake:
             times, values = self._mend(times, values)
         if len(times):
             self._last = values[-1]
+        values = self._unwrapper.push(values, self.names)
         return times, values if self._offset is None else np.nan_to_num(values - self._offset)
 
     def _choose(self, samples: Samples) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from contact_rig import angles
 from contact_rig.samples import Floats, Mask
 from contact_rig.units import SECOND
 from contact_rig_data.browse import Band, Lane
@@ -44,7 +45,8 @@ class Curve:
 def curves_of(lane: Lane, bands: Mapping[str, Band], start_ns: int, relative: bool) -> list[Curve]:
     """The lane's curves. If ``relative``, each is less its first value, and so is its command.
 
-    A commanded effort seldom includes gravity, so it is less its own first value.
+    A commanded effort seldom includes gravity, so it is less its own first value. A change of
+    angle goes the short way round.
     """
     curves = []
     for index, column in enumerate(lane.columns):
@@ -57,10 +59,17 @@ def curves_of(lane: Lane, bands: Mapping[str, Band], start_ns: int, relative: bo
             if len(values):
                 if zero is None or (relative and column.startswith("effort.")):
                     zero = float(values[0])
+                if relative and angles.angle_columns([column]):
+                    values = _from_zero(values, zero, column)
                 curves.append(
                     Curve(index, name != lane.channel, band.exact, seconds, values - zero, joins)
                 )
     return curves
+
+
+def _from_zero(values: Floats, zero: float, column: str) -> Floats:
+    """(N,) angles that begin within half a turn of ``zero``, and go on through their wraps."""
+    return angles.unwrapped(np.append(zero, values)[:, None], [column])[1:, 0]
 
 
 def points_of(band: Band, column: int, start_ns: int) -> tuple[Floats, Floats, Mask]:

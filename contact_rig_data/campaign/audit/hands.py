@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from contact_rig.errors import ConfigError
+from contact_rig.figures import beside
 from contact_rig.rig import kinds_where
 from contact_rig_data.campaign.audit.result import Measured, Result
 from contact_rig_data.campaign.holdings import Holdings, Member
@@ -64,8 +65,9 @@ class HandItems:
         if errors.mean is None:
             return self._unreferenced("keypoints")
         figures, asked = errors.as_json(), len(errors.values) + errors.missing
+        mean = beside(errors.mean, self._limits.max_joint_error_mm)
         evidence = (
-            f"Mean {errors.mean:.1f} mm, median {figures['median']:.1f}, 95th percentile "
+            f"Mean {mean} mm, median {figures['median']:.1f}, 95th percentile "
             f"{figures['p95']:.1f}, over {len(errors.values)} keypoints in "
             f"{sum(e.mean is not None for e in each)} of {len(self._with('hand'))} session(s)."
         )
@@ -83,7 +85,8 @@ class HandItems:
         overlap = sum((scores.contact for scores in self._scores.values), Overlap())
         if overlap.dice is None:
             return self._unreferenced("contacts")
-        evidence = f"Dice {overlap.dice:.3f} over {overlap.frames} frames."
+        dice = beside(overlap.dice, self._limits.min_dice, 3)
+        evidence = f"Dice {dice} over {overlap.frames} frames."
         met = overlap.dice > self._limits.min_dice
         return Result.of(met, evidence, overlap.dice).doubted(self._scores.troubles)
 
