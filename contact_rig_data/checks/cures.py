@@ -83,7 +83,7 @@ CURES = {
     ),
     "undeclared_command": "Give it 'kind: joint_command' in the rig file.",
     # Events and labels
-    "events_unverified": "Record a force or touch channel, and make a contact in the session.",
+    "events_unverified": "Make a contact in the session, which a force or touch channel feels.",
     "events_unseen": "See that the sensor can sense the contacts. If so, measure its latency.",
     "event_unconfirmed": "Correct or reject the events in 'contact-rig review'.",
     "label_overlap": "Correct the labels in 'contact-rig review'.",

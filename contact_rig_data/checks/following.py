@@ -1,16 +1,17 @@
 """Whether the robot's motion follows its commands, so that they are an action to train on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from contact_rig.rig import KINDS, Rig
+from contact_rig.rig.pairing import Link, is_gripper, names_a_finger
 from contact_rig.samples import EMPTY, Floats, Samples
 from contact_rig.units import SECOND
 from contact_rig_data.checks.cures import CURES
 from contact_rig_sync.commands.held import HeldCommand, held_command
-from contact_rig_sync.commands.links import Link, is_gripper, links_of
+from contact_rig_sync.commands.links import links_of
 from contact_rig_sync.commands.movement import Movement
 from contact_rig_sync.commands.order import find_joint_order, joint_order
 from contact_rig_sync.commands.thinning import ThinnedTrace
@@ -142,10 +143,20 @@ class Following:
         drives = []
         for link in links_of(self._rig, name, command, measured):
             spec = self._rig.channels[link.channel].spec
+            if link.joints and all(map(names_a_finger, link.joints.values())):
+                spec = replace(spec, subject="gripper")  # Its fingers are on an arm's topic.
             movement = Movement.of(spec, measured[link.channel], list(link.joints.values()))
-            own = command.of_joints(list(link.joints)) if link.joints else command
+            own = self._part(name, command, list(link.joints)) if link.joints else command
             drives.append(Drive(name, own, link, movement))
         return drives
+
+    def _part(self, name: str, command: HeldCommand, joints: list[str]) -> HeldCommand:
+        """The command for some joints, from when the first of those was commanded."""
+        part = command.of_joints(joints)
+        trace = self.trace(name)
+        values = trace.values[:, [trace.columns.index(column) for column in part.columns]]
+        sent = part.time_ns >= trace.time_ns[np.isfinite(values).any(axis=1)][0]
+        return replace(part, time_ns=part.time_ns[sent], values=part.values[sent])
 
     def _same_mechanism(self, first: Link, second: Link) -> bool:
         """Whether two links lead to the same joints, or to the joints and the tool of one arm."""

@@ -65,6 +65,8 @@ def _ranges(times: Times, level: Floats, around: Times, reach_ns: int) -> Floats
 
 def lineup(seen: Mapping[str, Witness], context: Context) -> Iterator[Finding]:
     """Events that no sense of touch confirms, and channels that confirm no event."""
+    if not context.rig.where(lambda spec: spec.is_touch):
+        return  # Such a rig senses no contacts, so it has none to line up.
     events = edges(context)
     touch = [w for name, w in seen.items() if context.rig.channels[name].spec.is_touch]
     if not events or not touch:

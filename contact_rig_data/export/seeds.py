@@ -158,18 +158,6 @@ class Seeder:
         return poses[0] if len(poses) == 1 else None
 
 
-def seeds_of(
-    rig: Rig,
-    extents: dict[str, Extent],
-    grid: Grid,
-    following: Following,
-    frame_ids: dict[str, str],
-) -> dict[str, Seed]:
-    """The seed of each channel in one episode."""
-    frames = {name: (frame,) for name, frame in frame_ids.items() if frame}
-    return Seeder(rig, following, frames).seeds(extents, grid)
-
-
 def _series(samples: Samples) -> dict[str, Series]:
     """The times and values of each column that has any."""
     found = {}

@@ -37,7 +37,7 @@ from contact_rig_data.export.remarks import clock_faults, remarks
 from contact_rig_data.export.resampler import Seed
 from contact_rig_data.export.retiming import offsets_to_remove, retimed
 from contact_rig_data.export.scan import Scan
-from contact_rig_data.export.seeds import seeds_of
+from contact_rig_data.export.seeds import Seeder
 from contact_rig_data.export.selection import Selection
 from contact_rig_data.export.state import tells_position
 from contact_rig_data.export.zeros import Zero, ZeroFinder
@@ -197,8 +197,37 @@ class _Surveyor:
             shifts = ", ".join(f"{name} {-ms:+.1f} ms" for name, ms in self._offsets_ms.items())
             found.warnings.append(f"{selection.path} is retimed: {shifts}.")
         if snapshots:
-            self._add_episodes(found, snapshots, own_reasons)
+            seeder = Seeder(found.rig, self._following, found.frame_ids)
+            self._wait_for_commands(found, seeder)
+            self._add_episodes(found, snapshots, seeder, own_reasons)
         return found
+
+    def _wait_for_commands(self, found: Survey, seeder: Seeder) -> None:
+        """An episode begins no earlier than a command that nothing can stand in for.
+
+        That is seldom so, and costs a second pass over the bag.
+        """
+        idle = {fault.channel for fault in found.idle}
+        last = seeder.last_to_begin([name for name in self._commands if name not in idle])
+        if last is None:
+            return
+        first_ns, name = last
+        fps = self._request.fps
+        for position, (start_ns, stop_ns) in enumerate(self._bounds):
+            if start_ns + SECOND // fps <= first_ns < stop_ns:
+                self._bounds[position] = first_ns, stop_ns
+                found.warnings.append(
+                    f"{self._selection.path}: episode {self._episodes[position].index} begins "
+                    f"{(first_ns - start_ns) / SECOND:.1f} s late, with the first '{name}'. No "
+                    "channel measures what that commands, so there is no action before it."
+                )
+                self._scan = Scan(found.rig, self._bounds, self._start, fps, self._bad)
+                for each, block in self._recording.blocks(
+                    _channels_to_read(found.rig, self._without)
+                ):
+                    self._scan.push(each, block)
+                self._scan.finish()
+                return
 
     def _read(self, pulse: Pulse) -> RequiredFieldError | None:
         """The one pass over the bag. It gives the required fields that some episodes lack."""
@@ -239,7 +268,11 @@ class _Surveyor:
         return reasons, idle
 
     def _add_episodes(
-        self, found: Survey, snapshots: Snapshots, own_reasons: dict[int, list[Reason]]
+        self,
+        found: Survey,
+        snapshots: Snapshots,
+        seeder: Seeder,
+        own_reasons: dict[int, list[Reason]],
     ) -> None:
         zeros = ZeroFinder(self._original, snapshots, self._labels, found.profiles, self._bad)
         shared = self._recording_details(found.profiles, snapshots)
@@ -264,7 +297,7 @@ class _Surveyor:
                 outcome=episode.outcome,
                 details=self._episode_details(episode, grid, bad, reasons) | {"recording": shared},
             )
-            seeds = seeds_of(found.rig, extents, grid, self._following, snapshots.start.frame_ids)
+            seeds = seeder.seeds(extents, grid)
             split = self._selection.admission.split(episode)
             found.episodes.append(
                 Surveyed(record, split, grid, extents, seeds, zeros.during(grid), bad, reasons)

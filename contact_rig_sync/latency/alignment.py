@@ -15,7 +15,7 @@ from contact_rig_sync.latency.survey import Survey, survey
 from contact_rig_sync.latency.traces import Trace
 
 Verdict = Literal["aligned", "misaligned", "unverified", "command", "untimed"]
-"""The last two are for commands, and for signals of unknown meaning, which are not judged."""
+"""The last two are not judged: commands, and channels that have no alignment to verify."""
 
 _CLEAR = 3.5  # Standard deviations from zero at which an offset is certainly real.
 
@@ -61,6 +61,7 @@ def measure_alignment(rig: Rig, blocks: Iterable[tuple[str, Samples]]) -> Alignm
 def judge(rig: Rig, found: Survey) -> Alignment:
     """The verdicts that a survey supports."""
     channels = _sensors(found, rig.tolerance_ms) if found.network.names else {}
+    channels |= _with_nothing_to_verify(found, channels)
     for name in rig.channels:
         if name not in channels:
             delay = found.delays.get(name)
@@ -79,6 +80,23 @@ def _sensors(found: Survey, tolerance: float) -> dict[str, ChannelAlignment]:
     elif 2 * len(off) > len(consensus.voters) + 1 or len(off) == 2 == len(consensus.voters):
         channels |= {name: _undecided(channels[name], name, off, tolerance) for name in off}
     return channels
+
+
+def _with_nothing_to_verify(
+    found: Survey, channels: dict[str, ChannelAlignment]
+) -> dict[str, ChannelAlignment]:
+    """Other verdicts for those unverified sensors that have no timing of their own to be wrong."""
+    unverified = [name for name, each in channels.items() if each.verdict == "unverified"]
+    still = ChannelAlignment(None, None, "untimed", "it never moves, so its timing has no effect")
+    alone = ChannelAlignment(None, None, "untimed", "there is no other sensor to be in step with")
+    others = {name: still for name in found.resting if name in unverified}
+    separate = [name for name in channels if name not in others and name not in found.twins]
+    if len(separate) == 1 and separate[0] in unverified:
+        others[separate[0]] = alone
+    for gripper, arm in found.twins.items():
+        if gripper in unverified and gripper not in others:
+            others[gripper] = others.get(arm, channels[arm])
+    return others
 
 
 def _verdict(offset: float, sigma: float, tolerance: float) -> Verdict:

@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from contact_rig.rig import Rig
+from contact_rig.rig.pairing import Link, is_gripper
 from contact_rig.samples import Floats, Samples
 from contact_rig.units import SECOND
 from contact_rig_sync.commands.held import HeldCommand, held_command, without_sign_flips
-from contact_rig_sync.commands.links import Link, is_gripper, links_of
+from contact_rig_sync.commands.links import links_of
 from contact_rig_sync.latency.estimate import REACH_S
 from contact_rig_sync.latency.excerpt import Excerpt
 from contact_rig_sync.latency.laws import same_motion

@@ -7,8 +7,8 @@ lead as a negative latency, and the action would become "stay where you are".
 from itertools import permutations
 
 from contact_rig.rig import Rig
+from contact_rig.rig.pairing import Link
 from contact_rig_sync.commands.held import held_command
-from contact_rig_sync.commands.links import Link
 from contact_rig_sync.commands.order import joint_order
 from contact_rig_sync.latency.delay import Delay, delay_to, on_axis
 from contact_rig_sync.latency.excerpt import Excerpt

@@ -5,7 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import combinations
 
+import numpy as np
+
 from contact_rig.rig import KindSpec, Rig
+from contact_rig.rig.pairing import is_gripper
 from contact_rig.samples import Samples
 from contact_rig_sync.latency.delay import Delay, measure_delay
 from contact_rig_sync.latency.estimate import REACH_S, Estimate
@@ -18,6 +21,8 @@ from contact_rig_sync.latency.views import View, view_of
 
 _KNOWN_S = 0.0012
 _WELL_LINKED_S = 0.002
+# A gripper that stays within this, in its own unit, has shown only noise.
+_GRIPPER_PLAY = 0.001
 _UNMATCHED = f"nothing that it saw matches another channel, repeatedly and within {REACH_S:g} s"
 _COMMAND = "a command leads the motion by the servo's lag, which is no latency"
 _UNKNOWN = "its meaning is unknown, so no law ties it to another channel"
@@ -32,6 +37,8 @@ class Survey:
         estimates: Those between sensors, which ``network`` solves.
         reasons: Why not, for each channel that no estimate ties to another.
         delays: For each command, and for each leader arm that is not declared as one.
+        twins: For each gripper whose positions come in an arm's messages, that arm.
+        resting: The grippers that stood still throughout, so that their timing has no effect.
     """
 
     network: Network
@@ -39,6 +46,8 @@ class Survey:
     reasons: dict[str, str]
     traces: dict[str, Trace]
     delays: dict[str, Delay] = field(default_factory=dict)
+    twins: dict[str, str] = field(default_factory=dict)
+    resting: tuple[str, ...] = ()
 
 
 def is_timed(spec: KindSpec) -> bool:
@@ -80,7 +89,32 @@ def survey_excerpt(rig: Rig, excerpt: Excerpt, corrected: bool = True) -> Survey
     sensors = [name for name in rig.where(is_timed) if name not in leaders]
     traces = {name: trace_of(view, excerpt) for name, view in views.items()}
     delays = {name: measure_delay(rig, name, excerpt) for name in rig.commands}
-    return Survey(solve(sensors, found), found, reasons, traces, delays | leaders)
+    measured = {name: excerpt.samples[name] for name in sensors if name in excerpt.samples}
+    twins = _twins(rig, measured)
+    resting = tuple(name for name in measured if _is_resting_gripper(rig, name, measured[name]))
+    return Survey(solve(sensors, found), found, reasons, traces, delays | leaders, twins, resting)
+
+
+def _twins(rig: Rig, measured: dict[str, Samples]) -> dict[str, str]:
+    joints = [name for name in measured if rig.channels[name].spec.per_joint]
+    arms = [name for name in joints if rig.channels[name].spec.senses == "motion"]
+    grippers = [name for name in arms if is_gripper(rig, name)]
+    return {
+        gripper: arm
+        for gripper in grippers
+        for arm in arms
+        if arm not in grippers
+        and rig.channels[arm].topic == rig.channels[gripper].topic
+        and np.array_equal(measured[arm].time_ns, measured[gripper].time_ns)
+    }
+
+
+def _is_resting_gripper(rig: Rig, name: str, samples: Samples) -> bool:
+    if not is_gripper(rig, name):
+        return False
+    positions = samples.field("position")
+    travel = np.fmax.reduce(positions) - np.fmin.reduce(positions)
+    return bool(travel.size and (travel <= _GRIPPER_PLAY).all())
 
 
 def _estimates(views: list[View]) -> list[Estimate]:

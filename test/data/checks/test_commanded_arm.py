@@ -103,6 +103,43 @@ def test_a_clean_bag_passes_with_its_delay_through_a_pause(cli, bag, tmp_path):
     assert (summary["gaps"], summary["notes"]) == (0, [])
 
 
+@pytest.mark.parametrize(
+    ("topic", "closed", "verdict"),
+    [
+        (None, 0.03, "passed"),
+        ("/both", 0.03, "passed"),
+        ("/gripper", 0.08, "passed"),
+        ("/gripper", 0.03, "unverified"),
+    ],
+    ids=["arm alone", "in the arm's messages", "never moves", "moves by itself"],
+)
+def test_only_what_has_a_timing_of_its_own_needs_verifying(cli, bag, topic, closed, verdict):
+    width = np.interp(T, [6.12, 6.7], [0.08, closed])[:, None]
+    both = joint_states([*NAMES, "finger"], np.hstack([path(T - 0.08), width]))
+    rig = f"""name: ur
+channels:
+  arm: {{kind: joints, topic: /both, joints: [{", ".join(NAMES)}]}}
+  arm_command: {{kind: joint_command, topic: /commands}}
+"""
+    if topic:
+        rig += f"  gripper: {{kind: gripper, topic: {topic}, joints: [finger]}}\n"
+    words = bag(rig=rig, both=both, gripper=joint_states(["finger"], width))
+    result = cli("check", *words, "--json")
+    assert result.json["verdict"] == verdict, found(result)
+
+
+def test_a_finger_that_is_first_commanded_late_is_no_constant_command(cli, bag):
+    def command(time_ns, target):
+        names = NAMES if time_ns < T0 + 6e9 else [*NAMES, "finger"]
+        return joints(time_ns, names, [*target, 0.03][: len(names)])
+
+    width = np.interp(T, [6.12, 6.7], [0.08, 0.03])[:, None]
+    rig = RIG.replace("/commands", "/named") + "  gripper: {kind: gripper, topic: /gripper}\n"
+    named = JOINT_STATE, stamped(command, path(T))
+    words = bag(rig=rig, named=named, gripper=joint_states(["finger"], width))
+    assert cli("check", *words, "--json").json["passed"]
+
+
 def test_a_gripper_goal_that_is_sent_twice_has_a_delay_and_no_finding(cli, bag):
     width = np.interp(T, [6.12, 6.7], [0.08, 0.03])[:, None]
     gripper = joint_states(["finger"], width)

@@ -565,3 +565,15 @@ def test_before_the_first_target_the_action_is_the_measured_pose(late_target, ex
     found = export(late_target(), channels=channels)
     early = found["action"][found["time_ns"] < at(1)]
     np.testing.assert_allclose(early[:, :3], np.tile(goal(at(0.9)), (30, 1)), atol=1e-6)
+
+
+@pytest.mark.parametrize("episodes", [(), [(0.2, 2), (2.5, 3.9)]], ids=["unmarked", "marked"])
+@pytest.mark.parametrize("tool", [{}, {"tool": "kind: pose"}], ids=["no pose", "other frame"])
+def test_frames_begin_at_a_first_target_that_nothing_stands_in_for(
+    late_target, export, episodes, tool
+):
+    channels = ARM | tool | {"target": "kind: pose_command"}
+    found = export(late_target("world", episodes), channels=channels)
+    assert at(1) <= found["time_ns"][0] < at(1.034)
+    np.testing.assert_allclose(found["action"][:, :3], goal(last_sent(found["time_ns"])), atol=1e-6)
+    assert found["valid.target"].all() and "with the first 'target'" in found.err
