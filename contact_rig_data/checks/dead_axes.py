@@ -2,7 +2,8 @@
 
 These stand still too, and are no fault: an axis that a sensor never has, an encoder of coarse
 counts at rest, and a taxel with a dead band. So a column must have shown noise of its own while
-nothing touched it, and most of its fellows must never stand still.
+nothing touched it, it must be lively right up to its standstill, and a third of its fellows must
+never stand still.
 """
 
 import math
@@ -12,19 +13,20 @@ import numpy as np
 
 from contact_rig import angles
 from contact_rig.rig import KindSpec
-from contact_rig.samples import Mask
-from contact_rig.units import MILLISECOND
+from contact_rig.samples import Floats, Mask, Times, concatenate
+from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
-from contact_rig_data.checks.spans import covered, lengths
+from contact_rig_data.checks.spans import Spans, covered, lengths, spans_of
 from contact_rig_data.checks.stuck import SHORTEST_HOLD, ColumnLife
 from contact_rig_data.checks.track import Flag, Track
+from contact_rig_data.recording import Recording
 from contact_rig_data.wording import listed
 
 # A hold counts if the column's own habit of repeating values makes it this unlikely,
 _CHANCE = 1e-15
 # and if it lasts this long.
-_SHORTEST_NS = 100 * MILLISECOND
+_SHORTEST_NS = 250 * MILLISECOND
 # Noise of under one count repeats more often than this, and then rests for any length of time.
 _MOST_REPEATS = 0.35
 # White noise turns round at two changes in three. A sensor that is always noisy may be filtered.
@@ -38,6 +40,10 @@ _FINE = 8
 _MOST_FINE_REPEATS = 0.005
 # A column must be alive for this long while nothing is touched.
 _ALIVE_NS = 300 * MILLISECOND
+# This many samples on either side of a hold tell whether the column was lively there.
+_EDGE = 40
+# In rad/s. A joint that comes to rest has slowed to less than this in its last samples.
+_STOPPING_SPEED = 0.05
 _MOST_NAMED = 3
 
 
@@ -50,7 +56,7 @@ def watched_columns(columns: tuple[str, ...], spec: KindSpec) -> list[int]:
     return [i for i, c in enumerate(columns) if c.partition(".")[0] not in spec.optional_groups]
 
 
-def dead_axes(track: Track, context: Context) -> Iterator[Finding]:
+def dead_axes(recording: Recording, track: Track, context: Context) -> Iterator[Finding]:
     """Call it after the other findings on values: what those have masked is left to them."""
     steps = [life.least_step for life in track.lives if life.rough_share > _ROUGH]
     finest = min(steps, default=math.inf)
@@ -61,18 +67,76 @@ def dead_axes(track: Track, context: Context) -> Iterator[Finding]:
     is_free = ~track.has(Flag.REPEATED)
     if track.channel.spec.is_touch:
         is_free &= ~covered(track.time_ns, context.near_contact)
-    masked = context.is_masked(track.name, track.time_ns)
+    unmasked = ~context.is_masked(track.name, track.time_ns)
+    suspects = [
+        (life, hold)
+        for life in lively
+        if len(life.holds) and not _rests_untouched(life, track, is_free)
+        for hold in _improbable_holds(life, track)
+        if np.count_nonzero(unmasked[slice(*life.holds[hold])]) >= SHORTEST_HOLD
+    ]
+    if not suspects:
+        return
+    edges = _Edges(recording, track, spans_of(life.holds[hold] for life, hold in suspects))
     dead = np.zeros(len(track), bool)
-    names = []
-    for life in lively:
-        holds = _improbable_holds(life, track)
-        if len(holds) and not _rests_untouched(life, track, is_free):
-            rows = track.rows_mask(life.holds[holds]) & ~masked
-            if np.count_nonzero(rows) >= SHORTEST_HOLD:
-                dead |= rows
-                names.append(f"{life.name} at {life.values[holds[0]]:.4g}")
+    stuck_at: dict[str, float] = {}
+    for life, hold in suspects:
+        sides = edges.around(life.name, *life.holds[hold].tolist())
+        if sides and all(_is_lively(*side, life.hold_counts[hold], track) for side in sides):
+            dead[slice(*life.holds[hold])] = True
+            stuck_at.setdefault(life.name, life.values[hold])
+    dead &= unmasked
+    names = [f"{name} at {value:.4g}" for name, value in stuck_at.items()]
     text = f"It is stuck ({listed(names, _MOST_NAMED)}) while its other values stay noisy,"
     yield from context.loss(track, "dead_axis", track.where(dead), text, masks=True)
+
+
+class _Edges:
+    """The samples on either side of some runs of rows, for which the channel is read again."""
+
+    def __init__(self, recording: Recording, track: Track, holds: Spans) -> None:
+        self._track = track
+        self._fresh = np.flatnonzero(~track.has(Flag.REPEATED) & (track.reasons == 0))
+        wanted = np.zeros(len(track), bool)
+        for first, end in holds.tolist():
+            wanted[np.concatenate(self._sides(first, end))] = True
+        self._rows = np.flatnonzero(wanted)
+        blocks = []
+        done = 0
+        for _, block in recording.blocks([track.name]):
+            blocks.append(block[wanted[done : done + len(block)]])
+            done += len(block)
+        self._samples = concatenate(blocks)
+
+    def _sides(self, first: int, end: int) -> list[Times]:
+        before, after = self._fresh.searchsorted([first, end])
+        return [self._fresh[max(0, before - _EDGE) : before][::-1], self._fresh[after:][:_EDGE]]
+
+    def around(self, column: str, first: int, end: int) -> list[tuple[Times, Floats]]:
+        """A column's times and values on each side that has enough, the nearest first."""
+        sides = []
+        for rows in self._sides(first, end):
+            samples = self._samples[self._rows.searchsorted(rows)]
+            if column in samples.columns:
+                values = samples.values[:, samples.columns.index(column)]
+                known = np.isfinite(values)
+                if np.count_nonzero(known) >= _EDGE // 4:
+                    sides.append((samples.time_ns[known], values[known]))
+        return sides
+
+
+def _is_lively(time_ns: Times, values: Floats, hold_count: int, track: Track) -> bool:
+    """Whether the samples beside a hold, the nearest first, show that it is no gentle rest."""
+    steps = np.diff(values)
+    habit = (np.count_nonzero(steps == 0) + 1) / (len(steps) + 1)
+    if habit > _MOST_REPEATS or hold_count * math.log(habit) > math.log(_CHANCE):
+        return False
+    spec = track.channel.spec
+    if spec.always_noisy or spec.senses != "motion":
+        return True
+    speed = abs((values[3] - values[0]) * SECOND / (int(time_ns[3] - time_ns[0]) or SECOND))
+    is_moving = speed > _STOPPING_SPEED * angles.per_radian(track.largest_place)
+    return bool(is_moving or np.mean(steps[1:] * steps[:-1] < 0) > _NOISY)
 
 
 def _is_noisy(life: ColumnLife, spec: KindSpec, finest: float) -> bool:

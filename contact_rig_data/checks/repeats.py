@@ -23,6 +23,9 @@ _NOISY = 0.25
 _NOISY_AT_REST = 0.9
 _RESTING_NS = SECOND
 _USUAL_SHARE = 0.05
+# A run is no chance if the repeats among this many samples on each side make it this unlikely.
+_NEARBY = 100
+_CHANCE = 1e-9
 _LEAP = 3
 _NEIGHBOURS = 5
 _FEWEST = 10
@@ -46,6 +49,8 @@ def repeats(track: Track, context: Context) -> Iterator[Finding]:
         return
     held = runs(repeated)
     long = lengths(held) > _usual_run(track, held)
+    if not track.channel.spec.is_image:
+        long &= ~_by_chance(track, held, ~long)
     suspect = held[long][_suspect(track, held[long], context)]
     zero = track.has(Flag.ZERO)[suspect[:, 0]]
     explained = track.is_unusable(Reason.LOST | Reason.SATURATED | Reason.IMPLAUSIBLE)
@@ -73,6 +78,15 @@ def _usual_run(track: Track, held: Spans) -> float:
     after_each_change[: len(held)] = lengths(held)
     habit = 4 * float(np.quantile(after_each_change, 0.95, method="lower"))
     return habit if track.channel.spec.is_image else max(3.0, 2 * habit)
+
+
+def _by_chance(track: Track, held: Spans, is_short: Mask) -> Mask:
+    """The runs that the short ones near them explain, as where coarse counts are quiet."""
+    repeats_before = np.r_[0, np.cumsum(track.rows_mask(held[is_short]))]
+    first = np.maximum(held[:, 0] - _NEARBY, 0)
+    end = np.minimum(held[:, 1] + _NEARBY, len(track))
+    habit = (repeats_before[end] - repeats_before[first]) / (2 * _NEARBY)
+    return np.asarray(habit ** lengths(held) > _CHANCE)
 
 
 def _suspect(track: Track, held: Spans, context: Context) -> Mask:

@@ -51,6 +51,8 @@ def check(recording: Recording) -> Result:
     context = result.context
     findings = [*whole.alignment_findings(alignment), *_silent(tracks, fields, context)]
     findings += result.findings
+    for track in tracks.values():
+        findings += dead_axes(recording, track, context)
     findings += frame_changes(recording, tracks, context)
     findings += commands.findings(following, tracks, alignment.channels, context)
     findings += shortened(_content(recording, context))
@@ -146,4 +148,3 @@ def _channel(
     yield from values.lost(track, context)
     yield from images(track, context)
     yield from jumps(track, context)
-    yield from dead_axes(track, context)

@@ -13,6 +13,8 @@ from contact_rig_sync.latency.valley import Fit
 from contact_rig_sync.latency.views import View
 
 _GEL_FLOOR = 0.015  # Of a frame: a few frames decide the lag, and their stamps jitter.
+# Of a frame: an object that shakes between two gels need not press on both in step.
+_TWO_GELS_FLOOR = 0.25
 _ROUGH = Model(window=2.5, blur=0.03, rank=4)
 _BRIEF = Model(window=0.5, blur=0.015, rank=3)
 
@@ -26,6 +28,7 @@ class Law:
         fine: Each sets up an exact form, given the rough lag. Earlier ones are preferred.
         sign: -1 if the lag of the fits is that of the first channel after the second.
         floor: Seconds of error that no agreement between windows can rule out.
+        may_ring: Whether something soft or damped may lie between the two, and shift a vibration.
     """
 
     name: str
@@ -34,6 +37,7 @@ class Law:
     fine: Sequence[Callable[[float], Fit]]
     sign: int = 1
     floor: float = 0.0
+    may_ring: bool = False
 
 
 def laws(first: View, second: View) -> Iterator[Law]:
@@ -46,7 +50,8 @@ def laws(first: View, second: View) -> Iterator[Law]:
             terms.append((first.motion, 0))
         elif first.load:
             terms.append((first.load, 0))
-        yield _law("dynamics", terms, second.load, Model(1.0, blur=0.006))
+        law = _law("dynamics", terms, second.load, Model(1.0, blur=0.006))
+        yield replace(law, may_ring=len(terms) == 1)
     elif first.contact_load and second.contact_load and not second.part.moves_sensors:
         yield _loads(first, first.contact_load, second, second.contact_load)
 
@@ -63,7 +68,7 @@ def _loads(first: View, source: Series, second: View, response: Series) -> Law:
     law = replace(law, floor=_GEL_FLOOR * response.period)
     if first.is_load_sensor:
         return replace(law, fine=[partial(Lookup, source, response), *law.fine])
-    return law
+    return replace(law, floor=_TWO_GELS_FLOOR * response.period) if first.spec.is_image else law
 
 
 def _kinematics(first: View, source: Series, second: View, response: Series) -> Iterator[Law]:

@@ -10,6 +10,7 @@ from contact_rig_sync.latency.estimate import Estimate
 from contact_rig_sync.latency.laws import Law, laws
 from contact_rig_sync.latency.onsets import find_onsets
 from contact_rig_sync.latency.refine import MAX_SCATTER_S, Lag, refine
+from contact_rig_sync.latency.ringing import may_be_phase
 from contact_rig_sync.latency.touchdown import path_length, touchdown_lag, tracked_length
 from contact_rig_sync.latency.views import View
 
@@ -22,6 +23,8 @@ def by_law(first: View, second: View, near: float | None = None) -> Iterator[Est
     for law in laws(first, second):
         if lag := solve_law(law, period, near):
             sigma = math.hypot(lag.sigma, law.floor)
+            if law.may_ring and may_be_phase(law.fine[0](lag.value), lag.value):
+                sigma = math.hypot(sigma, lag.value)
             yield Estimate(first.name, second.name, law.name, law.sign * lag.value, sigma)
     if not first.part.moves_sensors:
         yield from _by_click(first, second)

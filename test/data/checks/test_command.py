@@ -92,7 +92,7 @@ def test_sensors_without_any_noise_are_not_frozen(tmp_path, without_alignment):
     assert errors(check(Recording(tmp_path / "s"))) == set()
 
 
-@pytest.mark.parametrize("name", ["franka_contacts", "uskin_slip", "tap_test"])
+@pytest.mark.parametrize("name", ["franka_contacts", "uskin_slip", "tap_test", "ur_carry"])
 def test_real_recordings_are_whole(data, name, without_alignment):
     folder = data(name)
     for bag in sorted(folder.glob("*/metadata.yaml")):
@@ -150,3 +150,11 @@ def test_every_documented_code_has_a_cure():
 def test_a_figure_stays_on_its_side_of_a_limit():
     assert [beside(value, 5) for value in (5.04, 4.996, 7.26)] == ["5.04", "4.996", "7.3"]
     assert [at_most(limit) for limit in (4.99, 250, 0.375)] == ["4.9", "250", "0.37"]
+
+
+def test_of_a_real_force_controlled_arm_only_the_log_that_ends_early_fails(data):
+    """Its quiet counts repeat, and in one trial its speed rings in step with the force."""
+    folder = data("hiro_assembly")
+    rig = load_rig(folder / "rig.yaml")
+    found = [errors(check(Recording(folder / f"trial_0{i}", rig))) for i in (2, 3, 7)]
+    assert found == [{("gap", "arm")}, set(), set()]
