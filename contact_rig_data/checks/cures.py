@@ -51,7 +51,7 @@ CURES = {
         "Check its driver's log. An arm that estimates a wrench sends zeros near a singular pose, "
         "so keep away from those."
     ),
-    "dead_axis": "Check the sensor's cable and connector, and have it repaired if the axis stays.",
+    "dead_axis": "Check the sensor's cable and connector, and if that fails, have it repaired.",
     "saturated": "Press less hard, or choose a wider range or a lower gain.",
     "implausible": "Check the driver's units, byte order and calibration.",
     "lost": "Keep what is tracked in the tracker's view.",

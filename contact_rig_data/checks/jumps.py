@@ -124,5 +124,5 @@ def _strays(track: Track) -> Mask:
 def _lone_origins(track: Track, bad: Mask) -> Mask:
     """Once a second publisher is known to send zeros, all its samples are known, however near."""
     rows = runs(track.has(Flag.AT_ORIGIN))
-    lone = track.rows_mask(rows[lengths(rows) < _NEIGHBOURS])
+    lone = track.rows_mask(rows[(lengths(rows) < _NEIGHBOURS) & (rows[:, 0] > 0)])
     return lone if np.count_nonzero(lone & bad) >= _RECURRING else np.zeros(len(track), bool)

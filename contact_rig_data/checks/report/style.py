@@ -16,7 +16,7 @@ h1 .badge { font-size: 16px; }
 h1 .badge, h2 .badge { margin-left: 10px; vertical-align: middle; }
 p { margin: 4px 0 10px; overflow-wrap: anywhere; }
 .lead { font-size: 18px; }
-.lead code { font-size: 15px; }
+.lead code { display: block; margin-top: 4px; font-size: 15px; }
 a { color: var(--curve); }
 .dim, summary { color: var(--dim); font-size: 13.5px; }
 summary { cursor: pointer; margin-top: 8px; }

@@ -88,7 +88,7 @@ def test_two_publishers_of_the_same_joints(bench, offset):
     second = np.arange(len(arm.t)) % 10 == 5
     arm.values[second] = 0 if offset is None else arm.values[second] + offset
     assert bench.found() >= {("error", "jump", "arm", 0), ("error", "jump", "arm", 1)}
-    assert (masked(bench, "arm") == second)[1:].all()  # The arm itself starts at zero.
+    assert (masked(bench, "arm") == second).all()
 
 
 def test_joints_that_leap_and_later_leap_back(bench):
