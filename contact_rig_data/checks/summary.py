@@ -34,7 +34,8 @@ def summary(
     codes = [{error.code for error in errors if error.bears_on(index)} for index in kept]
     usable = codes.count(set())
     retimable = codes.count({"misaligned"})
-    state = f"{usable} of {counted(len(kept), 'episode')} {'is' if usable == 1 else 'are'} usable"
+    verb = "is" if 1 in (usable, len(kept)) else "are"
+    state = f"{usable} of {counted(len(kept), 'episode')} {verb} usable"
     if not kept:
         state = "There is no episode to use"
     if retimable:
