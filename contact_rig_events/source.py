@@ -16,6 +16,8 @@ _PACE_SAMPLES = 8
 _PACE_NS = 60 * MILLISECOND
 _PACE_MOST = 2000
 _EARLY_BLOCKS = 1000
+# No sensor sends at over 20 kHz, so closer samples were stamped together, in a burst.
+_SHORTEST_PERIOD_NS = 50_000
 
 
 class Source:
@@ -99,4 +101,5 @@ def _period(times: Times) -> int | None:
         return None
     steps = np.abs(np.diff(times[: _PACE_SAMPLES + enough[0] + 1] if len(enough) else times))
     usual = steps[steps <= max(3 * np.median(steps), 20 * MILLISECOND)]
-    return int(usual.mean() or steps.mean()) or MILLISECOND
+    in_bursts = len(steps) - len(usual) > 1 or usual.mean() < _SHORTEST_PERIOD_NS
+    return int(steps.mean() if in_bursts else usual.mean()) or MILLISECOND
