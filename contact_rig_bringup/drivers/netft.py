@@ -92,7 +92,8 @@ class Converter:
         if not len(numbers):
             return np.zeros(0, bool)
         is_first = self._last_sample is None
-        is_new = np.diff(numbers, prepend=numbers[0] if is_first else self._last_sample) != 0
+        before = numbers[0] if self._last_sample is None else self._last_sample
+        is_new = numbers != np.append(before, numbers[:-1])
         is_counting = np.logical_or.accumulate(is_new) | self._counts_samples
         is_new[0] |= is_first
         self._counts_samples = bool(is_counting[-1])

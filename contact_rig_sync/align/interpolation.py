@@ -40,13 +40,13 @@ class JointTimelines:
         time_ns: int,
         value: Floats,
         holes: Mapping[str, LongInterval],
-        limits_ns: Mapping[str, int],
+        standing_ns: Mapping[str, int],
     ) -> Status:
         """Fill what ``value`` lacks from each column's own samples in ``rows`` and before.
 
         Args:
             holes: By column, the gap that ``time_ns`` lies in.
-            limits_ns: By column, the longest interval that is no gap.
+            standing_ns: By column, how long a sample stands until the next has come.
 
         Returns:
             The channel's status in the frame.
@@ -64,10 +64,10 @@ class JointTimelines:
                 pass
             elif following and name not in holes:
                 value[column] = self._between(name, last, following, time_ns)
-            elif following or time_ns - last[0] <= limits_ns[name]:
+            elif following or time_ns - last[0] <= standing_ns[name]:
                 value[column] = last[1]
-            elif time_ns - last[0] <= CATCH_UP_NS:  # Its next sample may only be late.
-                failure = Status.LATE
+            elif standing_ns[name] and time_ns - last[0] <= CATCH_UP_NS:
+                failure = Status.LATE  # Its publisher's next sample may only be late.
             if name in needed and np.isnan(value[column]):
                 statuses.add(failure)
         return Status.GAP if Status.GAP in statuses else max(statuses)

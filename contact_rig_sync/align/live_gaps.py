@@ -36,12 +36,14 @@ class LiveGaps(ChannelGaps):
                     holes |= dict.fromkeys(columns, interval)
         return holes
 
-    def limits_by(self, due_ns: int) -> dict[str, int]:
-        """By column, the longest interval that is no gap. ``due_ns`` must never go back."""
-        limits: dict[str, int] = {}
+    def standing_by(self, due_ns: int) -> dict[str, int]:
+        """By column, how long a sample stands without the next. ``due_ns`` must never go back."""
+        turns = int(self._shared_ns <= due_ns)
+        standing_ns: dict[str, int] = {}
         for timeline, columns in self.timelines:
-            limits |= dict.fromkeys(columns, timeline.finder.rhythm_by(due_ns).limit_ns)
-        return limits
+            stands_ns, _ = timeline.standing(timeline.finder.rhythm_by(due_ns), 0, turns)
+            standing_ns |= dict.fromkeys(columns, stands_ns)
+        return standing_ns
 
     def forget(self, receive_ns: int) -> None:
         """Drop what was settled before a receive time, which no later frame is due before."""

@@ -45,7 +45,8 @@ class Track:
         self._joints = JointTimelines(channel.spec) if channel.spec.per_joint else None
         self._judge = SampleJudge(channel)
         self._gaps = LiveGaps(channel, rig)
-        self._rhythm = self._gaps.timelines[0][0].finder.rhythm
+        self._timeline, _ = self._gaps.timelines[0]
+        self._rhythm = self._timeline.finder.rhythm
         self.period_ns = self._rhythm.spacing_ns
 
     def push(self, samples: Samples) -> int:
@@ -106,26 +107,39 @@ class Track:
         if after < end:
             assert nearest is not None
             status, value = self._value(time_ns, due_ns, range(start, end), after, nearest)
-        elif self.is_held and nearest and 0 <= -nearest.offset_ns <= self._rhythm.limit_ns:
+        elif nearest and 0 < -nearest.offset_ns <= self._timeline.standing(self._rhythm, 0, 0)[0]:
             status, value = self._rested_on([end - 1], time_ns, due_ns, range(start, end))
         if value is None:
             value = np.full(len(buffer.columns), np.nan)
         part = ChannelFrame(status, buffer.columns, value, nearest, *self._carry(time_ns, past))
-        self._forget(max(past - 1, min(count - 1, buffer.received_by(due_ns - self._buffer_ns))))
+        self._forget(
+            max(
+                self._latest_before(past),
+                min(count - 1, buffer.received_by(due_ns - self._buffer_ns)),
+            )
+        )
         return part
 
     def _observe(self, count: int, due_ns: int) -> None:
-        self._rhythm = self._gaps.timelines[0][0].finder.rhythm_by(due_ns)
+        self._rhythm = self._timeline.finder.rhythm_by(due_ns)
         self.period_ns = self._rhythm.spacing_ns
         if count:
             self.run = self.buffer.run[count - 1]
             self.delay_ns = self.buffer.receive[count - 1] - self.buffer.time[count - 1]
 
+    def _latest_before(self, end: int) -> int:
+        """The last row before ``end`` that did not come out of order."""
+        row = end - 1
+        while row > 0 and self.buffer.time[row] < self.buffer.reach[row]:
+            row -= 1
+        return row
+
     def _nearest(self, time_ns: int, rows: range) -> Nearest | None:
         if not rows:
             return None
         buffer = self.buffer
-        first, last = rows[0], rows[-1]
+        first = self._latest_before(rows[0] + 1)
+        last = self._latest_before(rows[-1] + 1)
         row = first if abs(buffer.time[first] - time_ns) <= buffer.time[last] - time_ns else last
         payload = buffer.payloads[row] if buffer.payloads else None
         return Nearest(buffer.time[row] - time_ns, buffer.stamp[row], buffer.receive[row], payload)
@@ -137,15 +151,15 @@ class Track:
         buffer = self.buffer
         if buffer.time[after] == time_ns:
             return self._rested_on([after], time_ns, due_ns, run)
-        is_first = after == run.start
-        if self._is_image and (is_first or buffer.time[after] < time_ns):
-            is_near = abs(nearest.offset_ns) <= self._rhythm.limit_ns // 2
-            return Status.OK if is_near else Status.GAP, None
-        if is_first:
-            return Status.GAP, None
         hole = self._gaps.holes_at(time_ns, buffer.reach[run[-1]], due_ns).get(WHOLE)
         if hole and self._joints is None and not hole.is_covered(time_ns):
             return Status.GAP if hole.is_settled_by(due_ns) else Status.LATE, None
+        if self._is_image:
+            is_near = abs(nearest.offset_ns) <= self._rhythm.limit_ns // 2
+            is_between = buffer.time[run.start] < time_ns < buffer.reach[run[-1]]
+            return Status.OK if is_near or is_between else Status.GAP, None
+        if after == run.start:
+            return Status.GAP, None
         rows = [after - 1] if hole or self._holds_values else [after - 1, after]
         return self._rested_on(rows, time_ns, due_ns, run)
 
@@ -169,8 +183,8 @@ class Track:
             return Status.OK, value
         if reasons or holes:
             value[:] = np.nan
-        limits_ns = self._gaps.limits_by(due_ns)
-        return self._joints.fill(buffer, run, time_ns, value, holes, limits_ns), value
+        standing_ns = self._gaps.standing_by(due_ns)
+        return self._joints.fill(buffer, run, time_ns, value, holes, standing_ns), value
 
     def _carry(self, time_ns: int, past: int) -> tuple[Times, Floats, list[object]]:
         buffer, first = self.buffer, self._carried

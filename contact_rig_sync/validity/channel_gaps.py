@@ -5,6 +5,7 @@ into a gap a sample still stands for it.
 """
 
 from collections import deque
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -76,14 +77,14 @@ class ColumnTimeline:
         """Add a block that is not empty.
 
         ``extras`` has, for each block of sound, how long it lasts. For each sample of a joint it
-        has the number of its message, among those that hold any value.
+        has how often the topic has turned from one publisher to another.
         """
         first_row = self.finder.count
         for interval in self.finder.push(time_ns, receive_ns):
             row = interval.row - first_row
             before = int(extras[row - 1]) if extras is not None and row else self._last_extra
             own = 0 if extras is None else int(extras[row])
-            interval.stands_ns, interval.leads_ns = self._standing(interval.rhythm, before, own)
+            interval.stands_ns, interval.leads_ns = self.standing(interval.rhythm, before, own)
             length_ns = interval.end_ns - interval.start_ns
             if self._spec.is_sound and length_ns - before <= self._tolerance_ns:
                 interval.stands_ns = length_ns
@@ -93,19 +94,19 @@ class ColumnTimeline:
         first_ns = min(self._span_ns[0], int(time_ns.min()))
         self._span_ns = (first_ns, max(self._span_ns[1], int(time_ns.max())))
 
-    def _standing(self, rhythm: Rhythm, before: int, after: int) -> tuple[int, int]:
+    def standing(self, rhythm: Rhythm, before: int, after: int) -> tuple[int, int]:
         """How far into a gap the samples before and after it stand, given their ``extras``."""
         if self._spec.is_sound:
             return before, 0
-        takes_turns = after - before > 1
+        takes_turns = after > before
         if self._spec.is_command or takes_turns or rhythm.spacing_ns > self._wait_ns:
             return rhythm.limit_ns, 0
         if self._spec.is_image:
             return rhythm.limit_ns // 2, rhythm.limit_ns // 2
         return 0, 0
 
-    def coverage(self, messages: int) -> Coverage:
-        """The result after the last block. ``messages`` is the next message's number."""
+    def coverage(self, turns: int) -> Coverage:
+        """The result after the last block. ``turns`` is the topic's count of them in all."""
         finder = self.finder
         finder.finish()
         first_ns, last_ns = self._span_ns
@@ -114,8 +115,8 @@ class ColumnTimeline:
         late = [(each.start_ns, each.end_ns) for each in self.intervals if not each.missing]
         lengths = [each.end_ns - each.start_ns for each in self.intervals if not each.is_gap]
 
-        _, leads_ns = self._standing(finder.rhythm, 0, 0)
-        stands_ns, _ = self._standing(finder.rhythm, self._last_extra, messages)
+        _, leads_ns = self.standing(finder.rhythm, 0, 0)
+        stands_ns, _ = self.standing(finder.rhythm, self._last_extra, turns)
         uncovered = [(-_FOREVER_NS, first_ns - leads_ns), (last_ns + stands_ns + 1, _FOREVER_NS)]
         uncovered += [(h.start_ns + h.stands_ns + 1, h.end_ns - h.leads_ns) for h in holes]
         sounding = [hole.stands_ns if self._spec.is_sound else 0 for hole in holes]
@@ -155,7 +156,10 @@ class ChannelGaps:
         self._rig = rig
         self.timelines = [(ColumnTimeline(channel, rig), [WHOLE])]
         self._columns: tuple[str, ...] = ()
-        self._messages = 0
+        self._last_known: Mask = np.zeros((0, 0), bool)
+        self._turns = 0
+        # When the topic first turned to another publisher's joints.
+        self._shared_ns = _FOREVER_NS
 
     def push(self, samples: Samples) -> None:
         """Add the next block."""
@@ -174,7 +178,7 @@ class ChannelGaps:
         found: dict[str, Coverage] = {}
         for timeline, columns in self.timelines:
             if timeline.finder.count:
-                found |= dict.fromkeys(columns, timeline.coverage(self._messages))
+                found |= dict.fromkeys(columns, timeline.coverage(self._turns))
         return found
 
     def take_gaps(self) -> tuple[Gap, ...]:
@@ -206,16 +210,29 @@ class ChannelGaps:
                 self.timelines[0][1].extend(added)
             self._columns = samples.columns
         known = np.isfinite(samples.values)
-        holds_any = known.any(axis=1)
-        numbers = self._messages + holds_any.cumsum() - holds_any
-        self._messages += int(holds_any.sum())
+        turns = self._count_turns(known, samples.receive_ns)
         masks = dict(zip(samples.columns, known.T, strict=True))
         masks[WHOLE] = np.ones(len(samples), bool)
         self.timelines = [part for each in self.timelines for part in _divided(*each, masks)]
         for timeline, columns in self.timelines:
             rows = masks[columns[0]]
             if rows.any():
-                timeline.push(samples.time_ns[rows], samples.receive_ns[rows], numbers[rows])
+                timeline.push(samples.time_ns[rows], samples.receive_ns[rows], turns[rows])
+
+    def _count_turns(self, known: Mask, receive_ns: Times) -> Times:
+        """For each message, how many so far had no joint in common with the one before."""
+        rows = np.flatnonzero(known.any(axis=1))
+        last = np.zeros((len(self._last_known), known.shape[1]), bool)
+        last[:, : self._last_known.shape[1]] = self._last_known
+        chain = np.concatenate([last, known[rows]])
+        self._last_known = chain[-1:]
+        is_turn = np.zeros(len(known), bool)
+        is_turn[rows[1 - len(last) :]] = ~(chain[1:] & chain[:-1]).any(axis=1)
+        if not self._turns and is_turn.any():
+            self._shared_ns = int(receive_ns[is_turn.argmax()])
+        turns = self._turns + is_turn.cumsum()
+        self._turns = int(turns[-1])
+        return np.asarray(turns)
 
 
 def _divided(
@@ -229,18 +246,18 @@ def _divided(
     return [(timeline, first), *((deepcopy(timeline), group) for group in others)]
 
 
-def telling_timelines(channel: Channel, coverages: dict[str, Coverage]) -> list[Coverage]:
+def telling_timelines(channel: Channel, coverages: Mapping[str, Coverage]) -> list[Coverage]:
     """Those of ``ChannelGaps.finish()`` in whose gaps the channel is not valid, each once."""
     columns = channel.spec.needed_columns(tuple(name for name in coverages if name != WHOLE))
     return list(dict.fromkeys(coverages[name] for name in columns or coverages))
 
 
-def channel_gaps(channel: Channel, coverages: dict[str, Coverage]) -> tuple[Gap, ...]:
+def channel_gaps(channel: Channel, coverages: Mapping[str, Coverage]) -> tuple[Gap, ...]:
     """A channel's gaps in order of time. Those of its joints that overlap are one."""
     return _joined([gap for each in telling_timelines(channel, coverages) for gap in each.gaps])
 
 
-def coarsest_timeline(channel: Channel, coverages: dict[str, Coverage]) -> Coverage | None:
+def coarsest_timeline(channel: Channel, coverages: Mapping[str, Coverage]) -> Coverage | None:
     """Of a channel's timelines whose stamps are imprecise, the one where they are most so."""
     imprecise = [each for each in telling_timelines(channel, coverages) if each.precision_ns]
     return max(imprecise, key=lambda each: each.precision_ns or 0, default=None)

@@ -324,9 +324,13 @@ def find_gaps(time_ns: Times, declared_hz: float | None = None) -> list[LongInte
 
 def _usual(stretches: deque[tuple[Rhythm, int]]) -> Rhythm:
     """The rhythm of the median sample, given each stretch's rhythm and its count of samples."""
-    ordered = sorted(stretches, key=lambda stretch: stretch[0].limit_ns)
-    counts = np.cumsum([count for _, count in ordered])
-    return ordered[int(counts.searchsorted(counts[-1] / 2))][0]
+
+    def median_by(field: str) -> Rhythm:
+        ordered = sorted(stretches, key=lambda stretch: getattr(stretch[0], field))
+        counts = np.cumsum([count for _, count in ordered])
+        return ordered[int(counts.searchsorted(counts[-1] / 2))][0]
+
+    return median_by("limit_ns")._replace(period_ns=median_by("period_ns").period_ns)
 
 
 def _missing(length_ns: int, rhythm: Rhythm) -> int:

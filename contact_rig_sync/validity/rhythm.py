@@ -20,8 +20,10 @@ _SIGMA_PER_DEVIATION = 1.4826
 _LEAST_SHARE_IN_BURSTS = 0.2
 # and those take up no more than this share of the time. Longer runs are samples between losses.
 _MOST_TIME_IN_BURSTS = 1 / 3
-# A pause of over this many times the longer ones between bursts is left out of the period.
-_OUTAGE_PAUSES = 2.5
+# A pause between bursts is a loss, and left out of the period, beyond this many usual ones,
+_LOSS_PAUSES = 1.75
+# and this many times what the longer ones exceed the usual one by.
+_LOSS_SPREADS = 4
 # A declared period is taken to be met by a measured one that is within this share of it.
 _AS_DECLARED = 0.25
 
@@ -87,7 +89,8 @@ def _as_bursts(intervals: Times, ordered: Times, declared_ns: float) -> Rhythm |
     pauses = np.flatnonzero(intervals >= WITHIN_BURST * spacing_ns)
     whole_bursts = intervals[pauses[0] + 1 : pauses[-1] + 1]
     longer_ns = max(spacing_ns, ordered[-2 - len(pauses) // 10])  # Nine in ten are no longer.
-    running = whole_bursts[whole_bursts <= _OUTAGE_PAUSES * longer_ns]
+    longest_ns = _LOSS_PAUSES * spacing_ns + _LOSS_SPREADS * (longer_ns - spacing_ns)
+    running = whole_bursts[whole_bursts <= longest_ns]
     period_ns = float(running.mean()) if running.any() else 0.0
     is_tight = elapsed[close - 1] <= _MOST_TIME_IN_BURSTS * elapsed[-1]
     if not period_ns or not (is_tight or _meets(period_ns, declared_ns)):
