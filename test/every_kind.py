@@ -19,12 +19,13 @@ from contact_rig_data.session import write_session
 SECONDS = 3
 PERIOD_NS = 20 * MS
 EPISODE = (T0 + 500 * MS, T0 + 2500 * MS)
+_NOISE = np.random.default_rng(0)
 
 
 def wave(time_ns, count, offset=0.0):
     """``count`` numbers that move smoothly, with a little noise."""
     seconds = (time_ns - T0) / 1e9
-    noise = np.random.default_rng(time_ns).normal(0, 1e-4, count)
+    noise = _NOISE.normal(0, 1e-4, count)
     return offset + 0.5 + 0.1 * np.sin(2 * seconds + np.arange(count)) + noise
 
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from contact_rig import topics
-from contact_rig.marks import standing
 from contact_rig.rig import KINDS, KindSpec
 from contact_rig.rig.message_types import JOINT_TRAJECTORY, TF, WRENCH_BLOCK
 from contact_rig.samples import Times
@@ -103,9 +102,10 @@ def _drifts(recording: Recording, ends: "Snapshots | None") -> dict[str, dict[st
     if not ends:
         return {}
     from contact_rig_data.calibration.quantities import quantities
+    from contact_rig_data.calibration.tares import tare_times
 
     start, end = (s.baselines | s.joint_errors for s in ends)
-    tared = {mark.channel for mark in standing(recording.marks()) if mark.kind == "tare"}
+    tared = {name for name in start if tare_times(recording, name)}
     return {
         name: {
             f"{q.name} ({q.unit})": q.size(end[name].pick(q.columns)[0] - first.pick(q.columns)[0])
@@ -113,5 +113,5 @@ def _drifts(recording: Recording, ends: "Snapshots | None") -> dict[str, dict[st
             if q.fits(end[name])
         }
         for name, first in start.items()
-        if name in end and first.comparable(end[name]) and not tared & {"", name}
+        if name in end and first.comparable(end[name]) and name not in tared
     }
