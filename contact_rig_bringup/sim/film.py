@@ -20,6 +20,7 @@ class Film:
 
     def __init__(self, size: tuple[int, int], faults: ChannelFaults, random: Random) -> None:
         self._random = random
+        self._place = (-1, -1)
         noise = random.standard_normal((size[1] + _MARGIN, size[0] + _MARGIN, 1), np.float32)
         grain = np.rint(faults.noise * noise + random.normal(0, faults.bias, 3)).clip(-128, 127)
         self._can_saturate = np.abs(grain).max() > HEADROOM
@@ -28,6 +29,9 @@ class Film:
     def develop(self, image: Image.Image) -> bytes:
         """A noisy JPEG of an RGB image."""
         x, y = self._random.integers(_MARGIN, size=2).tolist()
+        if (x, y) == self._place:  # A still scene would give the same picture, as if frozen.
+            x += 1
+        self._place = (x, y)
         grain = self._sheet.crop((x, y, x + image.width, y + image.height))
         if self._can_saturate:
             image = ImageChops.add(image, grain, offset=-128)

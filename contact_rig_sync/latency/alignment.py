@@ -11,6 +11,7 @@ from contact_rig.samples import Samples
 from contact_rig_sync.latency.consensus import Consensus
 from contact_rig_sync.latency.delay import Delay
 from contact_rig_sync.latency.estimate import Estimate
+from contact_rig_sync.latency.network import solve
 from contact_rig_sync.latency.survey import Survey, survey
 from contact_rig_sync.latency.traces import Trace
 
@@ -18,6 +19,7 @@ Verdict = Literal["aligned", "misaligned", "unverified", "command", "untimed"]
 """The last two are not judged: commands, and channels that have no alignment to verify."""
 
 _CLEAR = 3.5  # Standard deviations from zero at which an offset is certainly real.
+_CONTRADICTION = 6.0  # Standard deviations by which two measurements cannot both be right.
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ def measure_alignment(rig: Rig, blocks: Iterable[tuple[str, Samples]]) -> Alignm
 def judge(rig: Rig, found: Survey) -> Alignment:
     """The verdicts that a survey supports."""
     channels = _sensors(found, rig.tolerance_ms) if found.network.names else {}
+    channels |= _contradicted(found, channels, rig.tolerance_ms)
     channels |= _with_nothing_to_verify(found, channels)
     for name in rig.channels:
         if name not in channels:
@@ -80,6 +83,26 @@ def _sensors(found: Survey, tolerance: float) -> dict[str, ChannelAlignment]:
     elif 2 * len(off) > len(consensus.voters) + 1 or len(off) == 2 == len(consensus.voters):
         channels |= {name: _undecided(channels[name], name, off, tolerance) for name in off}
     return channels
+
+
+def _contradicted(
+    found: Survey, channels: dict[str, ChannelAlignment], tolerance: float
+) -> dict[str, ChannelAlignment]:
+    """``unverified`` for the misaligned channels that other measurements show to be in step.
+
+    A chance match may fall at any lag, so one that falls on the declared latency is hardly chance.
+    """
+    in_step = [e for e in found.estimates if abs(e.lag) <= tolerance / 1e3 + _CLEAR * e.sigma]
+    rival = solve(found.network.names, in_step)
+    doubted = {}
+    for name, channel in channels.items():
+        for other in found.network.names if channel.verdict == "misaligned" else ():
+            lag, sigma = found.network.between(other, name)
+            rival_lag, rival_sigma = rival.between(other, name)
+            if abs(lag - rival_lag) > _CONTRADICTION * math.hypot(sigma, rival_sigma):
+                reason = f"one measurement has it in step with {other}, and another far from that"
+                doubted[name] = ChannelAlignment(None, None, "unverified", reason)
+    return doubted
 
 
 def _with_nothing_to_verify(

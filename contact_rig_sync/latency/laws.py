@@ -15,6 +15,9 @@ from contact_rig_sync.latency.views import View
 _GEL_FLOOR = 0.015  # Of a frame: a few frames decide the lag, and their stamps jitter.
 # Of a frame: an object that shakes between two gels need not press on both in step.
 _TWO_GELS_FLOOR = 0.25
+# A grip squeezes a pad whatever the arm does, so a single grasp, which fills three overlapping
+# windows, may match any move of the arm.
+_PAD_WINDOWS = 5
 _ROUGH = Model(window=2.5, blur=0.03, rank=4)
 _BRIEF = Model(window=0.5, blur=0.015, rank=3)
 
@@ -28,6 +31,7 @@ class Law:
         fine: Each sets up an exact form, given the rough lag. Earlier ones are preferred.
         sign: -1 if the lag of the fits is that of the first channel after the second.
         floor: Seconds of error that no agreement between windows can rule out.
+        least_windows: How many windows must tell the lag, where one event could match by chance.
         may_ring: Whether something soft or damped may lie between the two, and shift a vibration.
     """
 
@@ -38,6 +42,7 @@ class Law:
     sign: int = 1
     floor: float = 0.0
     may_ring: bool = False
+    least_windows: float = 0
 
 
 def laws(first: View, second: View) -> Iterator[Law]:
@@ -51,7 +56,8 @@ def laws(first: View, second: View) -> Iterator[Law]:
         elif first.load:
             terms.append((first.load, 0))
         law = _law("dynamics", terms, second.load, Model(1.0, blur=0.006))
-        yield replace(law, may_ring=len(terms) == 1)
+        least = _PAD_WINDOWS if second.spec.subject == "fingertip" else 0
+        yield replace(law, may_ring=len(terms) == 1, least_windows=least)
     elif first.contact_load and second.contact_load and not second.part.moves_sensors:
         yield _loads(first, first.contact_load, second, second.contact_load)
 

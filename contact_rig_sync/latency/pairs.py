@@ -37,7 +37,8 @@ def solve_law(
 
     def from_start(start: float) -> Lag | None:
         return _preferred(
-            refine(form(start), start, law.step / 5, period, most_scatter) for form in law.fine
+            refine(form(start), start, law.step / 5, period, most_scatter, law.least_windows)
+            for form in law.fine
         )
 
     starts = rough_lags(law.rough().costs, law.step) if near is None else [law.sign * near]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from contact_rig.samples import Mask
 from contact_rig_sync.latency.valley import Fit, Valley, descend
 
 MAX_SCATTER_S = 0.005
@@ -13,6 +14,10 @@ _MAX_LEFT = 0.3  # The share of the response that a law may leave, where it tell
 _MOSTLY_LEFT = 0.8
 _MISFIT = 0.25  # The part of its worst case by which a misfit is taken to move the lag.
 _BETWEEN_SAMPLES = 0.05  # Of a period: how far interpolation is trusted.
+# A minimum that should rise by less than this within a sample is too wide to be such a dip.
+_TELLING_RISE = 0.1
+# The share of that rise which a true minimum shows at the least.
+_LEAST_RISE = 0.25
 
 
 class Lag(NamedTuple):
@@ -23,21 +28,44 @@ class Lag(NamedTuple):
 
 
 def refine(
-    fit: Fit, start: float, step: float, period: float, most_scatter: float = MAX_SCATTER_S
+    fit: Fit,
+    start: float,
+    step: float,
+    period: float,
+    most_scatter: float = MAX_SCATTER_S,
+    least_windows: float = 0,
 ) -> Lag | None:
     """The lag near ``start``, if the law holds there and tells the lag.
 
     sigma² = scatter² + (width / 4)² misfit + (period / 20)², for the terms of ``Valley`` and
     ``Fit``, and the ``period`` of the channel that is interpolated. A lag that scatters by more
-    than ``most_scatter`` seconds is refused.
+    than ``most_scatter`` seconds is refused, and so is one that rests on fewer windows than
+    ``least_windows``, counted by their weights.
     """
     whole = np.isfinite(fit.costs(start + step * np.array([-10.0, 0, 10]))).all(axis=1)
     valley = descend(lambda lags: np.nan_to_num(fit.costs(lags)[whole]), start, step)
     if valley is None or valley.scatter > most_scatter or not _holds(valley, fit.everywhere):
         return None
+    if 1 / (valley.weights @ valley.weights) < least_windows:
+        return None
     misfit = valley.weights @ np.nan_to_num(fit.misfit(valley.lag)[whole])
     systematic = _MISFIT * valley.width * math.sqrt(misfit)
-    return Lag(valley.lag, math.hypot(valley.scatter, systematic, _BETWEEN_SAMPLES * period))
+    lag = Lag(valley.lag, math.hypot(valley.scatter, systematic, _BETWEEN_SAMPLES * period))
+    return lag if _rises_beyond_a_sample(fit, whole, valley, period) else None
+
+
+def _rises_beyond_a_sample(fit: Fit, whole: Mask, valley: Valley, period: float) -> bool:
+    """Whether a whole sample to either side, the law fits worse by about what its width says.
+
+    Interpolating averages the noise of two samples, so every cost dips half-way between samples.
+    Where the signals are too smooth to tell the lag, one of those dips passes for a sharp minimum.
+    """
+    expected = min(math.log1p((period / valley.width) ** 2), math.log(2))
+    if expected < _TELLING_RISE:
+        return True
+    costs = fit.costs(valley.lag + period * np.array([-1.0, 1.0]))[whole]
+    rises = valley.weights @ np.nan_to_num(costs - valley.costs[:, None], nan=expected)
+    return bool(rises.mean() > _LEAST_RISE * expected)
 
 
 def _holds(valley: Valley, everywhere: bool) -> bool:
