@@ -18,6 +18,8 @@ _BETWEEN_SAMPLES = 0.05  # Of a period: how far interpolation is trusted.
 _TELLING_RISE = 0.1
 # The share of that rise which a true minimum shows at the least.
 _LEAST_RISE = 0.25
+# At this many widths from a true minimum, the residual would be ten times as large.
+_FAR_WIDTHS = 3
 
 
 class Lag(NamedTuple):
@@ -51,7 +53,9 @@ def refine(
     misfit = valley.weights @ np.nan_to_num(fit.misfit(valley.lag)[whole])
     systematic = _MISFIT * valley.width * math.sqrt(misfit)
     lag = Lag(valley.lag, math.hypot(valley.scatter, systematic, _BETWEEN_SAMPLES * period))
-    return lag if _rises_beyond_a_sample(fit, whole, valley, period) else None
+    if not _rises_beyond_a_sample(fit, whole, valley, period):
+        return None
+    return None if _fits_without_the_lag(fit, whole, valley, period) else lag
 
 
 def _rises_beyond_a_sample(fit: Fit, whole: Mask, valley: Valley, period: float) -> bool:
@@ -66,6 +70,21 @@ def _rises_beyond_a_sample(fit: Fit, whole: Mask, valley: Valley, period: float)
     costs = fit.costs(valley.lag + period * np.array([-1.0, 1.0]))[whole]
     rises = valley.weights @ np.nan_to_num(costs - valley.costs[:, None], nan=expected)
     return bool(rises.mean() > _LEAST_RISE * expected)
+
+
+def _fits_without_the_lag(fit: Fit, whole: Mask, valley: Valley, period: float) -> bool:
+    """Whether the law fits about as well near zero as at a lag far from it.
+
+    Slow waves are a linear function of each other at any lag, and the best of many is then chance.
+    """
+    shift = period * round(valley.lag / period)
+    if abs(shift) < _FAR_WIDTHS * valley.width:
+        return False
+    rises = fit.costs(np.array([valley.lag - shift]))[whole, 0] - valley.costs
+    weights = np.where(np.isfinite(rises), valley.weights, 0)
+    # A law that explains little cannot fit much worse. Half of what it explains is enough then.
+    enough = np.minimum(math.log(2), -valley.costs / 2)
+    return bool(weights @ np.nan_to_num(rises - enough) < 0)
 
 
 def _holds(valley: Valley, everywhere: bool) -> bool:

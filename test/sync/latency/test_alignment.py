@@ -1,8 +1,10 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from contact_rig.rig import Channel, Rig
+from contact_rig.samples import Samples
 from contact_rig_data.recording import Recording
 from contact_rig_sync.latency import measure_alignment
 from contact_rig_sync.latency.alignment import judge
@@ -97,6 +99,33 @@ def test_a_rough_third_channel_tells_which_of_two_is_off_if_it_can(tip_ms, scene
         Estimate("wrist", "scene", "", scene_ms / 1e3, 3.3e-3),
     ]
     assert named(judge(rig, Survey(solve(list(kinds), pairs), pairs, {}, {}))) == expected
+
+
+def test_a_chance_match_does_not_outvote_a_measurement_that_is_in_step():
+    kinds = {"wrist": "wrench", "tip": "tactile", "arm": "joints"}
+    rig = Rig("three", {name: Channel(kind, f"/{name}") for name, kind in kinds.items()})
+    pairs = [
+        Estimate("arm", "wrist", "", 0.0, 1e-4),
+        Estimate("arm", "tip", "", 0.4, 1e-4),
+        Estimate("wrist", "tip", "", 0.001, 2e-3),
+    ]
+    alignment = judge(rig, Survey(solve(list(kinds), pairs), pairs, {}, {}))
+    assert named(alignment) == []
+    assert alignment.channels["tip"].verdict == "unverified"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_slow_waves_that_tell_no_lag_are_not_misaligned(seed):
+    random = np.random.default_rng(seed)
+    time_ns = np.arange(150) * 20_000_000
+    waves = np.sin(2e-9 * time_ns[:, None] + np.arange(6))
+    columns = [f"{field}.{axis}" for field in ("force", "torque") for axis in "xyz"]
+    rig = Rig("slow", {name: Channel("wrench", f"/{name}") for name in ("wrist", "table")})
+    blocks = [
+        (name, Samples.at(time_ns, waves + random.normal(0, 1e-3, waves.shape), columns))
+        for name in rig.channels
+    ]
+    assert named(measure_alignment(rig, blocks)) == []
 
 
 @pytest.mark.parametrize("late_ms", [3000, 1e9])
