@@ -41,6 +41,18 @@ CURES = {
     "clock_offset": _CLOCK,
     "clock_drift": _CLOCK,
     "clock_jump": _CLOCK,
+    "clock_step": (
+        "Let the computer's time service slew the clock and never step it while you record: "
+        "synchronise first, and see that chrony's 'makestep' has a limit."
+    ),
+    "stray": (
+        "A channel with a clock of its own needs 'clock: device' in the rig file, and a simulator "
+        "'use_sim_time: true'. If the recorder merely fell behind, raise sync.buffer_s."
+    ),
+    "imprecise_stamps": (
+        "Have the driver stamp each sample with the device's own time, and give the channel "
+        "'clock: device'."
+    ),
     "unmapped": "Check the sync node's log.",
     "recorder_clock": "Synchronise the recording host's clock, and lighten its load.",
     # Values

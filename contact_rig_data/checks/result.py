@@ -96,6 +96,7 @@ class Result:
             "kind": declared.kind,
             "messages": len(self.tracks[name]) if name in self.tracks else 0,
             "rate_hz": self.paces[name].rate_hz if name in self.paces else None,
+            "precision_ms": self.paces[name].precision_ms if name in self.paces else None,
             "declared_rate_hz": declared.rate_hz,
             "alignment": aligned.verdict if aligned else "unverified",
             "offset_ms": _finite(aligned.offset_ms if aligned else None),

@@ -7,6 +7,7 @@ from contact_rig.rig import KindSpec
 from contact_rig.samples import Samples
 from contact_rig_data.checks import clocks, commands, fitness, lineup, timing, values, whole
 from contact_rig_data.checks.clock_shape import ClockShape, clock_shape
+from contact_rig_data.checks.clock_steps import find_clock_steps, skipped_times, step_findings
 from contact_rig_data.checks.contact import contacts_of, find_contacts
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.dead_axes import dead_axes
@@ -20,6 +21,7 @@ from contact_rig_data.checks.moments import shortened, with_frame
 from contact_rig_data.checks.repeats import repeats
 from contact_rig_data.checks.result import Result
 from contact_rig_data.checks.scanner import Scanner
+from contact_rig_data.checks.time_scan import TimeScan
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_data.labels import read_labels
 from contact_rig_data.recording import Recording
@@ -45,9 +47,11 @@ def check(recording: Recording) -> Result:
     following = Following(rig)
     fields = fitness.required_of_channels(recording)
     watch = fitness.field_watch(fields, context)
-    alignment = measure_alignment(rig, _scanned(recording.blocks(), scanners, following, watch))
+    times = TimeScan(recording)
+    blocks = _scanned(recording.blocks(), scanners, following, watch, times)
+    alignment = measure_alignment(rig, blocks)
     tracks = {name: scanner.track() for name, scanner in scanners.items() if scanner.count}
-    result = _examine(recording, tracks, context)
+    result = _examine(recording, tracks, times, context)
     context = result.context
     findings = [*whole.alignment_findings(alignment), *_silent(tracks, fields, context)]
     findings += result.findings
@@ -79,35 +83,48 @@ def _content(recording: Recording, context: Context) -> Iterator[Finding]:
 
 
 def _scanned(
-    blocks: Blocks, scanners: Mapping[str, Scanner], following: Following, watch: FieldWatch
+    blocks: Blocks,
+    scanners: Mapping[str, Scanner],
+    following: Following,
+    watch: FieldWatch,
+    times: TimeScan,
 ) -> Blocks:
     """The blocks without their misleading samples, so that one fault does not feign another."""
     for name, samples in blocks:
         misleading = scanners[name].add(samples)
         watch.push(name, samples)
+        times.push(name, samples)
         sound = samples[~misleading] if misleading.any() else samples
         following.push(name, sound)
         yield name, sound
 
 
-def _examine(recording: Recording, tracks: dict[str, Track], context: Context) -> Result:
+def _examine(
+    recording: Recording, tracks: dict[str, Track], times: TimeScan, context: Context
+) -> Result:
     shapes = {name: clock_shape(track) for name, track in tracks.items()}
     lag_ns = clocks.shared_lag_ns(shapes)
     if lag_ns and not context.marked:  # Its one episode is so far on the recorder's clock.
         (bag,) = context.episodes
         moved = replace(bag, start_ns=bag.start_ns - lag_ns, end_ns=bag.end_ns - lag_ns)
         context = replace(context, episodes=[moved])
-    paces = {name: timing.pace(track, shapes[name]) for name, track in tracks.items()}
+    steps = find_clock_steps(tracks, times.coverages)
+    paces = {
+        name: timing.pace(track, shapes[name], times.coverages[name], skipped_times(steps, track))
+        for name, track in tracks.items()
+    }
     witnesses = lineup.witnesses(tracks, context)
     findings = [
         *whole.completeness(recording.reader.truncated, context),
         *whole.troubles(recording.incidents(), context),
+        *step_findings(steps, tracks, context),
         *clocks.rig_clocks(tracks, shapes, context),
         *clocks.device_clocks(recording, tracks, context),
     ]
     for name, track in tracks.items():
         own = _channel(track, shapes[name], paces[name], context, lag_ns)
         findings += map(_excused, own) if _is_annotation(track.channel.spec) else own
+    findings += list(times.stray_findings(context, findings))
     findings += [*lineup.lineup(witnesses, context), *whole.tolerance(context)]
     return Result(recording.path, context, findings, tracks, paces, witnesses=witnesses)
 
@@ -137,9 +154,9 @@ def _silent(
 def _channel(
     track: Track, shape: ClockShape, pace: timing.Pace, context: Context, lag_ns: int
 ) -> Iterator[Finding]:
-    yield from timing.rates(track, pace)
+    yield from timing.rates(track, pace, context)
     yield from timing.gaps(track, pace, context, lag_ns)
-    yield from timing.stamps(track, shape, context)
+    yield from timing.stamps(track, shape, pace, context)
     context.mask(track.name, track.where((track.reasons != 0) | track.has(Flag.DAMAGED)))
     yield from repeats(track, context)
     yield from values.absences(track, context)

@@ -46,7 +46,9 @@ def absences(track: Track, context: Context) -> Iterator[Finding]:
         text = f"It has no finite value of {listed(names, _MOST_NAMED)} in {{amount}}"
         spans = merged(np.vstack([faulty[name] for name in names]))
         if is_needed:
-            yield from context.loss(track, "nan", spans, text, masks=True)
+            # A joint that is absent leaves a gap in its own timeline, and the others stay good.
+            masks = not track.channel.spec.per_joint
+            yield from context.loss(track, "nan", spans, text, masks)
         else:
             fault = Fault("nan", track.name, spans, text, np.inf, np.inf, track.amount)
             yield from context.weigh(fault)

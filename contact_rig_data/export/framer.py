@@ -47,7 +47,7 @@ class LoadTrack:
         seed_row = np.array([[seed.values.get(column, np.nan) for column in stream.columns]])
         load_seed = Seed(dict(zip(first.columns, first.load(seed_row)[0], strict=True)))
         unlimited = replace(profile, limits={})
-        self.resampler = Resampler(rig, rig.channels[name], first.columns, unlimited, load_seed)
+        self.resampler = Resampler(rig.channels[name], first.columns, unlimited, load_seed)
 
     def push(self, rows: Samples) -> None:
         """Add a block of the channel's own samples."""
@@ -91,7 +91,7 @@ class Framer:
         }
         self._tracks: dict[str, ImageTrack | NumberTrack] = {
             name: self._numbers.get(name)
-            or ImageTrack(name, rig, layout, profiles[name], episode.bad[name])
+            or ImageTrack(name, layout, profiles[name], episode.bad[name])
             for name in streams
         }
         self._loads = {

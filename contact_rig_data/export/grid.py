@@ -9,7 +9,7 @@ from contact_rig.rig import Rig
 from contact_rig.samples import Times
 from contact_rig.units import SECOND
 from contact_rig_data.export.extent import Extent
-from contact_rig_data.export.profile import WHOLE, Profile
+from contact_rig_data.export.profile import Profile
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def whole_grid(
     lasts = {name: e.last_ns + 1 for name, e in extents.items() if e.last_ns is not None}
     start_ns, stop_ns = min(firsts.values()), max(lasts.values())
     shown = (  # An image stands for half a period on either side.
-        lasts[name] + profiles[name].paces[WHOLE].usual_ns // 2
+        lasts[name] + profiles[name].period_ns // 2
         for name in lasts.keys() & rig.where(lambda spec: spec.is_image)
     )
     end_ns = max([stop_ns, *(min(t, stop_ns + SECOND // fps // 2) for t in shown)])

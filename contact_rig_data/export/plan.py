@@ -8,6 +8,7 @@ from pathlib import Path
 from contact_rig.errors import choices
 from contact_rig_data.campaign import CardSource, DatasetCard
 from contact_rig_data.campaign.counting import Count
+from contact_rig_data.checks.strays import glance
 from contact_rig_data.export.action import NEXT_STATE
 from contact_rig_data.export.appending import (
     KnownEpisodes,
@@ -19,7 +20,6 @@ from contact_rig_data.export.appending import (
 from contact_rig_data.export.faults import FaultyEpisode
 from contact_rig_data.export.features import plan_layout
 from contact_rig_data.export.format import Dataset, ExportError, Record, load_format
-from contact_rig_data.export.intake import glance
 from contact_rig_data.export.layout import Choices, Layout
 from contact_rig_data.export.mounts import check_axes
 from contact_rig_data.export.progress import Stages

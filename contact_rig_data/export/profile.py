@@ -1,7 +1,6 @@
 """What one channel of a bag is like, measured in one pass and in bounded memory."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,22 +11,14 @@ from contact_rig.rig import Rig
 from contact_rig.samples import Samples, Times
 from contact_rig_data.export.intake import timelines
 from contact_rig_data.export.pictures import pixels_of
+from contact_rig_data.export.resample import Rules
 from contact_rig_data.export.state import sounds_like_gripper, tells_position
-
-WHOLE = ""
-"""In place of a column's name: the channel's messages, whatever they hold."""
+from contact_rig_sync.validity.channel_gaps import WHOLE, ChannelGaps
 
 _KEPT = 2048
 # A position that stays within this, in radians or metres, has only given way or shown noise.
 _ARM_PLAY = 0.02
 _GRIPPER_PLAY = 0.001
-
-
-class Pace(NamedTuple):
-    """The median time between samples, and the one that seven in eight do not exceed."""
-
-    usual_ns: int = 0
-    long_ns: int = 0
 
 
 class _Intervals:
@@ -46,9 +37,8 @@ class _Intervals:
         while len(self._kept) > _KEPT:  # An odd stride cannot fall into step with pairs of samples.
             self._kept, self._stride = self._kept[::3], 3 * self._stride
 
-    def pace(self) -> Pace:
-        ordered, last = np.sort(self._kept), len(self._kept) - 1
-        return Pace(int(ordered[last // 2]), int(ordered[last * 7 // 8])) if last >= 0 else Pace()
+    def median_ns(self) -> int:
+        return int(np.sort(self._kept)[(len(self._kept) - 1) // 2]) if len(self._kept) else 0
 
 
 @dataclass
@@ -57,6 +47,8 @@ class Profile:
 
     Attributes:
         columns: Those that ever hold a value, in the bag's order.
+        period_ns: The usual time between samples; 0 with fewer than two.
+        rules: Where the messages have a value, under ``WHOLE``, and where each joint has.
         limits: The declared saturation of each column that has one.
         delays_ns: The least and the most time from a sample to its receipt.
         levels: The distinct positions of a gripper or its command, up to three.
@@ -65,7 +57,8 @@ class Profile:
     """
 
     columns: tuple[str, ...] = ()
-    paces: dict[str, Pace] = field(default_factory=dict)
+    period_ns: int = 0
+    rules: dict[str, Rules] = field(default_factory=dict)
     limits: dict[str, float] = field(default_factory=dict)
     delays_ns: tuple[int, ...] = ()
     grid: tuple[int, ...] = ()
@@ -87,20 +80,24 @@ class Profiler:
         self._profile = Profile()
         self._columns: tuple[str, ...] = ()
         self._known: set[str] = set()
-        self._intervals: dict[str, _Intervals] = {}
+        self._intervals = _Intervals()
+        self._gaps = ChannelGaps(self._channel, rig)
 
-    def push(self, rows: Samples, good: Samples) -> None:
-        """Add a block that is not empty. ``good`` is the same with its bad samples masked."""
+    def push(self, rows: Samples, good: Samples, messages: Samples) -> None:
+        """Add a block that is not empty.
+
+        ``good`` is the same with its bad samples masked, which leaves a gap in a joint's timeline.
+        ``messages`` is what its rows were made from.
+        """
         profile, delays = self._profile, rows.receive_ns - rows.time_ns
         ends = (*profile.delays_ns, int(delays.min()), int(delays.max()))
         profile.delays_ns, profile.grid = (min(ends), max(ends)), rows.grid or profile.grid
         self._columns = rows.columns
-        self._intervals.setdefault(WHOLE, _Intervals()).add(rows.time_ns)
+        self._intervals.add(rows.time_ns)
+        self._gaps.push(messages if self._channel.spec.is_sound else good)
         for known, columns in timelines(rows.values):
             names = [rows.columns[i] for i in columns.tolist()] if known.any() else []
             self._known.update(names)
-            for name in names if self._channel.spec.per_joint else ():
-                self._intervals.setdefault(name, _Intervals()).add(rows.time_ns[known])
         if tells_position(self._channel.spec):
             self._widen_ranges(good)
         if self._is_gripper and len(profile.levels) < 3:
@@ -115,7 +112,13 @@ class Profiler:
         profile, limits = self._profile, self._channel.saturation or ()
         profile.columns = tuple(name for name in self._columns if name in self._known)
         profile.moving = tuple(name for name in profile.columns if self._has_moved(name))
-        profile.paces = {name: each.pace() for name, each in self._intervals.items()}
+        coverages = self._gaps.finish()
+        rules = {coverage: Rules(coverage) for coverage in set(coverages.values())}
+        profile.rules = {name: rules[coverage] for name, coverage in coverages.items()}
+        profile.period_ns = self._intervals.median_ns()
+        whole = coverages.get(WHOLE)
+        if whole and whole.rhythm.in_bursts and not self._channel.spec.is_sound:
+            profile.period_ns = round(whole.rhythm.period_ns)
         if self._columns and len(limits) not in (0, 1, len(self._columns)):
             raise ChannelError(
                 f"Channel '{self._name}': 'saturation' has {len(limits)} values, for "

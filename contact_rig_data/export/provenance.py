@@ -6,7 +6,7 @@ from typing import Any
 from contact_rig.units import SECOND
 from contact_rig_data.calibration import Snapshots
 from contact_rig_data.campaign.lineage import provenance_of, session_id
-from contact_rig_data.export.profile import WHOLE, Profile
+from contact_rig_data.export.profile import Profile
 from contact_rig_data.labels import Labels
 from contact_rig_data.meshes import stored
 from contact_rig_data.recording import Recording
@@ -34,7 +34,7 @@ def recording_details(
     for name, channel in rig["channels"].items():
         del channel["driver"]
         channel["measured_rate_hz"] = rate_hz(profiles[name])
-    sensing = any(profiles[name].paces for name in recording.rig.where(lambda spec: spec.is_touch))
+    sensing = any(profiles[name].rules for name in recording.rig.where(lambda spec: spec.is_touch))
     taxonomy = session.taxonomy if session else None
     return {
         "name": name_of_bag,
@@ -77,8 +77,7 @@ def _published(provenance: Provenance, with_notes: bool) -> dict[str, Any]:
 
 def rate_hz(profile: Profile) -> float | None:
     """From the usual time between samples; None with fewer than two."""
-    pace = profile.paces.get(WHOLE)
-    return SECOND / pace.usual_ns if pace and pace.usual_ns else None
+    return SECOND / profile.period_ns if profile.period_ns else None
 
 
 def _proposals(recording: Recording, labels: Labels) -> str:

@@ -3,13 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from contact_rig.episodes import Episode
+from contact_rig_data.checks.strays import LEAST_ASTRAY
 from contact_rig_data.export.faults import Reason
 from contact_rig_data.export.profile import Profile
 from contact_rig_data.export.scan import Scan
 from contact_rig_data.recording import Recording
-
-# Fewer samples than this with wild stamps are left out as accidents; more mean a broken clock.
-_ASTRAY = 5
 
 
 def clock_faults(
@@ -25,8 +23,8 @@ def clock_faults(
     )
     for episode, extents in zip(episodes, scan.extents, strict=True):
         for name, extent in extents.items():
-            all_astray = scan.strays[name] >= _ASTRAY and not scan.admitted[name]
-            if name not in unused and (extent.astray >= _ASTRAY or all_astray):
+            all_astray = scan.astray.has_only_strays(name)
+            if name not in unused and (extent.astray >= LEAST_ASTRAY or all_astray):
                 yield episode.index, Reason("backwards", name, message, cure)
 
 
@@ -47,10 +45,11 @@ def remarks(
         early = scan.admitted[name] - scan.extents[0][name].count if whole else 0
         # A command's time is when it was sent, and the usual ones have no stamp.
         unstamped = 0 if name in recording.rig.commands else recording.timeline.unstamped[name]
+        strays = scan.astray.strays[name]
         counts = {
             "have no stamp, and take their receive time": unstamped,
             "are damaged, and are masked": recording.malformed[name],
-            "are left out, being stamped far from when they were received": scan.strays[name],
+            "are left out, being stamped far from when they were received": strays,
             "are left out, being stamped before the recording began": early,
         }
         for fate, count in counts.items():

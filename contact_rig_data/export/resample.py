@@ -1,19 +1,17 @@
-"""One timeline at the frames' times: the live aligner's rules, for many frames at once."""
+"""One timeline at the frames' times, given the gaps that the survey found in the whole bag."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from contact_rig.rig import Rig
 from contact_rig.samples import Floats, Mask, Times
-from contact_rig.units import SECOND, from_ms
-from contact_rig_data.export.profile import Pace
-from contact_rig_sync.validity.rhythm import GAP_FACTOR
+from contact_rig.units import SECOND
+from contact_rig_sync.validity.channel_gaps import Coverage, in_order_and_apart
 
-HISTORY = 32
+# A sample further ahead than this is not read for a frame, which then holds the one before.
 _FURTHEST_NS = 2 * SECOND
+_NO_SPANS: Times = np.empty((0, 2), np.int64)
 Rows = NDArray[np.intp]
 
 
@@ -33,44 +31,44 @@ class Bracket(NamedTuple):
 
 
 class Rules:
-    """What counts as a gap on a timeline of a given pace.
+    """Where a timeline has a value. Without a ``coverage``, that is only on its samples.
 
     Attributes:
         reach_ns: No sample further ahead than this bears on a frame.
     """
 
-    def __init__(self, rig: Rig, pace: Pace, least_ns: int = 0) -> None:
-        tolerated_ns = round(2 * from_ms(rig.tolerance_ms) / GAP_FACTOR)
-        self._pace, self._least_ns = pace, least_ns
-        self._ceiling_ns = max(2 * pace.usual_ns, tolerated_ns)
-        self._is_slow = pace.usual_ns > from_ms(rig.sync.max_wait_ms)
-        self.reach_ns = min(_FURTHEST_NS, round(GAP_FACTOR * self._ceiling_ns) + least_ns + 1)
+    def __init__(self, coverage: Coverage | None = None) -> None:
+        self._gaps = _NO_SPANS
+        self._uncovered = _NO_SPANS
+        self._bridged_ns = 0
+        if coverage:
+            gaps = [(gap.start_ns + 1, gap.end_ns) for gap in coverage.gaps]
+            self._gaps = in_order_and_apart(np.array(gaps, np.int64).reshape(-1, 2))
+            self._uncovered = coverage.uncovered
+            self._bridged_ns = coverage.bridged_ns
+        self.reach_ns = min(_FURTHEST_NS, self._bridged_ns + 1)
 
     def bracket(self, times: Times, frames: Times) -> Bracket:
         """``times`` are sorted, and there is at least one."""
         before, following, known = self._neighbours(times, frames)
         age = frames - times[before]
         step = times[following] - times[before]
-        limit = self._limit(times, before, np.maximum(step, age))
-        blended = known & (age > 0) & (step <= limit)
-        held = self._is_slow & ~known & (age >= 0) & (age <= limit)
+        valid = self._is_covered(frames, age)
+        blended = valid & known & (age > 0) & ~_within(self._gaps, frames)
         weight = np.where(blended, age / np.maximum(step, 1), 0.0)
-        after = np.where(blended, following, before)
-        return Bracket(before, after, weight, blended | held | (age == 0))
+        return Bracket(before, np.where(blended, following, before), weight, valid)
 
     def nearest(self, times: Times, frames: Times) -> tuple[Rows, Mask]:
         """For images: each frame's nearest sample, and whether it is near enough."""
         before, following, known = self._neighbours(times, frames)
         later = known & (times[following] - frames < np.abs(frames - times[before]))
         rows = np.where(later, following, before)
-        offset = np.abs(times[rows] - frames)
-        return rows, offset <= self._limit(times, before, 2 * offset) / 2
+        return rows, self._is_covered(frames, np.abs(times[rows] - frames))
 
     def is_fresh(self, times: Times, frames: Times) -> Mask:
         """For a stream of commands: whether the next one is not yet overdue at each frame."""
         before, _, _ = self._neighbours(times, frames)
-        age = frames - times[before]
-        return np.asarray((age >= 0) & (age <= self._limit(times, before, age)))
+        return self._is_covered(frames, frames - times[before])
 
     def _neighbours(self, times: Times, frames: Times) -> tuple[Rows, Rows, Mask]:
         count = times.searchsorted(frames, "right")
@@ -78,17 +76,12 @@ class Rules:
         known = (count < len(times)) & (times[following] - frames <= self.reach_ns)
         return np.maximum(count - 1, 0), following, known
 
-    def _limit(self, times: Times, before: Rows, intervals: Times) -> Floats:
-        """The longest interval after each of the samples ``before`` that is no gap.
+    def _is_covered(self, frames: Times, age: Times) -> Mask:
+        """``age`` is that of the sample which each frame rests on."""
+        is_in_hand = (age >= 0) & (age <= self._bridged_ns)
+        return np.asarray(is_in_hand & ~_within(self._uncovered, frames))
 
-        Jitter in the latest intervals widens it, but a slump must not. Where none of the
-        ``intervals`` to be judged comes near any possible limit, a lower bound is given instead.
-        """
-        steps = np.concatenate([np.full(HISTORY, self._pace.long_ns), np.diff(times)])
-        lowest_ns = max(GAP_FACTOR * min(int(steps.min()), self._ceiling_ns), self._least_ns)
-        if intervals.max(initial=0) <= lowest_ns:
-            return np.full(len(before), float(lowest_ns))
-        rows, places = np.unique(before, return_inverse=True)
-        recent = np.sort(sliding_window_view(steps, HISTORY)[rows], axis=1)
-        long_ns = np.minimum(recent[:, (HISTORY - 1) * 7 // 8], self._ceiling_ns)
-        return np.asarray(np.maximum(GAP_FACTOR * long_ns, self._least_ns), np.float64)[places]
+
+def _within(spans: Times, times: Times) -> Mask:
+    """Which times lie in spans that are in order and apart."""
+    return np.asarray(spans.ravel().searchsorted(times, "right") % 2 == 1)

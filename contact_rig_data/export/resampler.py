@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from contact_rig.blending import blend, quaternion_columns
-from contact_rig.rig import Channel, Rig
+from contact_rig.rig import Channel
 from contact_rig.samples import EMPTY, Floats, Mask, Samples, Times, concatenate
-from contact_rig.units import SECOND, from_ms
+from contact_rig.units import SECOND
 from contact_rig_data.export.intake import timelines
-from contact_rig_data.export.profile import WHOLE, Pace, Profile
-from contact_rig_data.export.resample import HISTORY, Rows, Rules
+from contact_rig_data.export.profile import Profile
+from contact_rig_data.export.resample import Rows, Rules
+from contact_rig_sync.validity.channel_gaps import WHOLE
 
 # A reading this close to the declared saturation counts as saturated.
 _NEARLY = 0.999
@@ -101,12 +102,12 @@ class SampleStore:
         return self._timelines
 
     def forget(self, time_ns: int) -> None:
-        """Keep what lies after ``time_ns``, and enough of each timeline to judge its gaps."""
+        """Keep what lies after ``time_ns``, and each timeline's last sample before it."""
         rows = self.rows
         past = int(rows.time_ns.searchsorted(time_ns, "right"))
-        keep = np.arange(len(rows)) >= past - HISTORY - 1
+        keep = np.arange(len(rows)) >= past - 1
         for known, _ in timelines(rows.values[:past]):
-            keep[np.flatnonzero(known)[-HISTORY - 1 :]] = True
+            keep[np.flatnonzero(known)[-1:]] = True
         if rows.payloads:
             stale = max(0, past - 1)
             rows = replace(rows, payloads=(None,) * stale + rows.payloads[stale:])
@@ -127,7 +128,6 @@ class Resampler:
 
     def __init__(
         self,
-        rig: Rig,
         channel: Channel,
         columns: tuple[str, ...],
         profile: Profile,
@@ -138,9 +138,7 @@ class Resampler:
         self.columns = columns
         self._channel = channel
         self._is_binary = is_binary
-        least_ns = from_ms(rig.tolerance_ms) if channel.spec.is_sound else 0  # Its stamps jitter.
-        paces = {WHOLE: Pace()} | profile.paces
-        self._rules = {column: Rules(rig, pace, least_ns) for column, pace in paces.items()}
+        self._rules = {WHOLE: Rules()} | profile.rules
         self._seed = np.array([seed.values.get(column, np.nan) for column in columns])
         self._seed_ns = np.array([seed.sent_ns.get(c, _NEVER_NS) for c in columns], np.int64)
         self._needed = [columns.index(column) for column in channel.spec.needed_columns(columns)]

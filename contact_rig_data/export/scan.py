@@ -9,11 +9,12 @@ import numpy as np
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples, Times
 from contact_rig.units import SECOND
+from contact_rig_data.checks.strays import AstrayFinder, Glance
 from contact_rig_data.export.extent import Extent, Sent, known_values, last_sent
-from contact_rig_data.export.intake import Glance, Intake, checksum
+from contact_rig_data.export.intake import Intake, checksum
 from contact_rig_data.export.masking import BadStretches
 from contact_rig_data.export.profile import Profiler
-from contact_rig_sync.align.buffer import JUMP_NS
+from contact_rig_sync.validity.gaps import JUMP_NS
 
 
 class Scan:
@@ -23,8 +24,8 @@ class Scan:
 
     Attributes:
         extents: For each episode, by channel.
-        strays: Per channel, the samples that were left out for their stamps.
-        admitted: Per channel, all the others, whether in an episode or not.
+        astray: Counts the samples that were left out for their stamps.
+        admitted: Per channel, all other samples, whether in an episode or not.
         content: A sum over the whole bag's values and images, which no latency changes.
     """
 
@@ -36,37 +37,29 @@ class Scan:
         fps: int,
         bad: Mapping[str, BadStretches],
     ) -> None:
-        self._rig, self._delay_ns, self._crowd_ns = rig, start.delay_ns, 2 * SECOND // fps + 2
+        self._rig = rig
+        self._crowd_ns = 2 * SECOND // fps + 2
         self._bounds = np.array(bounds, np.int64).reshape(-1, 2)
         self._bad = bad
         self._intake = Intake(rig, start)
-        self._reach: dict[str, int] = {}
         self._recent = {name: np.empty(0, np.int64) for name in rig.channels}
         self._latest: dict[str, dict[str, float]] = {name: {} for name in rig.channels}
         self._sent: dict[str, dict[str, Sent]] = {name: {} for name in rig.commands}
         self._unstarted = {name: np.ones(len(bounds), bool) for name in rig.commands}
         self.profilers = {name: Profiler(name, rig) for name in rig.channels}
         self.extents = [{name: Extent() for name in rig.channels} for _ in bounds]
-        self.strays: Counter[str] = Counter()
+        self.astray = AstrayFinder(rig, start)
         self.admitted: Counter[str] = Counter()
         self.content = 0
 
     def push(self, name: str, block: Samples) -> Samples:
         """Add a channel's next block, and return it without its strays."""
-        strays = self._intake.strays(name, block)
+        strays, astray_ns = self.astray.push(name, block)
         samples = block[~strays] if strays.any() else block
-        self.strays[name] += int(strays.sum())
-        astray = strays.copy()
-        astray[~strays] = self._behind(name, samples.time_ns)
-        if name not in self._reach:  # What a publisher retained comes first, and does no harm.
-            astray &= np.logical_or.accumulate(~strays)
-        self._blame(name, block.receive_ns[astray] - self._delay_ns)
-        if len(samples):
-            latest_ns = int(samples.time_ns.max())
-            self._reach[name] = max(latest_ns, self._reach.get(name, latest_ns))
+        self._blame(name, astray_ns)
         if len(rows := self._intake.rows(name, samples)):
             good = self._bad[name].masked(rows)
-            self.profilers[name].push(rows, good)
+            self.profilers[name].push(rows, good, samples)
             self._share_out(name, rows, good)
             if name in self._sent:
                 self._follow_command(name, good)
@@ -86,10 +79,6 @@ class Scan:
             self.extents[i][name].in_force = self._sent[name] | last_sent(earlier)
         self._unstarted[name] &= ~reached
         self._sent[name] |= last_sent(rows)
-
-    def _behind(self, name: str, times: Times) -> Times:
-        reach = np.maximum(np.maximum.accumulate(times), self._reach.get(name, times[:1]))
-        return np.asarray(reach - times > JUMP_NS)
 
     def _blame(self, name: str, times: Times) -> None:
         for i in self._near(times):

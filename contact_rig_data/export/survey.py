@@ -14,6 +14,7 @@ from contact_rig_data.calibration import Snapshots, read_snapshots
 from contact_rig_data.campaign import CardSource, describe_source
 from contact_rig_data.checks.following import CommandFault, Following
 from contact_rig_data.checks.judgement import Judgement, judgement_of
+from contact_rig_data.checks.strays import Glance, glance
 from contact_rig_data.export.action import NEXT_STATE, commands_wanted
 from contact_rig_data.export.annotations import episode_details
 from contact_rig_data.export.extent import Extent
@@ -26,7 +27,6 @@ from contact_rig_data.export.faults import (
 )
 from contact_rig_data.export.format import Record
 from contact_rig_data.export.grid import Grid, marked_grid, whole_grid
-from contact_rig_data.export.intake import Glance, glance
 from contact_rig_data.export.layout import SPAN_FEATURES, Choices
 from contact_rig_data.export.masking import BadStretches
 from contact_rig_data.export.mounts import mounts_of

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from contact_rig.rig import Rig
 from contact_rig.units import SECOND
+from contact_rig_data.checks.strays import Glance
 from contact_rig_data.export.format import Chunk
 from contact_rig_data.export.framer import Framer
-from contact_rig_data.export.intake import Glance, Intake
+from contact_rig_data.export.intake import Intake
 from contact_rig_data.export.layout import Layout
-from contact_rig_data.export.profile import WHOLE, Profile
+from contact_rig_data.export.profile import Profile
 from contact_rig_data.export.steps import frames_per_chunk
 from contact_rig_data.export.survey import Surveyed
 from contact_rig_data.recording import Recording
@@ -48,7 +49,7 @@ class EpisodeTask:
     def _frames_at_once(self) -> int:
         """Fewer where a camera is faster than the frames, as all its images are held meanwhile."""
         cameras = (self.profiles[f.channel] for f in self.layout.features if f.is_image)
-        periods_ns = [p.paces[WHOLE].usual_ns for p in cameras if WHOLE in p.paces]
+        periods_ns = [profile.period_ns for profile in cameras]
         share = min([1.0, *(ns * self.layout.fps / SECOND for ns in periods_ns if ns)])
         return max(1, round(2 * frames_per_chunk(self.layout) * share))
 

@@ -14,9 +14,10 @@ from contact_rig_data.export.intake import in_order
 from contact_rig_data.export.layout import Layout, Stream
 from contact_rig_data.export.masking import BadStretches
 from contact_rig_data.export.observation import Values
-from contact_rig_data.export.profile import WHOLE, Pace, Profile
+from contact_rig_data.export.profile import Profile
 from contact_rig_data.export.resample import Rules
 from contact_rig_data.export.resampler import Resampler, SampleStore, Seed
+from contact_rig_sync.validity.channel_gaps import WHOLE
 
 NO_AGE_S = -1.0
 """``age_s.CHANNEL`` of a frame near which the channel has not had a sample yet."""
@@ -32,13 +33,11 @@ class ImageTrack:
         reach_ns: No picture further from a frame than this is shown in it.
     """
 
-    def __init__(
-        self, name: str, rig: Rig, layout: Layout, profile: Profile, bad: BadStretches
-    ) -> None:
+    def __init__(self, name: str, layout: Layout, profile: Profile, bad: BadStretches) -> None:
         self._bad = bad
         self._name = name
         self._layout = layout
-        self._rules = Rules(rig, profile.paces.get(WHOLE, Pace()))
+        self._rules = profile.rules.get(WHOLE, Rules())
         self._store = SampleStore()
         self.reach_ns = max(_FIRST_IMAGE_NS, self._rules.reach_ns)
 
@@ -88,9 +87,7 @@ class NumberTrack:
         self._stream = stream
         self._layout = layout
         channel = rig.channels[name]
-        self._resampler = Resampler(
-            rig, channel, stream.columns, profile, seed, bool(stream.levels)
-        )
+        self._resampler = Resampler(channel, stream.columns, profile, seed, bool(stream.levels))
         # Bad samples never reach a frame's value, but the windows keep them, as not valid.
         self._recorded = SampleStore() if bad else self._resampler.store
         self.reach_ns = self._resampler.reach_ns

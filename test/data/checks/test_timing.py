@@ -105,3 +105,36 @@ def test_repeated_frames_that_hide_a_lower_rate_are_counted(bench):
     bench["scene"].values[:] = bench["scene"].values[fresh[1]][fresh[2]]
     assert bench.found() == {("warning", "repeated", "scene", None)}
     assert "22.0 Hz" in bench.said()
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_fall_in_rate_spoils_only_its_own_episode(bench, declared):
+    feed = bench["wrist"]
+    feed.sent[(feed.t > 5) & (np.arange(len(feed.t)) % 4 > 0)] = False
+    if not declared:
+        del bench.rig["channels"]["wrist"]["rate_hz"]
+    assert ("error", "rate", "wrist", 1) in bench.found()
+    assert verdicts(bench.result) == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(("size", "apart_ns"), [(16, 0), (16, 20_000), (7, 1000), (100, 0)])
+def test_stamps_in_bursts_lose_nothing_and_have_their_precision_told(bench, size, apart_ns):
+    feed = bench.add("wrist", "wrench", 1000)
+    place = np.arange(len(feed.t)) % size
+    feed.t = feed.t + (size - 1 - place) / 1000
+    feed.stamps += (size - 1 - place) * 10**6 + place * apart_ns
+    feed.delay[:] = 0.002
+    assert {each for each in bench.found() if each[2] == "wrist"} == {
+        ("warning", "imprecise_stamps", "wrist", None)
+    }
+    assert f"bursts of about {size}" in bench.said()
+    assert bench.result.channel("wrist")["precision_ms"] == pytest.approx(size, abs=0.4)
+    feed.sent[size * (2500 // size) :][:size] = False
+    assert ("error", "gap", "wrist", 0) in bench.found()
+
+
+def test_a_stamp_that_is_late_and_made_up_for_is_no_loss(bench):
+    feed = bench["wrist"]
+    feed.stamps[500:506] = feed.stamps[506] - 1000 * np.arange(6, 0, -1)
+    feed.delay[500:506] = feed.t[506] - feed.t[500:506]
+    assert bench.found() == {("warning", "imprecise_stamps", "wrist", 0)}

@@ -120,7 +120,11 @@ def test_joints_of_two_publishers_have_their_own_timelines(bag, export):
     found = export(bag(arm=arm(both, lambda t: ["f"] if t in slow else ["j1"])), "--gaps", "nan")
     times, state = found["time_ns"], found["observation.state"]
     known = (times >= slow[0]) & (times <= slow[-1]) & ~((times > slow[20]) & (times < slow[21]))
-    assert found["valid.arm"].tolist() == known.tolist() and np.isnan(state[~known, 1]).all()
+    last = slow[np.maximum(slow.searchsorted(times, "right") - 1, 0)]
+    held = ~known & (times > last) & (times <= last + 75 * MS)  # As in live frames.
+    assert found["valid.arm"].tolist() == (known | held).tolist()
+    assert np.isnan(state[~known & ~held, 1]).all()
+    np.testing.assert_allclose(state[held, 1], angle("f", last[held]), atol=1e-5)
     np.testing.assert_allclose(state[:, 0], angle("j1", times), atol=1e-5)
     np.testing.assert_allclose(state[known, 1], angle("f", times[known]), atol=1e-5)
     assert found["age_s.arm"].max() > 0.45
