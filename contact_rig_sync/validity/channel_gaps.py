@@ -91,8 +91,8 @@ class ColumnTimeline:
             self.intervals.append(interval)
         if extras is not None:
             self._last_extra = int(extras[-1])
-        first_ns = min(self._span_ns[0], int(time_ns.min()))
-        self._span_ns = (first_ns, max(self._span_ns[1], int(time_ns.max())))
+        first_ns = min(self._span_ns[0], int(np.minimum.reduce(time_ns)))
+        self._span_ns = (first_ns, max(self._span_ns[1], int(np.maximum.reduce(time_ns))))
 
     def standing(self, rhythm: Rhythm, before: int, after: int) -> tuple[int, int]:
         """How far into a gap the samples before and after it stand, given their ``extras``."""
@@ -210,6 +210,11 @@ class ChannelGaps:
                 self.timelines[0][1].extend(added)
             self._columns = samples.columns
         known = np.isfinite(samples.values)
+        if len(self.timelines) == 1 and not self._turns and known.size and known.all():
+            self._last_known = known[-1:]  # The usual case, at less cost: all joints come together.
+            no_turns = np.zeros(len(samples), np.int64)
+            self.timelines[0][0].push(samples.time_ns, samples.receive_ns, no_turns)
+            return
         turns = self._count_turns(known, samples.receive_ns)
         masks = dict(zip(samples.columns, known.T, strict=True))
         masks[WHOLE] = np.ones(len(samples), bool)

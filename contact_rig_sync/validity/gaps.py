@@ -126,8 +126,14 @@ class GapFinder:
             self._latest_ns = int(time_ns[0])
             self._previous_ns = self._latest_ns
         first_row = self.count
-        reach = self._reach(time_ns)
-        intervals = (reach[1:] - reach[:-1]).clip(0, _LONGEST_NS)
+        reach = np.concatenate([[self._latest_ns], time_ns])
+        intervals = reach[1:] - reach[:-1]
+        if np.minimum.reduce(intervals) < 0:
+            reach = self._reach(time_ns)
+            intervals = np.maximum(reach[1:] - reach[:-1], 0)
+        intervals = np.minimum(intervals, _LONGEST_NS)
+        self._latest_ns = int(reach[-1])
+        self._previous_ns = int(time_ns[-1])
         received = np.maximum.accumulate(np.concatenate([[self._received_ns], receive_ns]))
         elapsed = intervals.cumsum() + (self._elapsed[-1] if first_row else 0)
         self._elapsed = np.concatenate([self._elapsed, elapsed])
@@ -186,12 +192,10 @@ class GapFinder:
         """The latest time before the block and at each sample. A jump back starts it anew."""
         times = np.concatenate([[self._previous_ns], time_ns])
         jumps = ((times[:-1] - times[1:] > JUMP_NS).nonzero()[0] + 1).tolist()
-        self._previous_ns = int(times[-1])
         times[0] = self._latest_ns
         for start, stop in pairwise([0, *jumps, len(times)]):
             np.maximum.accumulate(times[start:stop], out=times[start:stop])
         self._jumps_back += [(self.count + i - 1, int(times[i - 1]), int(times[i])) for i in jumps]
-        self._latest_ns = int(times[-1])
         return times
 
     @property
