@@ -11,6 +11,7 @@ from contact_rig.messages.sound import Sound
 from contact_rig.rig import Rig
 from contact_rig.rig.pairing import is_gripper
 from contact_rig.samples import Samples
+from contact_rig_data.labels import read_labels
 from contact_rig_data.recording import Recording
 from contact_rig_data.wording import listed
 from contact_rig_sync.commands.held import held_command
@@ -75,7 +76,7 @@ def check_fields(fields: Iterable[str], channels: Iterable[str]) -> None:
 def assert_required(recording: Recording, episodes: Sequence[Episode] | None = None) -> None:
     """Raise ``RequiredFieldError`` for ``episodes``, by default those that are not discarded."""
     if episodes is None:
-        episodes = [episode for episode in recording.episodes() if not episode.discarded]
+        episodes = [episode for episode in read_labels(recording).episodes if not episode.discarded]
     fields = required_fields(recording)
     names = dict.fromkeys([*channels_of(fields), *_gripper_channels(recording.rig)])
     assert_fields(fields, episodes, recording.blocks(names), recording.rig)

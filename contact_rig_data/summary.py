@@ -16,6 +16,8 @@ from contact_rig.messages.picture import LOST_COLOUR, Picture
 from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Samples, Times
 from contact_rig.units import SECOND
+from contact_rig_data.labels import read_labels
+from contact_rig_data.labels.discards import with_discards
 from contact_rig_data.recording import Recording
 from contact_rig_sync.rates import measure_rate
 from contact_rig_sync.validity.channel_gaps import (
@@ -106,7 +108,8 @@ def summarise(recording: Recording, strict: bool = True) -> Summary:
         for name, info in sorted(reader.topics.items())
     }
     start_ns, end_ns = reader.span or (None, None)
-    story = recording.episodes(), recording.incidents()
+    labels = read_labels(recording)
+    story = with_discards(labels.marked_episodes, labels.decisions), recording.incidents()
     return Summary(reader.count, start_ns, end_ns, reader.truncated, channels, topics, *story)
 
 

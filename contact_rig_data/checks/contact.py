@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from contact_rig.events import Event
 from contact_rig.rig import Rig
 from contact_rig_data.checks.spans import Spans, merged, spans_of
+from contact_rig_data.labels.proposals import find_proposals
 from contact_rig_data.recording import Recording
-from contact_rig_events import Proposer, propose
 
 _FOREVER_NS = 2**62
 
@@ -32,7 +32,7 @@ def find_contacts(recording: Recording) -> Contacts:
     rig = recording.rig
     if recording.has_own_rig and (events := recording.proposed_events()):
         return contacts_of(rig, events, recorded=True)
-    return contacts_of(rig, propose(rig, recording.blocks(Proposer(rig).channels)))
+    return contacts_of(rig, find_proposals(recording))
 
 
 def contacts_of(rig: Rig, events: Sequence[Event], recorded: bool = False) -> Contacts:

@@ -67,19 +67,23 @@ class Judgement:
         return verdict_of(self.on(episode, ignoring))
 
 
-def judgement_of(recording: Recording, on_check: Callable[[], None] | None = None) -> Judgement:
+def judgement_of(
+    recording: Recording, on_check: Callable[[], None] | None = None, labels: Path | None = None
+) -> Judgement:
     """The stored judgement if the bag, the rig, the marks and this release are as they were.
 
     Otherwise ``on_check`` is called, and the recording is checked, which reads all of it.
+    ``labels`` is the folder of its review files, if they are not in their usual place.
     """
     state = _state_of(recording)  # Before the reading, so that a change during it shows next time.
-    if stored := _load(recording, state):
-        return replace(stored, findings=[*stored.findings, *_on_labels(recording)])
-    if on_check:
-        on_check()
-    judgement = Judgement.of(check(recording))
-    _store(recording, state, judgement)
-    return judgement
+    judgement = _load(recording, state)
+    if judgement is None:
+        if on_check:
+            on_check()
+        judgement = Judgement.of(check(recording))
+        _store(recording, state, judgement)
+    lasting = [each for each in judgement.findings if not each.code.startswith(_ON_LABELS)]
+    return replace(judgement, findings=[*lasting, *_on_labels(recording, labels)])
 
 
 def remember(recording: Recording, result: Result) -> None:
@@ -110,11 +114,11 @@ def _offsets_ms(result: Result) -> dict[str, float]:
     return offsets_ms
 
 
-def _on_labels(recording: Recording) -> list[Finding]:
+def _on_labels(recording: Recording, folder: Path | None) -> list[Finding]:
     episodes = recording.episodes()
     marked = not recording.is_unmarked(episodes)
     context = Context(recording.rig, episodes, marked, contacts_of(recording.rig, []))
-    return list(label_findings(recording, context)) if episodes else []
+    return list(label_findings(recording, context, folder)) if episodes else []
 
 
 def _cache_file(recording: Recording) -> Path:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from pathlib import Path
 
 from contact_rig.episodes import Episode
 from contact_rig.marks import SPAN_GROUPS, Mark, standing
@@ -19,9 +20,14 @@ _CONTINUOUS = {"subtasks": "subtask", "phases": "phase"}
 _REACTION_NS = 1000 * MILLISECOND
 
 
-def label_findings(recording: Recording, context: Context) -> Iterator[Finding]:
-    """Labels are taken as reviewed, so that a correction clears its finding."""
-    labels = read_labels(recording)
+def label_findings(
+    recording: Recording, context: Context, folder: Path | None = None
+) -> Iterator[Finding]:
+    """Labels are taken as reviewed, so that a correction clears its finding.
+
+    ``folder`` holds the review files, if they are not in their usual place.
+    """
+    labels = read_labels(recording, folder)
     episodes = [episode for episode in labels.episodes if not episode.discarded]
     yield from _overlapping_episodes(episodes, context)
     reviewed = labels.episodes != labels.marked_episodes

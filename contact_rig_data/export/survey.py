@@ -162,13 +162,13 @@ class _Surveyor:
         self._following = Following(rig)
 
     def _judge(self) -> None:
-        self._judgement = judgement_of(self._original)
+        self._judgement = judgement_of(self._original, labels=self._selection.labels)
         if self._request.retime:
             self._offsets_ms = offsets_to_remove(self._judgement, self._unused)
         if self._offsets_ms:
             rig = retimed(self._original.rig, self._offsets_ms)
             self._recording = Recording(self._selection.path, rig)
-            self._judgement = judgement_of(self._recording)
+            self._judgement = judgement_of(self._recording, labels=self._selection.labels)
 
     def survey(self, pulse: Pulse) -> Survey:
         recording = self._recording

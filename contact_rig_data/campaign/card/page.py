@@ -85,9 +85,10 @@ def _front_matter(
 ) -> str:
     specs = {sensor.spec for source in sources for sensor in source.sensors}
     touched = {spec.subject for spec in specs if spec.is_touch}
+    is_lerobot = format_name.lower().startswith("lerobot")
     tags = {
         "contact_rig": True,
-        {"lerobot": "LeRobot"}.get(format_name.lower(), format_name): True,
+        "LeRobot" if is_lerobot else format_name: True,
         "force-torque": bool(touched - {"fingertip"}),
         "tactile": "fingertip" in touched,
         "simulation": any(source.origin == "simulation" for source in sources),
@@ -102,7 +103,7 @@ def _front_matter(
     }
     if frames and frames < 10**9:
         fields["size_categories"] = [_SIZES[max(0, len(str(frames)) - 3)]]
-    if format_name == "lerobot":  # Its files mix the splits, so the Hub must not call them train.
+    if is_lerobot:  # Its files mix the splits, so the Hub must not call them train.
         split = "frames" if any(source.splits for source in sources) else "train"
         files = [{"split": split, "path": "data/*/*.parquet"}]
         fields["configs"] = [{"config_name": "default", "data_files": files}]

@@ -18,3 +18,18 @@ def test_decisions_that_were_saved_elsewhere_are_exported(cli, tmp_path):
     words = "--format", "hdf5", "--out", tmp_path / "c", "--labels"
     assert "does not exist" in cli("export", bag, *words, tmp_path / "typo").err
     assert "folder of one bag" in cli("export", bag, bag, *words, folder).err
+
+
+def test_a_discard_that_was_saved_elsewhere_counts_only_there(cli, tmp_path):
+    bag, folder = press_bag(tmp_path / "bag"), tmp_path / "decisions"
+    Review(Recording(bag), "op_07", folder=folder).discard(0)
+    words = "export", bag, "--format", "hdf5", "--out"
+    assert cli(*words, tmp_path / "a").status == 0
+    assert cli(*words, tmp_path / "b", "--labels", folder).status != 0
+    assert not (tmp_path / "b").exists()
+
+
+def test_inspect_counts_a_reviewers_discard(cli, tmp_path):
+    bag = press_bag(tmp_path / "bag")
+    Review(Recording(bag), "op_07").discard(0)
+    assert "1 discarded" in cli("inspect", bag).out
