@@ -44,7 +44,8 @@ def refine(
     than ``most_scatter`` seconds is refused, and so is one that rests on fewer windows than
     ``least_windows``, counted by their weights.
     """
-    whole = np.isfinite(fit.costs(start + step * np.array([-10.0, 0, 10]))).all(axis=1)
+    around = fit.costs(start + step * np.array([-10.0, 0, 10]))
+    whole: Mask = np.asarray(np.isfinite(around).all(axis=1))
     valley = descend(lambda lags: np.nan_to_num(fit.costs(lags)[whole]), start, step)
     if valley is None or valley.scatter > most_scatter or not _holds(valley, fit.everywhere):
         return None
