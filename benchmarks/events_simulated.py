@@ -55,10 +55,8 @@ def stream(run: Simulation) -> Iterator[Block]:
     while batch := list(islice(messages, 8192)):
         for topic, (name, decoder) in decoders.items():
             if own := [(m.data, m.time_ns) for m in batch if m.topic == topic]:
-                yield (
-                    name,
-                    timeline.place(name, decoder.decode(*zip(*own, strict=True)), final=True),
-                )
+                samples = decoder.decode([data for data, _ in own], [time for _, time in own])
+                yield name, timeline.place(name, samples, final=True)
 
 
 def simulate(

@@ -139,7 +139,8 @@ def test_empty_and_nan_arrays_are_absent_and_fail_only_if_required(bag, export, 
         "name: r\nchannels: {arm: {kind: joints, topic: /arm}}\npreflight: {required: [arm.effort]}"
     )
     strict = export(source, "--rig", rig)
-    assert strict.status == 1 and "'arm.effort' is absent in episode 0" in strict.err
+    assert strict.status == 1
+    assert "episode 0: 'arm', field_absent: The required field 'arm.effort'" in strict.err
 
 
 def test_row_padding_is_skipped_and_a_short_buffer_is_masked(bag, export):
@@ -201,7 +202,7 @@ def test_an_unknown_image_encoding_is_refused_by_name(bag, export):
     found = export(
         bag(scene=(message_types.IMAGE, [T0], lambda t: image(t, "nv99", 2, 2, [1] * 4)))
     )
-    assert found.status == 2 and "'scene'" in found.err and "nv99" in found.err
+    assert found.status == 1 and "'scene'" in found.err and "nv99" in found.err
 
 
 def test_a_slow_camera_is_resampled_and_its_repeats_are_counted(bag, export):
@@ -260,7 +261,8 @@ def test_an_episode_without_subtasks_is_left_out(tmp_path, export):
     (mark,) = (m for m in Recording(session).marks() if (m.kind, m.episode) == ("subtask", 1))
     add_marks(session, [Mark("undo", time_ns=mark.time_ns, id=99, target=mark.id)])
     (faulty,) = export(session).report["faulty"]
-    assert "'subtasks' is absent in episode 1" in faulty["reasons"][0]["message"]
+    assert faulty["episode"] == 1
+    assert "'subtasks' is absent" in faulty["reasons"][0]["message"]
     found = export(session, "--skip-unlabelled")
     assert found.report["left_out"] == {"unlabelled": 1}
     assert [row["sparse_subtask_names"] for row in found.episodes] == [["reach"]] * 2
