@@ -60,6 +60,7 @@ class Context:
     Attributes:
         marked: False where the one episode is simply the whole bag.
         unusable: By channel, the spans that have been masked so far. It grows during a check.
+        usual_frames: The ``frame_id`` of most samples, for each channel that names several.
         discarded: The indices of the episodes that the operator or a reviewer discarded.
     """
 
@@ -69,6 +70,7 @@ class Context:
     contacts: Contacts
     unusable: dict[str, Spans] = field(default_factory=dict)
     discarded: frozenset[int] = frozenset()
+    usual_frames: dict[str, str] = field(default_factory=dict)
 
     @property
     def tolerance_ns(self) -> int:
@@ -84,7 +86,11 @@ class Context:
         """A time as a person finds it: in seconds from the start of the episode before it."""
         begun = [e for e in self.episodes if e.start_ns <= time_ns] or self.episodes[:1]
         seconds = (time_ns - begun[-1].start_ns) / SECOND
-        return f"{seconds:.2f} s" + f" from the start of episode {begun[-1].index}" * self.marked
+        if not self.marked:
+            return f"{seconds:.2f} s"
+        if seconds < 0:
+            return f"{-seconds:.2f} s before episode {begun[-1].index}"
+        return f"{seconds:.2f} s from the start of episode {begun[-1].index}"
 
     def is_kept(self, time_ns: Times) -> Mask:
         """Which times lie in an episode that is not discarded."""

@@ -3,11 +3,11 @@
 These stand still too, and are no fault: an axis that a sensor never has, an encoder of coarse
 counts at rest, and a taxel with a dead band. So a column must have shown noise of its own while
 nothing touched it, it must be lively right up to its standstill, and a third of its fellows must
-never stand still.
+never stand still. Of a sensor that is always noisy, one is enough.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from contact_rig.samples import Floats, Mask, Times, concatenate
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
-from contact_rig_data.checks.spans import Spans, covered, lengths, spans_of
+from contact_rig_data.checks.spans import Spans, covered, lengths, merged, spans_of
 from contact_rig_data.checks.stuck import SHORTEST_HOLD, ColumnLife
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_data.recording import Recording
@@ -45,6 +45,7 @@ _EDGE = 40
 # In rad/s. A joint that comes to rest has slowed to less than this in its last samples.
 _STOPPING_SPEED = 0.05
 _MOST_NAMED = 3
+_WRENCH_AXES = 6
 
 
 def watched_columns(columns: tuple[str, ...], spec: KindSpec) -> list[int]:
@@ -62,8 +63,10 @@ def dead_axes(recording: Recording, track: Track, context: Context) -> Iterator[
     finest = min(steps, default=math.inf)
     lively = [life for life in track.lives if _is_noisy(life, track.channel.spec, finest)]
     never_still = [life for life in lively if not len(life.holds)]
-    if not never_still or 3 * len(never_still) < len(lively):
+    is_always_noisy = track.channel.spec.always_noisy
+    if not never_still or (3 * len(never_still) < len(lively) and not is_always_noisy):
         return
+    yield from _dead_throughout(track, never_still, context)
     is_free = ~track.has(Flag.REPEATED)
     if track.channel.spec.is_touch:
         is_free &= ~covered(track.time_ns, context.near_contact)
@@ -78,17 +81,37 @@ def dead_axes(recording: Recording, track: Track, context: Context) -> Iterator[
     if not suspects:
         return
     edges = _Edges(recording, track, spans_of(life.holds[hold] for life, hold in suspects))
-    dead = np.zeros(len(track), bool)
-    stuck_at: dict[str, float] = {}
+    stuck = []
     for life, hold in suspects:
         sides = edges.around(life.name, *life.holds[hold].tolist())
         if sides and all(_is_lively(*side, life.hold_counts[hold], track) for side in sides):
-            dead[slice(*life.holds[hold])] = True
-            stuck_at.setdefault(life.name, life.values[hold])
-    dead &= unmasked
-    names = [f"{name} at {value:.4g}" for name, value in stuck_at.items()]
+            stuck.append((f"{life.name} at {life.values[hold]:.4g}", life.holds[hold]))
+    stretches: dict[tuple[str, ...], list[list[int]]] = {}
+    for first, end in merged(spans_of(rows for _, rows in stuck)).tolist():
+        names = tuple(name for name, rows in stuck if first <= rows[0] < end)
+        stretches.setdefault(names, []).append([first, end])
+    for names, rows in stretches.items():
+        dead = track.rows_mask(np.array(rows)) & unmasked
+        yield from _findings(track, names, dead, context)
+
+
+def _findings(
+    track: Track, names: Sequence[str], dead: Mask, context: Context
+) -> Iterator[Finding]:
     text = f"It is stuck ({listed(names, _MOST_NAMED)}) while its other values stay noisy,"
-    yield from context.loss(track, "dead_axis", track.where(dead), text, masks=True)
+    return context.loss(track, "dead_axis", track.where(dead), text, masks=True)
+
+
+def _dead_throughout(
+    track: Track, never_still: list[ColumnLife], context: Context
+) -> Iterator[Finding]:
+    """Sensors of one, two or three axes exist, but none that measures five of a wrench's six."""
+    if track.channel.spec.quantity != "wrench" or len(never_still) != _WRENCH_AXES - 1:
+        return
+    for life in track.lives:
+        if life.changes <= 1 and len(life.holds) == 1:
+            name = f"{life.name} at {life.values[0]:.4g}"
+            yield from _findings(track, [name], track.rows_mask(life.holds), context)
 
 
 class _Edges:
@@ -162,6 +185,8 @@ def _improbable_holds(life: ColumnLife, track: Track) -> list[int]:
 def _rests_untouched(life: ColumnLife, track: Track, is_free: Mask) -> bool:
     """Whether standing still is what a column does while nothing happens, as with a dead band."""
     alive = np.count_nonzero(is_free & ~track.rows_mask(life.holds))
+    if track.channel.spec.quantity == "wrench" and len(life.holds) == 1:
+        return bool(alive < _EDGE // 4)  # A dead band would show each time that a contact ends.
     if alive < SHORTEST_HOLD or alive * track.period_ns < _ALIVE_NS:
         return True
     begins_still = life.holds[0, 0] == 0

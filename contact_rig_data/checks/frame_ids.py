@@ -118,6 +118,7 @@ def _findings(track: Track, rows: dict[str, Mask], context: Context) -> Iterator
     kept = context.is_kept(track.time_ns)
     usual = max(rows, key=lambda frame: (np.count_nonzero(rows[frame] & kept), rows[frame].sum()))
     del rows[usual]
+    context.usual_frames[track.name] = usual
     others = listed((f"'{frame}'" for frame in rows), _MOST_NAMED)
     text = f"Its frame_id is {others}, not its usual '{usual}', in {{amount}}"
     spans = track.where(np.any(list(rows.values()), axis=0))

@@ -11,7 +11,7 @@ from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.track import Flag, ImageForm, Track
 
 
-def usual_form(track: Track, context: Context) -> ImageForm | None:
+def _usual_form(track: Track, context: Context) -> ImageForm | None:
     """The form of most frames in the episodes, or else in the bag. None if none can be read."""
     readable = track.form >= 0
     if not readable.any():
@@ -29,7 +29,7 @@ def images(track: Track, context: Context) -> Iterator[Finding]:
     if track.lost_colour:
         text = f"Its {LOST_COLOUR.partition('. ')[0]}."
         yield Finding("warning", "colour_lost", track.name, text)
-    usual = usual_form(track, context)
+    usual = _usual_form(track, context)
     yield from _unsupported(track, context, is_all=usual is None)
     for index, form in enumerate(track.forms):
         if usual is not None and form != usual:

@@ -41,18 +41,19 @@ class Judgement:
         unusable: For each channel, the stretches of sample times whose samples are bad.
         offsets_ms: How much later than declared each channel is, where that could be measured.
             They are all against one channel, so removing them all aligns the recording.
-        image_shapes: The usual height and width of each channel of images.
+        usual_frames: The ``frame_id`` of the good samples, for each channel that names several.
     """
 
     findings: list[Finding]
     unusable: dict[str, Spans] = field(default_factory=dict)
     offsets_ms: dict[str, float] = field(default_factory=dict)
-    image_shapes: dict[str, tuple[int, int]] = field(default_factory=dict)
+    usual_frames: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, result: Result) -> "Judgement":
         """That of a check which has just been made."""
-        return cls(result.findings, result.unusable, _offsets_ms(result), result.image_shapes)
+        frames = result.context.usual_frames
+        return cls(result.findings, result.unusable, _offsets_ms(result), frames)
 
     def on(self, episode: int, ignoring: Collection[str] = ()) -> list[Finding]:
         """The findings that bear on an episode, but for those on the channels ``ignoring``."""
@@ -165,7 +166,7 @@ def _store(recording: Recording, state: str, judgement: Judgement) -> None:
         "findings": [asdict(f) for f in judgement.findings if not f.code.startswith(_ON_LABELS)],
         "unusable": {name: spans.tolist() for name, spans in judgement.unusable.items()},
         "offsets_ms": judgement.offsets_ms,
-        "image_shapes": judgement.image_shapes,
+        "usual_frames": judgement.usual_frames,
     }
     with suppress(OSError, RuntimeError):  # Without a cache, the next time is as slow.
         path = _cache_file(recording)
@@ -182,7 +183,7 @@ def _load(recording: Recording, state: str) -> Judgement | None:
                 [_finding(fields) for fields in content["findings"]],
                 {name: spans_of(spans) for name, spans in content["unusable"].items()},
                 content["offsets_ms"],
-                {name: tuple(shape) for name, shape in content["image_shapes"].items()},
+                content["usual_frames"],
             )
     return None
 

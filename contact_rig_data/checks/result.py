@@ -40,7 +40,6 @@ class Result:
         unusable: For each channel that has any, the stretches [start, end) of sample times whose
             samples are bad, whether that is an error or a warning, and in an episode or not.
         estimates: The lags between pairs of channels that ``alignment`` rests on.
-        image_shapes: For each channel of images, the height and width that most frames have.
         rig_file: The rig file that was given, if any, which the next command then needs too.
     """
 
@@ -52,7 +51,6 @@ class Result:
     alignment: dict[str, ChannelAlignment] = field(default_factory=dict)
     witnesses: dict[str, Witness] = field(default_factory=dict)
     unusable: dict[str, Spans] = field(default_factory=dict)
-    image_shapes: dict[str, tuple[int, int]] = field(default_factory=dict)
     estimates: list[Estimate] = field(default_factory=list)
     rig_file: Path | None = None
 

@@ -14,7 +14,8 @@ from contact_rig_data.checks.dead_axes import dead_axes
 from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.following import Following
 from contact_rig_data.checks.frame_ids import frame_changes
-from contact_rig_data.checks.images import images, usual_form
+from contact_rig_data.checks.images import images
+from contact_rig_data.checks.intruders import intruders
 from contact_rig_data.checks.jumps import jumps
 from contact_rig_data.checks.label_spans import label_findings
 from contact_rig_data.checks.moments import shortened, with_frame
@@ -63,14 +64,12 @@ def check(recording: Recording) -> Result:
     findings += list(fitness.unfit_episodes(watch, fields, tracks, findings, context))
     findings = [with_frame(finding, tracks, context) for finding in findings]
     findings.sort(key=lambda f: (_ORDER.index(f.label), -1 if f.episode is None else f.episode))
-    forms = {name: usual_form(track, context) for name, track in tracks.items()}
     return replace(
         result,
         findings=findings,
         alignment=alignment.channels,
         estimates=alignment.estimates,
         unusable=dict(context.unusable),
-        image_shapes={name: form.shape for name, form in forms.items() if form},
     )
 
 
@@ -165,3 +164,4 @@ def _channel(
     yield from values.lost(track, context)
     yield from images(track, context)
     yield from jumps(track, context)
+    yield from intruders(track, context)

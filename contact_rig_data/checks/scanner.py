@@ -66,6 +66,9 @@ class Scanner:
             step = norm(np.diff(history[1:], axis=0)) if readings.step is None else readings.step
             if can_jump(self._channel.spec):
                 step = self._follow_places(readings.values, reasons, flags)
+            else:
+                across = norm(history[2:] - history[:-2])
+                flags[2 * across < step] |= np.uint8(Flag.RETURNED)
             self._keep(level=readings.level.astype(np.float32), step=step.astype(np.float32))
         self._keep(time=samples.time_ns.copy(), flags=flags, pattern=self._pattern(readings.values))
         self._keep(reasons=reasons, envelope=self._envelope(samples))

@@ -9,7 +9,8 @@ from contact_rig_data.export.settings import ExportSettings
 
 Relation = Literal["new", "same", "relabelled", "replaces", "other rig"]
 """``relabelled`` has the same frames with other labels. ``replaces`` has other frames: it is from
-a fuller copy of the bag, or its bounds or masks have changed. ``other rig`` was read otherwise."""
+a fuller copy of the bag, or its bounds, masks or retiming have changed. ``other rig`` was read
+otherwise."""
 
 # What decides the numbers and the images of an episode's frames, beside its bag and its rig.
 _FRAMING = ("start_ns", "end_ns", "masks")
@@ -57,6 +58,7 @@ def relation(record: Record, known: Record | None) -> Relation:
     if _declared_rig(record) != _declared_rig(known):
         return "other rig"
     same_frames = all(record.details[key] == known.details[key] for key in _FRAMING)
+    same_frames &= _retiming(record) == _retiming(known)
     if record.id != known.id or record.length != known.length or not same_frames:
         return "replaces"
     return "same" if _labels(record) == _labels(known) else "relabelled"
@@ -86,6 +88,10 @@ def session_of(record: Record) -> str:
 
 def _messages(record: Record) -> int:
     return int(record.details["recording"]["messages"])
+
+
+def _retiming(record: Record) -> object:
+    return record.details["recording"]["retimed_ms"]
 
 
 def _declared_rig(record: Record) -> dict[str, Any]:

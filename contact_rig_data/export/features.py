@@ -87,7 +87,7 @@ def _new_layout(
         action_frames=_action_frames(vectors.action, surveys),
         choices=settings.choices,
     )
-    zeroed = tuple(name for name in layout.load_channels if _has_sure_zero(name, surveys))
+    zeroed = tuple(name for name in layout.load_channels if _has_zero(name, surveys))
     return replace(layout, features=_features(layout, images), zeroed=zeroed)
 
 
@@ -116,9 +116,9 @@ def _history(loads: tuple[Item, ...], fps: int) -> History:
     return History(loads, HISTORY_STEPS, step_ns)
 
 
-def _has_sure_zero(name: str, surveys: Sequence[Survey]) -> bool:
+def _has_zero(name: str, surveys: Sequence[Survey]) -> bool:
     episodes = (episode for survey in surveys for episode in survey.episodes)
-    return any(zero.is_sure for episode in episodes for zero in episode.zeros.get(name, ()))
+    return any(zero.values for episode in episodes for zero in episode.zeros.get(name, ()))
 
 
 def _action_frames(action: Sequence[Item], surveys: Sequence[Survey]) -> dict[str, str]:

@@ -50,16 +50,22 @@ class Mount:
         return float(np.degrees(np.arccos(np.clip((trace - 1) / 2, -1, 1))))
 
 
-def mounts_of(rig: Rig, snapshots: Snapshots) -> dict[str, dict[str, Any]]:
+def mounts_of(
+    rig: Rig, snapshots: Snapshots, usual_frames: Mapping[str, str]
+) -> dict[str, dict[str, Any]]:
     """Each channel's ``Mount`` at the start of a recording, as its record keeps it.
 
+    ``usual_frames`` are those of the good samples, where a channel's messages name several.
     A driver that counts its messages in ``frame_id`` names no frame.
     """
     start, end = snapshots
     mounts = {}
     for name in rig.channels:
         frame = start.frame_ids.get(name, "").lstrip("/")
-        if frame and frame == end.frame_ids.get(name, frame).lstrip("/") and not frame.isdigit():
+        is_steady = frame == end.frame_ids.get(name, frame).lstrip("/")
+        if name in usual_frames:
+            mounts[name] = asdict(_mount(usual_frames[name], start.extrinsics))
+        elif frame and is_steady and not frame.isdigit():
             mounts[name] = asdict(_mount(frame, start.extrinsics))
     return mounts
 
@@ -86,7 +92,7 @@ def _mounts(records: Sequence[Record], name: str) -> Iterator[tuple[int, Mount]]
 
 
 def check_axes(layout: Layout, records: Sequence[Record], places: Sequence[str]) -> None:
-    """Refuse a force or a pose whose axes differ between the records.
+    """Refuse a force or a pose whose axes differ between the records, and joints in two units.
 
     ``places`` says where each record comes from: its bag, or the dataset.
     """
@@ -94,6 +100,7 @@ def check_axes(layout: Layout, records: Sequence[Record], places: Sequence[str])
     for name in dict.fromkeys(item.channel for item in items):
         spec = layout.streams[name].spec
         _check_sign(name, records, places)
+        _check_angle_unit(name, records, places)
         mounts = [] if spec.per_joint or is_pad(spec) else list(_mounts(records, name))
         for index, mount in mounts[1:]:
             first_index, first = mounts[0]
@@ -117,6 +124,16 @@ def _check_sign(name: str, records: Sequence[Record], places: Sequence[str]) -> 
             f"'{name}' has 'sign: {signs[0]}' in {places[0]}, and the opposite in "
             f"{other}, so the same push would read both ways. Export them to a new folder "
             "with --rig and the rig file that is right, or as two datasets."
+        )
+
+
+def _check_angle_unit(name: str, records: Sequence[Record], places: Sequence[str]) -> None:
+    units = [record.details["recording"]["angle_units"].get(name) for record in records]
+    if "radians" in units and "finer" in units:
+        raise ExportError(
+            f"The angles of '{name}' are in radians in {places[units.index('radians')]}, and in "
+            f"degrees or counts in {places[units.index('finer')]}, so the same pose would have two "
+            "states. Export them as two datasets."
         )
 
 

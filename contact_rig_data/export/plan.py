@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from contact_rig.errors import choices
+from contact_rig.errors import ContactRigError, choices
 from contact_rig_data.campaign import CardSource, DatasetCard
 from contact_rig_data.campaign.counting import Count
+from contact_rig_data.campaign.lineage import session_id
 from contact_rig_data.checks.strays import glance
 from contact_rig_data.export.action import NEXT_STATE
 from contact_rig_data.export.appending import (
@@ -28,6 +30,9 @@ from contact_rig_data.export.settings import MAX_FPS, ExportSettings
 from contact_rig_data.export.survey import Request, Survey, Surveyed, survey
 from contact_rig_data.export.task import EpisodeTask
 from contact_rig_data.export.zeros import Zero, settle_zeros
+from contact_rig_data.labels import read_labels
+from contact_rig_data.recording import Recording
+from contact_rig_data.session import SESSION_FILE
 
 DEFAULT_FPS = 30
 
@@ -91,6 +96,7 @@ class _Planner:
         plan.layout = self._existing.layout if self._existing else None
         counts = count_bags(bags, settings, plan.card.earlier)
         selections = [self._select(bag, counts.get(bag)) for bag in bags]
+        self._follow_other_discards(selections)
         _check_filter(selections, settings)
         _check_names(selections, settings.choices)
         fps = plan.layout.fps if plan.layout else settings.fps or _usual_fps(selections[0])
@@ -134,6 +140,32 @@ class _Planner:
         admission = select(bag, unfiltered, count).admission
         episodes = [episode for episode in admission.episodes if episode.index in held | wanted]
         return replace(selection, admission=replace(admission, episodes=episodes))
+
+    def _follow_other_discards(self, selections: Sequence[Selection]) -> None:
+        """Remove what was discarded in the dataset's sessions that lie beside the given ones.
+
+        A dataset holds no path, so those that lie elsewhere cannot be found.
+        """
+        unseen = {session_of(record) for record in self._earlier.values()}
+        unseen -= {selection.admission.session for selection in selections}
+        folders = dict.fromkeys(selection.path.parent for selection in selections)
+        for file in (f for each in folders for f in sorted(each.glob(f"*/{SESSION_FILE}"))):
+            if not unseen:
+                return
+            with suppress(ContactRigError):  # One that cannot be read stays unseen.
+                recording = Recording(file.parent)
+                session = session_id(recording)
+                if session in unseen:
+                    discarded = {e.index for e in read_labels(recording).episodes if e.discarded}
+                    unseen.remove(session)
+                    for record in self._known.of_session(session):
+                        if record.details["episode"] in discarded:
+                            self._remove(record, "discarded")
+        if unseen:
+            self._warn(
+                f"{len(unseen)} of the dataset's recordings are neither given nor sessions beside "
+                "those given. Give them too, if episodes of theirs were discarded since."
+            )
 
     def _request(self, selection: Selection, fps: int) -> Request:
         """A session that was retimed for the dataset is retimed again."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from contact_rig import angles
 from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
 from contact_rig.messages.schema import MalformedError
@@ -19,6 +20,8 @@ _KEPT = 2048
 # A position that stays within this, in radians or metres, has only given way or shown noise.
 _ARM_PLAY = 0.02
 _GRIPPER_PLAY = 0.001
+# Fewer joints than this may be a turntable or wheels, whose angles grow without limit.
+_LEAST_JOINTS = 3
 
 
 class _Intervals:
@@ -53,6 +56,7 @@ class Profile:
         delays_ns: The least and the most time from a sample to its receipt.
         levels: The distinct positions of a gripper or its command, up to three.
         moving: The columns of a robot's positions that changed by more than play or noise would.
+        angle_unit: Of an arm: ``radians``, or ``finer`` for degrees or counts. Empty if in doubt.
         shape: Of an image as it is exported, with ``dtype``; empty if none could be decoded.
     """
 
@@ -64,6 +68,7 @@ class Profile:
     grid: tuple[int, ...] = ()
     levels: tuple[float, ...] = ()
     moving: tuple[str, ...] = ()
+    angle_unit: str = ""
     shape: tuple[int, ...] = ()
     dtype: str = ""
     lost_colour: bool = False
@@ -112,6 +117,7 @@ class Profiler:
         profile, limits = self._profile, self._channel.saturation or ()
         profile.columns = tuple(name for name in self._columns if name in self._known)
         profile.moving = tuple(name for name in profile.columns if self._has_moved(name))
+        profile.angle_unit = self._angle_unit()
         coverages = self._gaps.finish()
         rules = {coverage: Rules(coverage) for coverage in set(coverages.values())}
         profile.rules = {name: rules[coverage] for name, coverage in coverages.items()}
@@ -135,6 +141,17 @@ class Profiler:
             if name.startswith(("position.", "orientation.")) and low <= high:
                 known = self._ranges.get(name, (low, high))
                 self._ranges[name] = (min(low, known[0]), max(high, known[1]))
+
+    def _angle_unit(self) -> str:
+        """In radians a joint that never stops may go on for turns, but not most of an arm's."""
+        columns = list(self._ranges)
+        chosen = angles.angle_columns(columns, self._channel.spec)
+        largest = np.array([max(map(abs, self._ranges[columns[i]])) for i in chosen])
+        if len(largest) < _LEAST_JOINTS or not largest.any():
+            return ""
+        if largest.max() <= angles.RADIANS:
+            return "radians"
+        return "finer" if np.median(largest) > 2 * angles.RADIANS else ""
 
     def _has_moved(self, column: str) -> bool:
         low, high = self._ranges.get(column, (0.0, 0.0))

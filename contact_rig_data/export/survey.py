@@ -190,7 +190,7 @@ class _Surveyor:
             vocabulary={g: taxonomy.labels(g) for g in (*SPAN_FEATURES, "failure_causes")},
             idle=idle,
             without=self._without,
-            frame_ids=_frame_ids(recording.rig, snapshots) if snapshots else {},
+            frame_ids=self._frame_ids(snapshots) if snapshots else {},
             has_rig_file=bool(selection.rig or (session and session.provenance.source != "import")),
         )
         if self._offsets_ms:
@@ -201,6 +201,14 @@ class _Surveyor:
             self._wait_for_commands(found, seeder)
             self._add_episodes(found, snapshots, seeder, own_reasons)
         return found
+
+    def _frame_ids(self, snapshots: Snapshots) -> dict[str, tuple[str, ...]]:
+        frames = {}
+        for name, channel in self._recording.rig.channels.items():
+            known = channel.parent or self._judgement.usual_frames.get(name)
+            named = [known or end.frame_ids.get(name, "") for end in snapshots]
+            frames[name] = tuple(dict.fromkeys(frame.lstrip("/") for frame in named if frame))
+        return frames
 
     def _wait_for_commands(self, found: Survey, seeder: Seeder) -> None:
         """An episode begins no earlier than a command that nothing can stand in for.
@@ -337,7 +345,8 @@ class _Surveyor:
         details["session"] = self._selection.admission.session
         details["messages"] = self._recording.reader.count
         details["retimed_ms"] = self._offsets_ms
-        details["mounts"] = mounts_of(self._recording.rig, snapshots)
+        details["mounts"] = mounts_of(self._recording.rig, snapshots, self._judgement.usual_frames)
+        details["angle_units"] = {n: p.angle_unit for n, p in profiles.items() if p.angle_unit}
         return _plain(details)
 
     def _episode_details(
@@ -358,14 +367,6 @@ def _channels_to_read(rig: Rig, without: Collection[str]) -> list[str]:
     return [
         name for name in rig.channels if name not in without or name in rig.where(tells_position)
     ]
-
-
-def _frame_ids(rig: Rig, snapshots: Snapshots) -> dict[str, tuple[str, ...]]:
-    frames = {}
-    for name, channel in rig.channels.items():
-        named = [channel.parent or end.frame_ids.get(name, "") for end in snapshots]
-        frames[name] = tuple(dict.fromkeys(frame.lstrip("/") for frame in named if frame))
-    return frames
 
 
 def _number(episode: Episode, labels: Labels) -> str:

@@ -37,18 +37,13 @@ class Zero:
         values: By column. Empty if it is unknown.
         origin: ``snapshot`` is a rest out of contact: the opening snapshot's, or the first after
             a tare. ``payload`` is the rig file's ``payload.bias``. The next two stand in where
-            other episodes have a zero and this one would have none: ``opening`` is the episode's
-            first moments, free of contact but not at rest, and ``borrowed`` is another episode's.
+            there is neither: ``opening`` is the episode's first moments, free of contact but not
+            at rest, and ``borrowed`` is another episode's.
     """
 
     from_ns: int
     values: dict[str, float]
     origin: Origin
-
-    @property
-    def is_sure(self) -> bool:
-        """Whether it was measured at rest, or calibrated."""
-        return self.origin in ("snapshot", "payload")
 
 
 def weighing_pose(rig: Rig, name: str, profiles: Mapping[str, Profile]) -> str | None:
@@ -154,7 +149,7 @@ def settle_zeros(
     """
     if not zeroed:
         warn(
-            f"'{name}' has no rest out of contact at which to measure its zero, so the state has "
+            f"'{name}' has no moment out of contact at which to measure its zero, so the state has "
             "its readings as they are. Begin each session with a second of standing still."
         )
         return [[] for _ in episodes]

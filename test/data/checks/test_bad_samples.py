@@ -213,7 +213,6 @@ def test_a_camera_that_changes_its_frames(bench, change, code):
     scene.fields = lambda row: usual(row[1:]) | (change if row[0] else {})
     assert bench.found() == ({("error", code, "scene", 1)} if code else set())
     assert (masked(bench, "scene") == (rows & bool(code))).all()
-    assert bench.result.image_shapes == {"scene": (24, 32)}
 
 
 def test_a_required_field_that_an_episode_lacks(bench):
@@ -241,3 +240,20 @@ def test_episodes_with_no_sample_or_of_many_hours(bench):
     assert bench.found() >= {("error", "empty_episode", None, 2), ("error", "too_long", None, 2)}
     assert "12.01 hours" in bench.said()
     assert bench.result.episode_verdict(0) == "passed"
+
+
+@pytest.mark.parametrize(
+    ("axes", "start", "end"), [([2], 0, 10), ([2], 0.2, 10), ([1, 2, 3, 4, 5], 0.4, 10)]
+)
+def test_axes_that_are_dead_for_nearly_all_of_a_session(bench, axes, start, end):
+    wrist = bench["wrist"]
+    wrist.values[np.ix_(wrist.between(start, end), axes)] = 0
+    assert bench.found() >= {("error", "dead_axis", "wrist", 0), ("error", "dead_axis", "wrist", 1)}
+
+
+def test_each_stretch_names_the_axis_that_was_dead_in_it(bench):
+    wrist = bench["wrist"]
+    wrist.values[wrist.between(1.5, 3.5), 0] = 0
+    wrist.values[wrist.between(6.5, 8.5), 2] = 0
+    said = {f.episode: f.message for f in bench.check().findings if f.code == "dead_axis"}
+    assert "(force.x at 0)" in said[0] and "(force.z at 0)" in said[1]

@@ -115,3 +115,13 @@ def test_a_session_that_was_still_being_copied_gives_each_episode_once(tmp_path,
         assert records(found) == records(whole)
         assert found["time_ns"].tolist() == whole["time_ns"].tolist()
     assert export(part, "--append", out="set").report["left_out"] == {"duplicate": 2}
+
+
+def test_it_follows_a_discard_in_a_session_beside_the_given_one(tmp_path, session, export):
+    export(session, out="set")
+    Review(Recording(session), "op_07").discard(1)
+    found = export(Presses(day=1).write(tmp_path / "tuesday"), "--append", out="set")
+    assert found.report["removed"] == {"discarded": 1}
+    assert indices(found) == [0, 2, 0, 1, 2]
+    far = export(Presses(day=2).write(tmp_path / "far" / "friday"), "--append", out="set")
+    assert "2 of the dataset's recordings are neither given" in far.err

@@ -3,10 +3,12 @@
 import csv
 import json
 
+import builders
 import numpy as np
 import pytest
 from presses import Presses, pressed
 
+from contact_rig.rig import message_types
 from contact_rig_data.checks import judgement
 
 QUARTER_TURN = (0.0, 0.0, 0.5**0.5, 0.5**0.5)
@@ -182,3 +184,35 @@ def test_a_renamed_frame_is_accepted_and_a_moved_camera_is_reported(tmp_path, ex
     found = export(monday.write(tmp_path / "monday"), tuesday.write(tmp_path / "tuesday"))
     text = "The camera 'scene' was moved: in episode 3 it is 0.30 m"
     assert text in found.err and text in (found.folder / "README.md").read_text()
+
+
+def test_a_stray_frame_id_at_the_end_does_not_hide_changed_axes(tmp_path, export, monkeypatch):
+    monday = Presses().write(tmp_path / "monday")
+    tuesday = Presses(day=1)
+
+    def mostly_turned(time_ns, row, frame):
+        return builders.wrench(time_ns, row, "turned" if time_ns < tuesday.ns(12.9) else frame)
+
+    monkeypatch.setattr("presses.wrench", mostly_turned)
+    found = export(monday, tuesday.write(tmp_path / "tuesday"))
+    assert found.status == 2 and "its frame is 'turned', and was 'tool0'" in found.err
+
+
+def test_radians_and_degrees_do_not_go_into_one_dataset(bag, export):
+    def arm(angles):
+        def message(time_ns):
+            return builders.joints(time_ns, ["a", "b", "c"], angles)
+
+        return bag(arm=(message_types.JOINT_STATE, builders.T0 + np.arange(50) * 10**7, message))
+
+    found = export(arm([0.5, -1.0, 1.2]), arm(np.degrees([0.5, -1.0, 1.2])))
+    assert found.status == 2 and "in degrees or counts" in found.err
+
+
+def test_an_append_retimes_what_was_kept_misaligned(data, export):
+    folder = data("tap_test")
+    words = folder / "taps", "--rig", folder / "rig.yaml"
+    assert episodes_of(export(*words, "--keep-faulty", out="set"))[0]["verdict"] == "failed"
+    found = export(*words, "--append", "--retime", out="set")
+    assert found.status == 0, found.err
+    assert [each["verdict"] != "failed" for each in episodes_of(found)] == [True]

@@ -99,16 +99,29 @@ def test_force_means_the_same_in_a_bag_that_never_rests(bag, export):
     origins = [episode["details"]["zeros"]["wrist"][0]["origin"] for episode in episodes]
     assert origins == ["snapshot", "opening"]
     alone = export(restless)
-    assert alone["observation.state"][:, 3:].tolist() == alone["observation.wrist"].tolist()
-    assert "no rest out of contact" in alone.err
+    force = alone.named("observation.state")["wrist.force.z"]
+    np.testing.assert_allclose(force, press(alone["time_ns"]), atol=0.02)
+    assert "first 250 ms" in alone.err
+
+
+def test_force_stays_as_it_is_where_no_moment_is_free_of_contact(bag, export, tmp_path):
+    source = bag(wrist=wrist(ticks(500, 1), lambda t: 7.0), arm=arm(ticks(100, 1)))
+    (rig := tmp_path / "holding.yaml").write_text(
+        "name: r\nevents: {initial_state: contact}\n"
+        "channels: {arm: {kind: joints, topic: /arm}, wrist: {kind: wrench, topic: /wrist}}"
+    )
+    found = export(source, "--rig", rig)
+    assert found["observation.state"][:, 3:].tolist() == found["observation.wrist"].tolist()
+    assert "no moment out of contact" in found.err
 
 
 def test_the_history_has_a_fixed_length_and_ends_at_the_frame(bag, export):
+    """The force rises by 1 N/s, so the zero from its first 250 ms is 0.125 N above its start."""
     source = bag(wrist=force(ticks(1000, 12)), arm=arm(ticks(100, 12)))
     found = export(source)
     history = found["observation.environment_state"].reshape(-1, 32, 6)
     seconds = elapsed(found["time_ns"])[:, None] + 0.005 * np.arange(-31, 1)
-    np.testing.assert_allclose(history[..., 0], 1 + np.maximum(seconds, 0), atol=1e-5)
+    np.testing.assert_allclose(history[..., 0], np.maximum(seconds, 0) - 0.125, atol=1e-5)
     assert history[:, -1].tolist() == found["observation.state"][:, 3:].tolist()
     names = found.features["observation.environment_state"]["names"]
     assert (names[0], names[-1]) == ("wrist.force.x@-155ms", "wrist.torque.z@0ms")
@@ -121,7 +134,7 @@ def test_the_history_holds_the_last_value_through_a_gap(bag, export):
     times = times[(times <= T0 + 500 * MS) | (times >= T0 + 900 * MS)]
     found = export(bag(wrist=force(times), arm=arm(ticks(100, 2))), "--keep-faulty")
     history = found["observation.environment_state"].reshape(-1, 32, 6)
-    np.testing.assert_allclose(history[24, :, 0], 1.5)
+    np.testing.assert_allclose(history[24, :, 0], 0.5 - 0.125)
 
 
 def test_without_a_wrench_the_external_torques_are_the_force(bag, export):
