@@ -195,3 +195,10 @@ def check_everything(frames, action):
         assert frames[name].dtype == wanted.dtype
         np.testing.assert_array_equal(frames[name], wanted)
     assert frames["label_events"].shape == (len(times), 4)
+
+
+def mean_state(state, is_wrist_valid):
+    """The mean of each column of the state, without the wrench's masked frames."""
+    mean = state.mean(axis=0)
+    mean[3:9] = state[is_wrist_valid.ravel(), 3:9].mean(axis=0)
+    return mean

@@ -1,5 +1,6 @@
 """One thing that the check found wrong, doubtful, or impossible to verify."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +8,12 @@ from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.checks.cures import CURES
 
 Severity = Literal["error", "warning"]
+Verdict = Literal["failed", "unverified", "doubtful", "passed"]
+_VERDICTS: dict[str, Verdict] = {
+    "error": "failed",
+    "unverified": "unverified",
+    "warning": "doubtful",
+}
 
 
 @dataclass(frozen=True)
@@ -72,3 +79,9 @@ def duration(length_ns: float) -> str:
 def counted(count: int, noun: str) -> str:
     """``1 frame``, ``2 frames``."""
     return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    """The worst that the findings say. Only no finding at all is ``passed``."""
+    labels = {finding.label for finding in findings}
+    return next((verdict for label, verdict in _VERDICTS.items() if label in labels), "passed")

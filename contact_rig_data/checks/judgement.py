@@ -5,7 +5,6 @@ The export, coverage and the audit all ask here, so they judge an episode as ``c
 
 import hashlib
 import json
-import math
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -13,21 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from contact_rig.folders import cache_folder
+from contact_rig_data import checks
 from contact_rig_data.checks.contact import contacts_of
 from contact_rig_data.checks.context import Context
-from contact_rig_data.checks.finding import Finding
+from contact_rig_data.checks.finding import Finding, Verdict, verdict_of
 from contact_rig_data.checks.label_spans import label_findings
-from contact_rig_data.checks.result import Result, Verdict, verdict_of
-from contact_rig_data.checks.run import check
 from contact_rig_data.checks.spans import Spans, spans_of
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import SESSION_FILE, bag_folders
 from contact_rig_data.software import software_digest
 from contact_rig_data.whole_files import replace_text
-from contact_rig_sync.latency.network import solve
 
-# An offset of this many standard deviations is real, even if its channel could not be judged.
-_CLEAR_SIGMAS = 3.5
 # The findings on labels begin so. They are quick to make and change with every review.
 _ON_LABELS = "label_"
 
@@ -50,10 +45,10 @@ class Judgement:
     usual_frames: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, result: Result) -> "Judgement":
+    def of(cls, result: "checks.Result") -> "Judgement":
         """That of a check which has just been made."""
         frames = result.context.usual_frames
-        return cls(result.findings, result.unusable, _offsets_ms(result), frames)
+        return cls(result.findings, result.unusable, result.offsets_ms(), frames)
 
     def on(self, episode: int, ignoring: Collection[str] = ()) -> list[Finding]:
         """The findings that bear on an episode, but for those on the channels ``ignoring``."""
@@ -81,38 +76,15 @@ def judgement_of(
     if judgement is None:
         if on_check:
             on_check()
-        judgement = Judgement.of(check(recording))
+        judgement = Judgement.of(checks.check(recording))
         _store(recording, state, judgement)
     lasting = [each for each in judgement.findings if not each.code.startswith(_ON_LABELS)]
     return replace(judgement, findings=[*lasting, *_on_labels(recording, labels)])
 
 
-def remember(recording: Recording, result: Result) -> None:
+def remember(recording: Recording, result: "checks.Result") -> None:
     """Store the result of a check, so that an export need not make it again."""
     _store(recording, _state_of(recording), Judgement.of(result))
-
-
-def _offsets_ms(result: Result) -> dict[str, float]:
-    """Against the channel that best agrees with the others; if none does, against the reference."""
-    judged = {n: c for n, c in result.alignment.items() if c.verdict in ("aligned", "misaligned")}
-    if not judged:
-        return {}
-    channels = result.context.rig.channels
-
-    def unfitness(name: str) -> tuple[bool, float]:
-        part = channels[name].spec.latency
-        if judged[name].verdict == "aligned":
-            return False, abs(judged[name].offset_ms or 0.0)
-        return True, math.inf if part is None or part.reference is None else part.reference
-
-    anchor = min(judged, key=unfitness)
-    network = solve(list(channels), result.estimates)
-    offsets_ms = {}
-    for name in channels:
-        lag_s, sigma_s = network.between(anchor, name)
-        if name in judged or abs(lag_s) > _CLEAR_SIGMAS * sigma_s:
-            offsets_ms[name] = 1e3 * lag_s
-    return offsets_ms
 
 
 def _on_labels(recording: Recording, folder: Path | None) -> list[Finding]:

@@ -1,15 +1,15 @@
 """The outcome of a check, with a verdict for each episode."""
 
-from collections.abc import Iterable
+import math
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from contact_rig.episodes import Episode
 from contact_rig_data.checks.context import Context
-from contact_rig_data.checks.finding import Finding
+from contact_rig_data.checks.finding import Finding, Verdict, verdict_of
 from contact_rig_data.checks.lineup import Witness
 from contact_rig_data.checks.spans import Spans
 from contact_rig_data.checks.summary import summary
@@ -17,19 +17,10 @@ from contact_rig_data.checks.timing import Pace
 from contact_rig_data.checks.track import Track
 from contact_rig_sync.latency import ChannelAlignment, Delay
 from contact_rig_sync.latency.estimate import Estimate
+from contact_rig_sync.latency.network import solve
 
-Verdict = Literal["failed", "unverified", "doubtful", "passed"]
-_VERDICTS: dict[str, Verdict] = {
-    "error": "failed",
-    "unverified": "unverified",
-    "warning": "doubtful",
-}
-
-
-def verdict_of(findings: Iterable[Finding]) -> Verdict:
-    """The worst that the findings say. Only no finding at all is ``passed``."""
-    labels = {finding.label for finding in findings}
-    return next((verdict for label, verdict in _VERDICTS.items() if label in labels), "passed")
+# An offset of this many standard deviations is real, even if its channel could not be judged.
+_CLEAR_SIGMAS = 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +44,31 @@ class Result:
     unusable: dict[str, Spans] = field(default_factory=dict)
     estimates: list[Estimate] = field(default_factory=list)
     rig_file: Path | None = None
+
+    def offsets_ms(self) -> dict[str, float]:
+        """How much later than declared each channel is, where that could be measured.
+
+        All are against the channel that best agrees with the others, or else the reference.
+        """
+        judged = {n: c for n, c in self.alignment.items() if c.verdict in ("aligned", "misaligned")}
+        if not judged:
+            return {}
+        channels = self.context.rig.channels
+
+        def unfitness(name: str) -> tuple[bool, float]:
+            part = channels[name].spec.latency
+            if judged[name].verdict == "aligned":
+                return False, abs(judged[name].offset_ms or 0.0)
+            return True, math.inf if part is None or part.reference is None else part.reference
+
+        anchor = min(judged, key=unfitness)
+        network = solve(list(channels), self.estimates)
+        offsets_ms = {}
+        for name in channels:
+            lag_s, sigma_s = network.between(anchor, name)
+            if name in judged or abs(lag_s) > _CLEAR_SIGMAS * sigma_s:
+                offsets_ms[name] = 1e3 * lag_s
+        return offsets_ms
 
     @property
     def passed(self) -> bool:

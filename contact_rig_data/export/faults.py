@@ -1,7 +1,7 @@
 """Why an episode is unfit to train on, and what its user can do about it."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from contact_rig.rig import Rig
@@ -76,10 +76,15 @@ def field_reasons(error: RequiredFieldError | None, rig: Rig) -> Iterator[tuple[
                 )
 
 
-def merged_reasons(checked: Sequence[Reason], own: Iterable[Reason]) -> list[Reason]:
-    """``check``'s errors, and those of the export's own that are about something else."""
+def merged_reasons(checked: Sequence[Reason], own: Sequence[Reason]) -> list[Reason]:
+    """``check``'s errors, and those of the export's own that are about something else.
+
+    Where both find the same, the export's cure is taken, which names its own options.
+    """
+    cures = {(reason.code, reason.channel): reason.cure for reason in own}
     blamed = {reason.channel for reason in checked} - {None}
-    return [*checked, *(reason for reason in own if reason.channel not in blamed)]
+    cured = [replace(r, cure=cures.get((r.code, r.channel), r.cure)) for r in checked]
+    return [*cured, *(reason for reason in own if reason.channel not in blamed)]
 
 
 def verdict_details(

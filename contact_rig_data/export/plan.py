@@ -244,9 +244,8 @@ class _Planner:
         for found in plan.surveys:
             place = found.selection
             for episode in _with_all_samples(found.episodes, layout):
-                task = EpisodeTask(
-                    place.path, place.rig, layout, episode, found.profiles, found.start
-                )
+                rig = place.rig or place.inferred
+                task = EpisodeTask(place.path, rig, layout, episode, found.profiles, found.start)
                 in_place = keeps_videos and episode.record.id in self._relabelled
                 (plan.relabelled if in_place else plan.tasks).append(task)
 

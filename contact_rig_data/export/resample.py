@@ -48,6 +48,10 @@ class Rules:
             self._bridged_ns = coverage.bridged_ns
         self.reach_ns = min(_FURTHEST_NS, self._bridged_ns + 1)
 
+    def __repr__(self) -> str:
+        """All that decides its answers, since it is part of the name of a finished episode."""
+        return f"Rules({self._gaps.tolist()}, {self._uncovered.tolist()}, {self._bridged_ns})"
+
     def bracket(self, times: Times, frames: Times) -> Bracket:
         """``times`` are sorted, and there is at least one."""
         before, following, known = self._neighbours(times, frames)

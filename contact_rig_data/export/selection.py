@@ -28,6 +28,7 @@ class Selection:
         channels: The names of its rig's channels.
         removed: The index of each episode that no dataset may hold, with the reason: ``discarded``,
             ``withdrawn``, ``reference``, or its session's purpose, such as ``calibration``.
+        inferred: The rig that was inferred, for a bag that has none. Inferring is slow.
         with_notes: Whether the dataset gets what people wrote in their own words.
     """
 
@@ -40,9 +41,10 @@ class Selection:
     channels: tuple[str, ...] = ()
     removed: dict[int, str] = field(default_factory=dict)
     with_notes: bool = False
+    inferred: Rig | None = None
 
     def open(self) -> Recording:
-        return Recording(self.path, self.rig)
+        return Recording(self.path, self.rig or self.inferred)
 
 
 def count_bags(
@@ -123,6 +125,7 @@ def select(path: Path, settings: ExportSettings, count: Count | None = None) -> 
         channels=tuple(recording.rig.channels),
         removed=removed,
         with_notes=settings.with_notes,
+        inferred=None if settings.rig or recording.session else recording.rig,
     )
 
 

@@ -52,7 +52,14 @@ def test_rates_and_drift_are_measured_and_a_declared_latency_is_called_so(cli, t
     ]
     write_session(tmp_path / "a", rig, [Topic("/w", WRENCH)], rows, "simulation")
     out = tmp_path / "set"
-    assert cli("export", tmp_path / "a", "--format=hdf5", "--out", out, "--jobs=1").status == 0
+    words = (
+        "--format=hdf5",
+        "--out",
+        out,
+        "--jobs=1",
+        "--keep-faulty",
+    )  # Its rate is not as declared.
+    assert cli("export", tmp_path / "a", *words).status == 0
     front, body = read_card(out)
     assert "| 200.0 | 200.0 | not measured; declared as 3.00 |" in body
     assert "| w | force (N) | 0.2 |" in body

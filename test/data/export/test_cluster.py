@@ -55,7 +55,7 @@ def test_two_nodes_write_what_one_process_does_though_a_worker_is_killed(cluster
     killed = cluster.kill_a_worker(parts, tmp_path / "in", export)
     out, err = export.communicate(timeout=PATIENCE_S)
     assert export.returncode == 0 and killed, err
-    assert json.loads(out) | {"out": str(local)} == cli(*words, local).json
+    assert json.loads(out.replace(str(remote), str(local))) == cli(*words, local).json
     assert digests(remote.parent) == digests(local.parent)
     modes = {stat.S_IMODE(path.stat().st_mode) for path in remote.glob("*.tfrecord-*")}
     assert modes == {0o666 & ~umask for umask in UMASKS}

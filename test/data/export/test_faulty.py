@@ -9,7 +9,7 @@ import pytest
 from presses import Presses, pressed
 
 from contact_rig.rig import message_types
-from contact_rig_data.checks import judgement
+from contact_rig_data.checks import run
 
 QUARTER_TURN = (0.0, 0.0, 0.5**0.5, 0.5**0.5)
 UNTURNED = (0.0, 0.0, 0.0, 1.0)
@@ -113,8 +113,8 @@ def test_a_current_result_is_reused_and_a_stale_one_is_not(
     session = Presses().write(tmp_path / "session")
     assert cli("check", session).status == 0
     checks = []
-    check = judgement.check
-    monkeypatch.setattr(judgement, "check", lambda bag: checks.append(bag) or check(bag))
+    check = run.check
+    monkeypatch.setattr(run, "check", lambda bag: checks.append(bag) or check(bag))
     assert export(session).report["episodes"] == 3 and not checks
     spoilt = frozen.write(tmp_path / "spoilt")
     for file in (spoilt / "bag").iterdir():

@@ -75,8 +75,8 @@ def test_the_results_statistics_fit_its_observations(edited, name):
     for key in (key for key in edited if key.startswith(prefix) and ".images." not in key):
         mean = edited[key.replace(name, f"{name} mean", 1)]
         assert mean.size == edited[key][0].size and np.isfinite(mean).all(), key
-    state = edited[f"{name} observation.state"]
-    assert edited[f"{name} mean observation.state"] == pytest.approx(state.mean(axis=0), abs=1e-5)
+    mean = known.mean_state(edited[f"{name} observation.state"], edited[f"{name} valid.wrist"])
+    assert edited[f"{name} mean observation.state"] == pytest.approx(mean, abs=1e-5)
 
 
 def test_removed_features_are_gone(edited):
