@@ -197,8 +197,13 @@ def check_everything(frames, action):
     assert frames["label_events"].shape == (len(times), 4)
 
 
-def mean_state(state, is_wrist_valid):
-    """The mean of each column of the state, without the wrench's masked frames."""
-    mean = state.mean(axis=0)
-    mean[3:9] = state[is_wrist_valid.ravel(), 3:9].mean(axis=0)
-    return mean
+def mean_state(state, is_wrist_valid, parts):
+    """The mean of each column of the state, without the wrench's masked frames.
+
+    LeRobot pools the means of a dataset's ``parts``, given for each frame, by their lengths.
+    """
+    filled = state.copy()
+    for part in set(parts.tolist()):
+        rows = parts == part
+        filled[rows, 3:9] = state[rows & is_wrist_valid.ravel(), 3:9].mean(axis=0)
+    return filled.mean(axis=0)

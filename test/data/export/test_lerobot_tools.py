@@ -75,7 +75,10 @@ def test_the_results_statistics_fit_its_observations(edited, name):
     for key in (key for key in edited if key.startswith(prefix) and ".images." not in key):
         mean = edited[key.replace(name, f"{name} mean", 1)]
         assert mean.size == edited[key][0].size and np.isfinite(mean).all(), key
-    mean = known.mean_state(edited[f"{name} observation.state"], edited[f"{name} valid.wrist"])
+    episodes = edited[f"{name} episode_index"]
+    parts = episodes if name == "deleted" else episodes // 3  # The first export has three.
+    state = edited[f"{name} observation.state"]
+    mean = known.mean_state(state, edited[f"{name} valid.wrist"], parts)
     assert edited[f"{name} mean observation.state"] == pytest.approx(mean, abs=1e-5)
 
 

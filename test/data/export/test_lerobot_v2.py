@@ -65,7 +65,9 @@ def test_numbers_and_windows_are_the_bags(loaded):
     np.testing.assert_allclose(loaded["observation.state"][:, :2], known.angles(times), atol=1e-6)
     last_sent = times - (times - T0) % (8 * MS)
     np.testing.assert_allclose(loaded["chunk"][:, :2], known.goals(last_sent[13:15]), atol=1e-6)
-    mean = known.mean_state(loaded["observation.state"], loaded["valid.wrist"])
+    mean = known.mean_state(
+        loaded["observation.state"], loaded["valid.wrist"], loaded["episode_index"]
+    )
     np.testing.assert_allclose(loaded["mean"], mean, atol=1e-5)
 
 
