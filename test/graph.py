@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from contact_rig.ros.interfaces import message_class
@@ -89,7 +90,12 @@ class Run:
         """The process ID of each child, by its Python module."""
         tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
         pids = [int(pid) for task in tasks for pid in task.read_text().split()]
-        return {Path(f"/proc/{pid}/cmdline").read_text().split("\0")[2]: pid for pid in pids}
+        modules = {}
+        for pid in pids:
+            # A child that is just starting or has just ended has no command line.
+            with suppress(OSError, IndexError):
+                modules[Path(f"/proc/{pid}/cmdline").read_text().split("\0")[2]] = pid
+        return modules
 
 
 def alive(pid):

@@ -70,7 +70,9 @@ class Driver:
         self.until(step, what)
 
     def stop(self):
-        worker = self.run.nodes()[WORKER]
+        seen = {}
+        until(lambda: seen.update(self.run.nodes()) or WORKER in seen, "a worker")
+        worker = seen[WORKER]
         assert self.run.interrupt() == 0, self.run.output
         assert "Traceback" not in self.run.output
         until(lambda: not alive(worker), "the worker to end")
