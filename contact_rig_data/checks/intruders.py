@@ -13,7 +13,7 @@ from contact_rig.samples import Mask
 from contact_rig.units import SECOND
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding
-from contact_rig_data.checks.track import Flag, Track
+from contact_rig_data.checks.track import Flag, Singles, Track
 from contact_rig_sync.validity.jumps import can_jump
 
 # A foreign sample lies this many usual steps from both neighbours. Noise never does.
@@ -51,7 +51,7 @@ def intruders(track: Track, context: Context) -> Iterator[Finding]:
     if is_lone.mean() > _ALTERNATING_SHARE:
         foreign = np.full(len(track), _takes_turns(track))
     else:
-        foreign = _squeezed_in(track, is_lone & ~is_known)
+        foreign = _squeezed_in(track, step, is_lone & ~is_known)
     spans = track.where(foreign)
     yield from context.weigh(Fault("jump", track.name, spans, _FOREIGN, 0, 0, track.amount, True))
     if spec.quantity == "wrench" and not spec.is_command:
@@ -60,13 +60,12 @@ def intruders(track: Track, context: Context) -> Iterator[Finding]:
         yield from context.loss(track, "jump", track.where(spikes), _SPIKE, masks=True)
 
 
-def _squeezed_in(track: Track, is_lone: Mask) -> Mask:
+def _squeezed_in(track: Track, step: Singles, is_lone: Mask) -> Mask:
     """The lone samples far from their neighbours, if their times show that they are extra."""
     foreign = np.zeros(len(track), bool)
     is_calm = ~is_lone[:-1] & ~is_lone[1:]
     if not is_calm.any():
         return foreign
-    step = np.nan_to_num(track.step)
     period_ns = np.median(np.diff(track.time_ns)[is_calm])
     usual_step = np.median(step[1:][is_calm])
     rows = np.flatnonzero(is_lone & (step > _FOREIGN_STEPS * usual_step))

@@ -16,11 +16,9 @@ from contact_rig_data.checks.summary import summary
 from contact_rig_data.checks.timing import Pace
 from contact_rig_data.checks.track import Track
 from contact_rig_sync.latency import ChannelAlignment, Delay
+from contact_rig_sync.latency.alignment import CLEAR_SIGMAS
 from contact_rig_sync.latency.estimate import Estimate
 from contact_rig_sync.latency.network import solve
-
-# An offset of this many standard deviations is real, even if its channel could not be judged.
-_CLEAR_SIGMAS = 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +64,7 @@ class Result:
         offsets_ms = {}
         for name in channels:
             lag_s, sigma_s = network.between(anchor, name)
-            if name in judged or abs(lag_s) > _CLEAR_SIGMAS * sigma_s:
+            if name in judged or abs(lag_s) > CLEAR_SIGMAS * sigma_s:
                 offsets_ms[name] = 1e3 * lag_s
         return offsets_ms
 

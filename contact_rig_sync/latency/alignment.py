@@ -18,7 +18,7 @@ from contact_rig_sync.latency.traces import Trace
 Verdict = Literal["aligned", "misaligned", "unverified", "command", "untimed"]
 """The last two are not judged: commands, and channels that have no alignment to verify."""
 
-_CLEAR = 3.5  # Standard deviations from zero at which an offset is certainly real.
+CLEAR_SIGMAS = 3.5  # Standard deviations from zero at which an offset is certainly real.
 _CONTRADICTION = 6.0  # Standard deviations by which two measurements cannot both be right.
 
 
@@ -92,7 +92,7 @@ def _contradicted(
 
     A chance match may fall at any lag, so one that falls on the declared latency is hardly chance.
     """
-    in_step = [e for e in found.estimates if abs(e.lag) <= tolerance / 1e3 + _CLEAR * e.sigma]
+    in_step = [e for e in found.estimates if abs(e.lag) <= tolerance / 1e3 + CLEAR_SIGMAS * e.sigma]
     rival = solve(found.network.names, in_step)
     doubted = {}
     for name, channel in channels.items():
@@ -125,7 +125,7 @@ def _with_nothing_to_verify(
 def _verdict(offset: float, sigma: float, tolerance: float) -> Verdict:
     if abs(offset) + 2 * sigma <= tolerance:
         return "aligned"
-    beyond = abs(offset) > max(tolerance + sigma / 2, _CLEAR * sigma)
+    beyond = abs(offset) > max(tolerance + sigma / 2, CLEAR_SIGMAS * sigma)
     return "misaligned" if beyond else "unverified"
 
 
