@@ -25,8 +25,10 @@
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <!-- What rosdep lacks comes from pip: see docs/install.md. -->
+  <exec_depend>python3-bs4</exec_depend>
   <exec_depend>python3-defusedxml</exec_depend>
   <exec_depend>python3-h5py</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
