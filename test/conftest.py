@@ -10,8 +10,12 @@ import pytest
 from drivers.fakes import NetBox, Pipe
 from hypothesis import settings
 from peers import peer  # noqa: F401
+from scheduling import (  # noqa: F401
+    pytest_collection_modifyitems,
+    pytest_configure,
+    pytest_runtest_protocol,
+)
 from screen import qt_problem
-from turns import pytest_runtest_protocol  # noqa: F401
 
 from contact_rig_cli.main import main
 

@@ -87,15 +87,28 @@ class Run:
         return self.wait()
 
     def nodes(self):
-        """The process ID of each child, by its Python module."""
-        tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
-        pids = [int(pid) for task in tasks for pid in task.read_text().split()]
+        """The process ID of each child that is running a Python module now, by that module."""
         modules = {}
-        for pid in pids:
-            # A child that is just starting or has just ended has no command line.
-            with suppress(OSError, IndexError):
-                modules[Path(f"/proc/{pid}/cmdline").read_text().split("\0")[2]] = pid
+        for pid in children(self.process.pid):
+            with suppress(OSError):  # It has ended since it was listed.
+                words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
+                # A child that is just starting or ending has no command line.
+                if words[1:2] == ["-m"]:
+                    modules[words[2]] = pid
         return modules
+
+    def node(self, module):
+        """Wait until a child is running a Python module, and return its process ID."""
+        return until(lambda: self.nodes().get(module), module)
+
+
+def children(pid):
+    """The process IDs of a process's children."""
+    found = []
+    for file in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):  # The thread has ended since it was listed.
+            found.extend(map(int, file.read_text().split()))
+    return found
 
 
 def alive(pid):

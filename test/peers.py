@@ -36,17 +36,24 @@ def unavailable(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+def in_namespaces(*spaces):
+    """The start of a command line that runs the rest as root of new namespaces, such as --net."""
+    if not shutil.which("unshare"):
+        unavailable("needs unshare to make a namespace")
+    prefix = [shutil.which("unshare"), "--map-root-user", *spaces]
+    if (trial := subprocess.run([*prefix, "true"], capture_output=True, text=True)).returncode:
+        unavailable(f"cannot make a namespace: {trial.stderr.strip()}")
+    return prefix
+
+
 def isolated(*command):
     """``command`` in a network namespace that has loopback alone. Its children end with it."""
-    if absent := [tool for tool in ("unshare", "ip") if not shutil.which(tool)]:
-        unavailable(f"needs {', '.join(absent)} to make a network namespace")
-    spaces = "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"
+    if not shutil.which("ip"):
+        unavailable("needs ip to make a network namespace")
     no_dns = "{ test ! -e /etc/resolv.conf || mount --bind /dev/null /etc/resolv.conf; }"
     script = f'{shutil.which("ip")} link set lo up && {no_dns} && "$@"; exit $?'
-    prefix = [shutil.which("unshare"), *spaces, "sh", "-c", script, "sh"]
-    if (trial := subprocess.run([*prefix, "true"], capture_output=True, text=True)).returncode:
-        unavailable(f"cannot make a network namespace: {trial.stderr.strip()}")
-    return [*prefix, *map(str, command)]
+    prefix = in_namespaces("--net", "--pid", "--mount-proc", "--kill-child")
+    return [*prefix, "sh", "-c", script, "sh", *map(str, command)]
 
 
 def python_of(reader):

@@ -70,9 +70,7 @@ class Driver:
         self.until(step, what)
 
     def stop(self):
-        seen = {}
-        until(lambda: seen.update(self.run.nodes()) or WORKER in seen, "a worker")
-        worker = seen[WORKER]
+        worker = self.run.node(WORKER)
         assert self.run.interrupt() == 0, self.run.output
         assert "Traceback" not in self.run.output
         until(lambda: not alive(worker), "the worker to end")
@@ -160,7 +158,7 @@ def test_a_camera_whose_read_hangs_is_opened_again(launch, pipe, tmp_path):
     info_topic = "/data/camera_info", message_types.CAMERA_INFO
     driver = launch("tactile_image", message_types.COMPRESSED_IMAGE, keys, info_topic)
     infos = driver.beside
-    hung = driver.run.nodes()[WORKER]
+    hung = driver.run.node(WORKER)
     until(lambda: pipe.offer(stream(10)), "the camera to be opened")
     until(lambda: not alive(hung), "the hung worker to end")
     pipe.close()
@@ -179,7 +177,7 @@ def test_a_microphone_is_read_through_alsa_and_outlives_its_worker(launch, pipe,
     driver = launch("audio", message_types.AUDIO_BLOCK, keys)
     until(lambda: pipe.offer(pcm(-400, 800)), "the card to be opened")
     driver.until(lambda: len(driver.messages) == 10, "sound")
-    worker = driver.run.nodes()[WORKER]
+    worker = driver.run.node(WORKER)
     os.kill(worker, signal.SIGKILL)
     until(lambda: not alive(worker), "the worker to end")
     pipe.close()
@@ -195,7 +193,7 @@ def test_a_worker_that_hangs_ends_with_its_node(launch, pipe):
         "camera", message_types.COMPRESSED_IMAGE, f"type: uvc, address: pipe, {PATIENT}"
     )
     until(lambda: pipe.offer(b""), "the camera to be opened")
-    worker = driver.run.nodes()[WORKER]
+    worker = driver.run.node(WORKER)
     driver.run.process.kill()
     until(lambda: not alive(worker), "the worker to end")
 
@@ -234,7 +232,7 @@ def test_record_starts_and_restarts_the_driver_and_keeps_flagged_values(
 
     feed_until(lambda: "Recording to" in run.output, "the start")
     feed_until(flagged, "a saturated sample", 0x80020000)
-    os.kill(run.nodes()["contact_rig_bringup.drivers.node"], signal.SIGKILL)
+    os.kill(run.node("contact_rig_bringup.drivers.node"), signal.SIGKILL)
     until(
         lambda: any(incident.end_ns for incident in read_incidents(tmp_path / "out")), "the restart"
     )

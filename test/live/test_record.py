@@ -1,10 +1,12 @@
 import os
 import signal
+import sys
 import time
 
 import pytest
 from builders import MS, WRENCH, image, press_bag, wrench
 from graph import PATIENCE_S, alive, until
+from peers import in_namespaces
 
 from contact_rig.journal import read_incidents
 from contact_rig.marks import Mark
@@ -12,7 +14,6 @@ from contact_rig.messages.types import encode
 from contact_rig.rig import message_types
 from contact_rig.taxonomy import load_taxonomy
 from contact_rig_bringup.operator.client import MarkClient
-from contact_rig_bringup.recorder.disk import free_bytes
 from contact_rig_data.recording import Recording
 
 UNCHECKED = "--override", "a test"
@@ -54,15 +55,26 @@ def test_best_effort_and_latched_topics_arrive_whole(start, graph, rig_file, rec
     for publisher, count in ((wrenches, 3), (images, 2), (controller, 3), (note, 1)):
         graph.wait_for_subscribers(publisher, count)
     send(controller, 1)
-    until(lambda: (tmp_path / "out").exists(), "the folder")
-    time.sleep(1)  # A best-effort publisher cannot tell when a subscriber has found it in turn.
+    until(lambda: (tmp_path / "out" / "bag").exists(), "the folder")
+
+    def probes_have_arrived():
+        """A best-effort publisher cannot tell when a subscriber has found it in turn."""
+        images.publish(image(time.time_ns(), "rgb8", 1, 1, bytes(3)))
+        send(wrenches, 1)
+        if "Recording to" not in run.output:
+            return False
+        return all(map(len, Recording(tmp_path / "out").read_all(["wrist", "scene"]).values()))
+
+    until(probes_have_arrived, "both streams on the disk", every_s=0.1)
+    start_ns = time.time_ns()
     for _ in range(60):
         images.publish(image(time.time_ns(), "rgb8", 480, 640, bytes(480 * 640 * 3)))
         send(wrenches, 33)
         time.sleep(1 / 30)  # The camera's own pace.
     assert run.interrupt() == 0, run.output
-    stored = Recording(tmp_path / "out").reader.topics
-    counts = [stored[topic].count for topic in ("/wrench", "/image", "/note", "/controller/wrench")]
+    recording = Recording(tmp_path / "out")
+    counts = [(recording.read(name).time_ns >= start_ns).sum() for name in ("wrist", "scene")]
+    counts += [recording.reader.topics[topic].count for topic in ("/note", "/controller/wrench")]
     assert counts == [60 * 33, 60, 1, 1]
 
 
@@ -134,7 +146,7 @@ def test_a_crashed_node_is_named_and_restarted_and_no_raw_sample_is_lost(
     recording_wrist, tmp_path, node
 ):
     run, publisher = recording_wrist
-    os.kill(run.nodes()[f"{node}.node"], signal.SIGKILL)
+    os.kill(run.node(f"{node}.node"), signal.SIGKILL)
     run.wait_for(f"{node} died of SIGKILL. Restarting it.")
     send(publisher, 100)
     until(lambda: any(i.end_ns for i in read_incidents(tmp_path / "out")), "the restart")
@@ -152,7 +164,7 @@ def test_a_crashed_recorder_goes_on_in_the_same_session(start, graph, rig_file, 
     )
     until(lambda: send(publisher, 1) or "Recording to" in run.output, "the start")
     until(lambda: send(publisher, 20) or len(Recording(out).read("wrist")), "samples on the disk")
-    os.kill(run.nodes()["contact_rig_bringup.recorder.node"], signal.SIGKILL)
+    os.kill(run.node("contact_rig_bringup.recorder.node"), signal.SIGKILL)
     until(lambda: run.output.count("Recording to") == 2, "the restart")
     before = len(Recording(out).read("wrist"))
     until(lambda: send(publisher, 20) or len(Recording(out).read("wrist")) > before, "more samples")
@@ -163,21 +175,23 @@ def test_a_crashed_recorder_goes_on_in_the_same_session(start, graph, rig_file, 
     assert Recording(out / "bag_1").session == recording.session
 
 
-@pytest.mark.alone
 def test_recording_stops_cleanly_before_the_disk_fills(start, graph, rig_file, recorder, tmp_path):
-    images, reserve_mb = (
-        graph.publisher("/image", message_types.IMAGE),
-        free_bytes(tmp_path) // 10**6 - 300,
+    """The disk is 200 MB in a mount namespace, so that no other test writes to it."""
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    script = (
+        'mount -t tmpfs -o size=200m small "$0" && "$@"; status=$?; '
+        'cp -r "$0/out" "$0/.."; exit $status'
     )
-    rig = rig_file(
-        "scene: {kind: camera, topic: /image}", rest=f"record: {{reserve_mb: {reserve_mb}}}"
-    )
-    run = start(
-        "record", "--rig", rig, "--out", tmp_path / "out", "--recorder", recorder, *UNCHECKED
-    )
+    program = [*in_namespaces("--mount"), "sh", "-c", script, disk]
+    program += [sys.executable, "-m", "contact_rig_cli"]
+    images = graph.publisher("/image", message_types.IMAGE)
+    rig = rig_file("scene: {kind: camera, topic: /image}", rest="record: {reserve_mb: 60}")
+    words = "--rig", rig, "--out", disk / "out", "--recorder", recorder, *UNCHECKED
+    run = start("record", *words, program=program)
     frame = image(time.time_ns(), "rgb8", 480, 640, bytes(480 * 640 * 3))
     until(lambda: images.publish(frame) or run.process.poll() is not None, "the stop", 1 / 30)
-    assert (run.wait(), "left on the disk" in run.output) == (1, True)
+    assert (run.wait(), "left on the disk" in run.output) == (1, True), run.output
     reader = Recording(tmp_path / "out").reader
     assert (reader.truncated, reader.topics["/image"].count > 0) == (False, True)
 

@@ -163,7 +163,6 @@ def test_the_demo_records_every_sample_and_scores_its_events(start, tmp_path):
     assert (out / "overview.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.alone
 def test_a_replay_inherits_a_withdrawal_and_a_discard(start, cli, rig_file, tmp_path):
     rig = rig_file("wrist: {kind: wrench, topic: /wrench}")
     bag = press_bag(tmp_path / "bag", seconds=0.5)

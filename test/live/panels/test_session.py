@@ -109,7 +109,7 @@ def test_a_bouncing_pedal_lost_focus_and_a_hung_node_are_handled(screen, record,
     panel.activateWindow()
     shows(screen, page.answer, "event onset")
 
-    node = run.nodes()["contact_rig_bringup.operator.node"]
+    node = run.node("contact_rig_bringup.operator.node")
     os.kill(node, signal.SIGSTOP)
     try:
         assert shows(screen, page.episode, "NO SESSION NODE") == Level.BAD
