@@ -1,5 +1,5 @@
 <library path=".">
-  <class name="Monitor" type="contact_rig_rqt.plugins.Monitor" base_class_type="rqt_gui_py::Plugin">
+  <class name="Monitor" type="contact_rig_rqt.plugins.MonitorPlugin" base_class_type="rqt_gui_py::Plugin">
     <description>Watch the live rig's signals, events and health.</description>
     <qtgui>
       <group>
@@ -11,7 +11,7 @@
       <statustip>Watch the live rig's signals, events and health.</statustip>
     </qtgui>
   </class>
-  <class name="Session" type="contact_rig_rqt.plugins.Session" base_class_type="rqt_gui_py::Plugin">
+  <class name="Session" type="contact_rig_rqt.plugins.SessionPlugin" base_class_type="rqt_gui_py::Plugin">
     <description>Run the live session: episodes, marks and the plan.</description>
     <qtgui>
       <group>
@@ -23,7 +23,7 @@
       <statustip>Run the live session: episodes, marks and the plan.</statustip>
     </qtgui>
   </class>
-  <class name="Review" type="contact_rig_rqt.plugins.Review" base_class_type="rqt_gui_py::Plugin">
+  <class name="Review" type="contact_rig_rqt.plugins.ReviewPlugin" base_class_type="rqt_gui_py::Plugin">
     <description>Review a recording with every stream on one timeline.</description>
     <qtgui>
       <group>

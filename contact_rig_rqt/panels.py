@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 from contact_rig.errors import exit_status_of
 from contact_rig.rig import Rig, load_rig
@@ -14,42 +15,55 @@ from contact_rig_rqt.qt import Qt, QtGui, QtWidgets
 from contact_rig_rqt.session import SessionPanel
 from contact_rig_rqt.window import add_theme, run_window
 
-PERSPECTIVE = Path(__file__).with_name("contact_rig.perspective")
+_PERSPECTIVE = Path(__file__).with_name("contact_rig.perspective")
+# The Monitor's width at first. It takes any width that the window gains.
+_MONITOR_WIDTH_PX = 1000
+# The Session panel's width, at which it has one column.
+_SESSION_WIDTH_LINES = 24
 
 
-class Panels(QtWidgets.QSplitter):
-    """The keyboard belongs to the Session panel, wherever the mouse clicks."""
+class MonitorAndSession(QtWidgets.QSplitter):
+    """Both live panels in one window. The Session panel keeps the keyboard whatever is clicked."""
 
     def __init__(self, rig: Rig | None) -> None:
         super().__init__(Qt.Orientation.Horizontal)
-        self.monitor, self.session = MonitorPanel(rig), SessionPanel(rig)
+        self.monitor = MonitorPanel(rig)
+        self.session = SessionPanel(rig)
         self.addWidget(self.monitor)
         self.addWidget(self.session)
         self.setHandleWidth(1)
         self.setStretchFactor(0, 1)
-        self.setSizes([1000, 24 * self.fontMetrics().height()])
+        self.setSizes([_MONITOR_WIDTH_PX, _SESSION_WIDTH_LINES * self.fontMetrics().height()])
 
     def closeEvent(self, event: QtGui.QCloseEvent | None) -> None:
+        """Close both panels, so that they stop their workers."""
         self.monitor.close()
         self.session.close()
 
 
 def main() -> int:
-    """Open them, in rqt if that is asked for and installed."""
+    """Open the panels: in rqt if that is asked for and installed, and otherwise in a window."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rig", type=Path, required=True)
     parser.add_argument("--rqt", action="store_true")
     parser.add_argument("--monitor-only", action="store_true")
     add_theme(parser)
-    args = parser.parse_known_args()[0]  # launch adds --ros-args.
+    args, _ = parser.parse_known_args()  # launch adds --ros-args, which are not ours.
     if args.rqt and has_symbol("rqt_gui.main", "Main"):
-        os.environ[RIG_VARIABLE] = str(args.rig)
-        alone, both = ("--standalone", "contact_rig/Monitor"), ("--perspective-file", PERSPECTIVE)
-        words = "-m", "rqt_gui.main", "--force-discover", *(alone if args.monitor_only else both)
-        os.execv(sys.executable, [sys.executable, *map(str, words)])
+        _replace_process_with_rqt(args.rig, args.monitor_only)
     rig = load_rig(args.rig)
-    panel = MonitorPanel if args.monitor_only else Panels
-    return run_window(lambda: panel(rig), f"contact_rig: {rig.name}", args.theme)
+    panel_class = MonitorPanel if args.monitor_only else MonitorAndSession
+    return run_window(lambda: panel_class(rig), f"contact_rig: {rig.name}", args.theme)
+
+
+def _replace_process_with_rqt(rig_file: Path, monitor_only: bool) -> NoReturn:
+    os.environ[RIG_VARIABLE] = str(rig_file)
+    command = [sys.executable, "-m", "rqt_gui.main", "--force-discover"]
+    if monitor_only:
+        command += ["--standalone", "contact_rig/Monitor"]
+    else:
+        command += ["--perspective-file", str(_PERSPECTIVE)]
+    os.execv(sys.executable, command)
 
 
 if __name__ == "__main__":

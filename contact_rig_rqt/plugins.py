@@ -1,4 +1,8 @@
-"""The panels as rqt plugins. plugin.xml names these classes."""
+"""The panels as rqt plugins. plugin.xml names these classes.
+
+Each plugin imports its panel only when rqt creates it. Opening one then does not load the
+libraries of the other two.
+"""
 
 import argparse
 import os
@@ -11,49 +15,43 @@ from contact_rig_rqt import RIG_VARIABLE
 from contact_rig_rqt.qt import QtWidgets
 
 
-class _Host(Plugin):  # type: ignore[misc]
-    """Docks one widget, and closes it when rqt is done with it."""
+class _PanelPlugin(Plugin):  # type: ignore[misc]
+    """Docks one widget in rqt. ``context`` is rqt's ``PluginContext``."""
 
     def __init__(self, context: Any, title: str, widget: QtWidgets.QWidget) -> None:
         super().__init__(context)
-        number = context.serial_number()
         self.setObjectName(title)
         self.widget = widget
         widget.setObjectName(title)
-        widget.setWindowTitle(f"{title} ({number})" if number > 1 else title)
+        instance_number = context.serial_number()
+        widget.setWindowTitle(f"{title} ({instance_number})" if instance_number > 1 else title)
         context.add_widget(widget)
 
     def shutdown_plugin(self) -> None:
+        """Close the widget, which stops its background work. rqt calls this."""
         self.widget.close()
 
 
-def _rig(context: Any) -> Rig | None:
-    parser = argparse.ArgumentParser(prog="contact_rig")
-    parser.add_argument("--rig", default=os.environ.get(RIG_VARIABLE))
-    path = parser.parse_known_args(context.argv())[0].rig
-    return load_rig(path) if path else None
-
-
-class Monitor(_Host):
-    """``MonitorPanel``. It takes ``--rig``."""
+class MonitorPlugin(_PanelPlugin):
+    """The Monitor in rqt. It takes ``--rig``."""
 
     def __init__(self, context: Any) -> None:
         from contact_rig_rqt.monitor import MonitorPanel
 
-        super().__init__(context, "Monitor", MonitorPanel(_rig(context)))
+        super().__init__(context, "Monitor", MonitorPanel(_given_rig(context)))
 
 
-class Session(_Host):
-    """``SessionPanel``. It takes ``--rig``."""
+class SessionPlugin(_PanelPlugin):
+    """The Session panel in rqt. It takes ``--rig``."""
 
     def __init__(self, context: Any) -> None:
         from contact_rig_rqt.session import SessionPanel
 
-        super().__init__(context, "Session", SessionPanel(_rig(context)))
+        super().__init__(context, "Session", SessionPanel(_given_rig(context)))
 
 
-class Review(_Host):
-    """``ReviewPanel``, which asks for a recording."""
+class ReviewPlugin(_PanelPlugin):
+    """Review in rqt. It opens on the page that asks for a recording."""
 
     def __init__(self, context: Any) -> None:
         from contact_rig_rqt.review import ReviewPanel
@@ -61,3 +59,11 @@ class Review(_Host):
         panel = ReviewPanel()
         super().__init__(context, "Review", panel)
         panel.welcome.setFocus()  # rqt leaves the keyboard with the dock's own buttons.
+
+
+def _given_rig(context: Any) -> Rig | None:
+    """Load the rig file that ``--rig`` or else the environment names, if either does."""
+    parser = argparse.ArgumentParser(prog="contact_rig")
+    parser.add_argument("--rig", default=os.environ.get(RIG_VARIABLE))
+    args, _ = parser.parse_known_args(context.argv())
+    return load_rig(args.rig) if args.rig else None

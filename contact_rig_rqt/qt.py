@@ -1,4 +1,9 @@
-"""The one place that imports Qt, so that every panel uses the binding that rqt has loaded."""
+"""The one place that imports Qt.
+
+A process must use a single Qt binding. Inside rqt that is the one that ``python_qt_binding`` has
+already loaded, and anywhere else it is PyQt5. If Qt cannot be imported, importing this module
+raises ``SetupError`` with the cure.
+"""
 
 import sys
 from typing import TYPE_CHECKING
@@ -13,14 +18,13 @@ try:
         from python_qt_binding import QtCore, QtGui, QtWidgets
         from python_qt_binding.QtCore import Signal
 
-    # Last, as it takes whichever binding is already imported.
+    # pyqtgraph comes last, because it uses whichever binding is already imported.
     import pyqtgraph as pg
 except ImportError as error:
-    _cure = (
-        'Run: pip install "contact_rig[gui]"'
-        if isinstance(error, ModuleNotFoundError)
-        else "Install the system libraries that docs/panels.md lists."
-    )
+    if isinstance(error, ModuleNotFoundError):
+        _cure = 'Run: pip install "contact_rig[gui]"'
+    else:
+        _cure = "Install the system libraries that docs/panels.md lists."
     raise SetupError(f"The panels need PyQt5 and pyqtgraph ({error}). {_cure}") from error
 
 Qt = QtCore.Qt

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 from contact_rig_data.browse import clock_text
-from contact_rig_rqt.canvas import RIGHT
 from contact_rig_rqt.qt import Qt, QtWidgets
 from contact_rig_rqt.review.editor import Editor
 from contact_rig_rqt.review.message import Message
 from contact_rig_rqt.review.player import Player
-from contact_rig_rqt.theme import plain_label
+from contact_rig_rqt.widgets import RIGHT, plain_label
 
 
 def button(text: str, tip: str, action: Callable[[], None]) -> QtWidgets.QToolButton:

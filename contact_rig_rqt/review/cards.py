@@ -5,9 +5,9 @@ import numpy as np
 from contact_rig.samples import Samples
 from contact_rig.units import MILLISECOND
 from contact_rig_data.browse import Browser
-from contact_rig_rqt.card import Card
 from contact_rig_rqt.image_view import ImageView
 from contact_rig_rqt.taxel_map import TaxelMap
+from contact_rig_rqt.widgets import Card
 
 _LEAST_COUNTS = 100.0
 

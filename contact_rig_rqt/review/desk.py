@@ -5,7 +5,6 @@ from functools import partial
 
 from contact_rig_data.browse import Browser, find_moment
 from contact_rig_data.labels import Disagreement, Review
-from contact_rig_rqt.layout import GAP, column
 from contact_rig_rqt.qt import Qt, QtCore, QtGui, QtWidgets, Signal
 from contact_rig_rqt.review.background import Background
 from contact_rig_rqt.review.bars import TopBar
@@ -20,6 +19,7 @@ from contact_rig_rqt.review.player import Player
 from contact_rig_rqt.review.prompt import Prompt
 from contact_rig_rqt.review.timeline import Timeline
 from contact_rig_rqt.review.viewport import Viewport
+from contact_rig_rqt.widgets import GAP_PX, column_layout
 
 
 class Desk(QtWidgets.QWidget):
@@ -78,7 +78,7 @@ class Desk(QtWidgets.QWidget):
 
     def _lay_out(self) -> None:
         splitter = QtWidgets.QSplitter()
-        splitter.setHandleWidth(GAP)
+        splitter.setHandleWidth(GAP_PX)
         splitter.addWidget(self.timeline)
         splitter.addWidget(self.pictures)
         splitter.setCollapsible(0, False)
@@ -86,7 +86,9 @@ class Desk(QtWidgets.QWidget):
         splitter.setSizes([1040, 310] if traced else [800, 550])
         self.pictures.setVisible(bool(self.pictures.cards))
         parts = (self.top, self.problems, self.inspector, splitter, self.keys)
-        self.setLayout(column(*((part, int(part is splitter)) for part in parts), margin=GAP))
+        self.setLayout(
+            column_layout(*((part, int(part is splitter)) for part in parts), margin=GAP_PX)
+        )
         self.problems.hide()
 
     def _connect(self) -> None:

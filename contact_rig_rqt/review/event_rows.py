@@ -3,13 +3,13 @@
 from bisect import bisect_left, bisect_right
 
 from contact_rig_data.labels import Item
-from contact_rig_rqt.canvas import CENTRE
 from contact_rig_rqt.qt import Qt, QtCore, QtGui
 from contact_rig_rqt.review.axis import Axis
 from contact_rig_rqt.review.editor import Editor
 from contact_rig_rqt.review.strip import Strip
 from contact_rig_rqt.review.symbols import Symbol, symbols_by_row
 from contact_rig_rqt.theme import EVENT_SYMBOLS, Theme, tint
+from contact_rig_rqt.widgets import CENTRE
 
 _GLYPH, _DRAG_PIXELS = 14, 4
 

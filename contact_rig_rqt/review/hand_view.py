@@ -7,10 +7,10 @@ import numpy as np
 from contact_rig.samples import Floats
 from contact_rig_data.browse.stage import Skeleton
 from contact_rig_data.hands.skeleton import BONES
-from contact_rig_rqt.canvas import fitted
 from contact_rig_rqt.image_view import ImageView
 from contact_rig_rqt.qt import Qt, QtCore, QtGui
-from contact_rig_rqt.theme import Theme, scaled_font, tint
+from contact_rig_rqt.theme import Theme, tint
+from contact_rig_rqt.widgets import fit_box, scaled_font
 
 _HAND_COLOURS = (2, 1)
 
@@ -60,6 +60,6 @@ class HandsOnImage(ImageView):
             corner, size = corner - 0.15 * (size - corner), 1.3 * (size - corner)
             if self.image is not None:
                 corner, size = np.zeros(2), np.array([self.image.width(), self.image.height()])
-            box = fitted(size[0], size[1], QtCore.QRectF(self.rect()))
+            box = fit_box(size[0], size[1], QtCore.QRectF(self.rect()))
             at = (hand.points - corner) * box.width() / size[0] + (box.left(), box.top())
             draw_hand(painter, theme, hand, at, index)

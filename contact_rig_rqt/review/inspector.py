@@ -3,11 +3,11 @@
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.browse import clock_text
 from contact_rig_data.labels import Disagreement, Item
-from contact_rig_rqt.canvas import RIGHT, Canvas, write
 from contact_rig_rqt.qt import QtCore, QtGui
 from contact_rig_rqt.review.editor import Editor
 from contact_rig_rqt.review.questions import side_text
-from contact_rig_rqt.theme import EVENT_SYMBOLS, Theme, scaled_font
+from contact_rig_rqt.theme import EVENT_SYMBOLS, Theme
+from contact_rig_rqt.widgets import RIGHT, Canvas, draw_text, scaled_font
 
 _STATUS = {"pending": "waiting", "accepted": "✓ accepted", "rejected": "✕ rejected"}
 
@@ -86,7 +86,7 @@ class Inspector(Canvas):
         def put(text: str, colour: str, scale: float = 0.9, bold: bool = False) -> None:
             painter.setFont(scaled_font(self, scale, bold))
             if row.width() > 40 and text:
-                write(painter, row, text, colour)
+                draw_text(painter, row, text, colour)
                 row.setLeft(row.left() + painter.fontMetrics().horizontalAdvance(text) + 16)
 
         painter.setFont(scaled_font(self, 0.9))
@@ -95,7 +95,7 @@ class Inspector(Canvas):
         bar.setWidth(self._done * bar.width())
         painter.fillRect(bar, QtGui.QColor(theme.accent))
         row.setRight(bar.left() - 8)
-        write(painter, row, self.tally, theme.text, RIGHT)
+        draw_text(painter, row, self.tally, theme.text, RIGHT)
         row.setRight(row.right() - painter.fontMetrics().horizontalAdvance(self.tally) - 16)
         put(self.title, theme.event(self._kind) if self._kind else theme.text, 1.15, True)
         put(

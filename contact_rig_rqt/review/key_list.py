@@ -1,10 +1,10 @@
 """The list of keys that is always in sight. Each key in it can be clicked."""
 
-from contact_rig_rqt.canvas import CENTRE, LEFT, RIGHT, Canvas, write
 from contact_rig_rqt.qt import QtCore, QtGui
 from contact_rig_rqt.review.axis import GUTTER
 from contact_rig_rqt.review.keys import Sections
-from contact_rig_rqt.theme import Theme, scaled_font
+from contact_rig_rqt.theme import Theme
+from contact_rig_rqt.widgets import CENTRE, LEFT, RIGHT, Canvas, draw_text, scaled_font
 
 _CAPS = {
     "Shift+": "⇧",
@@ -71,9 +71,11 @@ class KeyList(Canvas):
             painter.setPen(QtGui.QColor(theme.grid))
             painter.setBrush(QtGui.QColor(theme.window))
             painter.drawRoundedRect(box, 3, 3)
-            write(painter, box, _cap(key), theme.text, CENTRE)
+            draw_text(painter, box, _cap(key), theme.text, CENTRE)
         for box, text, heading in self._texts:
-            write(painter, box, text, *((theme.muted, RIGHT) if heading else (theme.text, LEFT)))
+            draw_text(
+                painter, box, text, *((theme.muted, RIGHT) if heading else (theme.text, LEFT))
+            )
 
     def mousePressEvent(self, event: QtGui.QMouseEvent | None) -> None:
         for key, box in self.caps.items():

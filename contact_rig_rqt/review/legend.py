@@ -6,9 +6,9 @@ import numpy as np
 
 from contact_rig.samples import Floats
 from contact_rig_data.browse import Lane
-from contact_rig_rqt.canvas import CENTRE, LEFT, write
 from contact_rig_rqt.qt import QtCore, QtGui
 from contact_rig_rqt.theme import Theme, tint
+from contact_rig_rqt.widgets import CENTRE, LEFT, draw_text
 
 _SHORT = {"normal": "n", "shear_x": "x", "shear_y": "y"}
 
@@ -50,7 +50,7 @@ def draw_legend(
     bold.setBold(True)
 
     def put(text: str, colour: str) -> None:
-        write(painter, rest, text, colour)
+        draw_text(painter, rest, text, colour)
         rest.setLeft(rest.left() + painter.fontMetrics().horizontalAdvance(text) + 6)
 
     painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)

@@ -2,9 +2,9 @@
 
 from contact_rig.rig import IMAGE_KINDS
 from contact_rig_data.browse import Browser
-from contact_rig_rqt.layout import GAP
 from contact_rig_rqt.qt import QtWidgets
 from contact_rig_rqt.review.cards import ImageCard, MomentCard, PadCard
+from contact_rig_rqt.widgets import GAP_PX
 
 STAGE = ""
 _MOST_ROWS = 4
@@ -27,7 +27,7 @@ class Pictures(QtWidgets.QWidget):
         self.cards |= {name: PadCard(browser, name) for name in rig.of_kind("tactile")}
         layout, rows = QtWidgets.QVBoxLayout(self), _rows(list(self.cards.values()))
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(GAP)
+        layout.setSpacing(GAP_PX)
         for cards in rows:
             row = QtWidgets.QHBoxLayout()
             layout.addLayout(row, round(10 * max(c.weight for c in cards) / len(cards) ** 0.3))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from contact_rig.errors import ContactRigError
 from contact_rig_rqt.qt import Qt, QtCore, QtGui, QtWidgets, Signal
-from contact_rig_rqt.theme import plain_label
+from contact_rig_rqt.widgets import plain_label
 
 Choices = Mapping[str, Callable[[], object]]
 

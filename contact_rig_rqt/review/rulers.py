@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from contact_rig_data.browse import Band, clock_text
-from contact_rig_rqt.canvas import CENTRE
 from contact_rig_rqt.qt import Qt, QtCore, QtGui
 from contact_rig_rqt.review.axis import GUTTER, Axis
 from contact_rig_rqt.review.strip import Strip
-from contact_rig_rqt.theme import Theme, scaled_font, tint
+from contact_rig_rqt.theme import Theme, tint
+from contact_rig_rqt.widgets import CENTRE, scaled_font
 
 
 class Ruler(Strip):

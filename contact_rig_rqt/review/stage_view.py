@@ -8,10 +8,10 @@ from contact_rig.samples import Floats, Times
 from contact_rig_data.browse.stage import Body, Tableau
 from contact_rig_data.hands.frames import moved
 from contact_rig_data.hands.skeleton import unit
-from contact_rig_rqt.canvas import Canvas, write
 from contact_rig_rqt.qt import Qt, QtCore, QtGui, pg
 from contact_rig_rqt.review.hand_view import draw_hand, draw_label
-from contact_rig_rqt.theme import Theme, scaled_font, tint
+from contact_rig_rqt.theme import Theme, tint
+from contact_rig_rqt.widgets import Canvas, draw_text, scaled_font
 
 _MOST_FACES, _MOST_POINTS = 2500, 3000
 _AXIS_M = 0.04
@@ -63,7 +63,7 @@ class StageView(Canvas):
             for index, hand in enumerate(hands):
                 draw_hand(painter, theme, hand, moved(camera, hand.points)[:, :2], index)
         for row, text in enumerate(reversed(self.lines()), 1):
-            write(
+            draw_text(
                 painter,
                 QtCore.QRectF(2, self.height() - row * line, self.width() - 4, line),
                 text,

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from contact_rig_rqt.canvas import RIGHT, Canvas, write
 from contact_rig_rqt.qt import Qt, QtCore, QtGui, QtWidgets
 from contact_rig_rqt.review.axis import GUTTER, Axis
-from contact_rig_rqt.theme import Theme, scaled_font
+from contact_rig_rqt.theme import Theme
+from contact_rig_rqt.widgets import RIGHT, Canvas, draw_text, scaled_font
 
 
 class Still:
@@ -61,13 +61,13 @@ class Strip(Canvas):
     def name_row(painter: QtGui.QPainter, theme: Theme, row: QtCore.QRectF, name: str) -> None:
         """Write a row's name in the gutter."""
         box = QtCore.QRectF(2, row.top(), GUTTER - 9, row.height())
-        write(painter, box, name, theme.muted, RIGHT)
+        draw_text(painter, box, name, theme.muted, RIGHT)
 
     @staticmethod
     def caption(painter: QtGui.QPainter, room: QtCore.QRectF, text: str, colour: str) -> None:
         """Write a label if it fits, or if enough of it would to be of use."""
         if room.width() >= min(64, painter.fontMetrics().horizontalAdvance(text)):
-            write(painter, room, text, colour)
+            draw_text(painter, room, text, colour)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent | None) -> None:
         if event:

@@ -2,7 +2,6 @@
 
 from contact_rig.rig import IMAGE_KINDS
 from contact_rig_data.browse import Browser, Lane, plan_lanes
-from contact_rig_rqt.layout import scrolling
 from contact_rig_rqt.qt import QtCore, QtGui, QtWidgets
 from contact_rig_rqt.review.axis import GUTTER, MARGIN, Axis
 from contact_rig_rqt.review.editor import Editor
@@ -11,6 +10,7 @@ from contact_rig_rqt.review.minimap import Minimap
 from contact_rig_rqt.review.rulers import FrameRows, Ruler
 from contact_rig_rqt.review.span_rows import SpanRows
 from contact_rig_rqt.review.trace_lane import TraceLane
+from contact_rig_rqt.widgets import scroll_area
 
 _MOST_GUIDES = 24
 
@@ -48,7 +48,13 @@ class Timeline(QtWidgets.QWidget):
         inside.setBackgroundRole(QtGui.QPalette.ColorRole.Base)
         self._stack = _stack(inside)
         _stack(
-            self, Ruler(axis), self.spans, self.events, self.frames, scrolling(inside), self.minimap
+            self,
+            Ruler(axis),
+            self.spans,
+            self.events,
+            self.frames,
+            scroll_area(inside),
+            self.minimap,
         )
         inside.installEventFilter(self)
         editor.changed.connect(self._show_guides)

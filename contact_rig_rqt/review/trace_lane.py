@@ -9,13 +9,13 @@ from contact_rig.units import SECOND
 from contact_rig.wording import counted
 from contact_rig_data.browse import Band, Lane
 from contact_rig_data.browse.envelope import NO_GAPS, Gaps, merged
-from contact_rig_rqt.canvas import RIGHT, write
 from contact_rig_rqt.qt import Qt, QtCore, QtGui, QtWidgets, pg
 from contact_rig_rqt.review.axis import GUTTER, Axis
 from contact_rig_rqt.review.curves import Curve, curves_of
 from contact_rig_rqt.review.legend import draw_legend, draw_tags, draw_values
 from contact_rig_rqt.review.strip import Still, Strip
-from contact_rig_rqt.theme import Theme, scaled_font, tint
+from contact_rig_rqt.theme import Theme, tint
+from contact_rig_rqt.widgets import RIGHT, draw_text, scaled_font
 
 _DOT_PIXELS = 6  # Samples this far apart are each shown as a dot.
 _SOLID = 8  # A curve this many times as long as its lane is a band, and needs no smoothing.
@@ -91,7 +91,7 @@ class TraceLane(Strip):
             painter.drawLine(GUTTER, y, int(box.right()), y)
             top = min(max(y - line / 2, box.top() - 3), box.bottom() - line + 3)
             label = QtCore.QRectF(0, top, GUTTER - 7, line)
-            write(painter, label, f"{level + 0.0:.7g}", theme.muted, RIGHT)
+            draw_text(painter, label, f"{level + 0.0:.7g}", theme.muted, RIGHT)
         self.axis.draw_holes(painter, self.pending.tolist(), box, theme.muted, "reading…")
         self.axis.draw_holes(painter, self.gaps.tolist(), box, theme.bad, "gap")
         self._draw_curves(painter, theme, box)

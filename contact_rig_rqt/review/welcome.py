@@ -4,7 +4,7 @@ from pathlib import Path
 
 from contact_rig_rqt.qt import Qt, QtWidgets, Signal
 from contact_rig_rqt.review.message import Message
-from contact_rig_rqt.theme import plain_label
+from contact_rig_rqt.widgets import plain_label
 
 
 class Welcome(QtWidgets.QWidget):

@@ -1,52 +1,70 @@
-"""The session's state, in words."""
+"""The Session panel's verdicts on the episode and on the plan.
+
+Both take the session node's latest ``Status``, which is None while no session node answers.
+"""
 
 from contact_rig.units import SECOND
 from contact_rig.wording import counted
 from contact_rig_bringup.operator.status import Status
-from contact_rig_rqt.live.health import Health
-from contact_rig_rqt.live.recording import judge_loads
-from contact_rig_rqt.verdict import Level, Verdict, combined, named
+from contact_rig_rqt.live.health import RigHealth, judge_loads
+from contact_rig_rqt.live.verdict import (
+    PanelVerdict,
+    VerdictLevel,
+    combine_verdicts,
+    name_channels,
+)
 from contact_rig_sync.health import ERROR
 
 
-def judge_episode(status: Status | None, health: Health, now_s: float) -> Verdict:
-    """What the operator needs to see first."""
+def judge_episode(status: Status | None, health: RigHealth, now_s: float) -> PanelVerdict:
+    """Return the main banner's verdict: anything that loses data, or else the episode's state."""
     if status is None:
         detail = "Nothing can be marked. Start 'contact-rig record' with this ROS_DOMAIN_ID."
-        return Verdict(Level.BAD, "NO SESSION NODE", detail)
+        return PanelVerdict(VerdictLevel.BAD, "NO SESSION NODE", detail)
     if not status.ready:
-        return Verdict(Level.UNKNOWN, "Starting", status.describe())
+        return PanelVerdict(VerdictLevel.UNKNOWN, "Starting", status.describe())
     if health.disk(now_s) is None:
-        return Verdict(Level.BAD, "NOT RECORDING", "No recorder is heard, so no data is kept.")
-    if down := [name for name, found in health.channels(now_s).items() if found.level >= ERROR]:
-        return Verdict(Level.BAD, f"{named(down)} DOWN", _doing(status))
-    if losses := [load for load in judge_loads(health, now_s) if load.level == Level.BAD]:
-        return combined(losses)
+        detail = "No recorder is heard, so no data is kept."
+        return PanelVerdict(VerdictLevel.BAD, "NOT RECORDING", detail)
+
+    progress = _describe_progress(status)
+    down = [name for name, report in health.channels(now_s).items() if report.level >= ERROR]
+    if down:
+        return PanelVerdict(VerdictLevel.BAD, f"{name_channels(down)} DOWN", progress)
+    losses = [load for load in judge_loads(health, now_s) if load.level == VerdictLevel.BAD]
+    if losses:
+        return combine_verdicts(losses)
     if status.flags and not status.discarded:
-        detail = f"{', '.join(status.flags)}. {_doing(status)}"
-        return Verdict(Level.WARNING, f"Episode {status.episode} FLAGGED", detail)
+        detail = f"{', '.join(status.flags)}. {progress}"
+        return PanelVerdict(VerdictLevel.WARNING, f"Episode {status.episode} FLAGGED", detail)
     if not status.open:
-        return Verdict(Level.GOOD, "Ready", _doing(status))
-    now_ns = health.rig_time_ns(now_s)
-    seconds = max(0, (now_ns - status.start_ns) // SECOND) if now_ns else None
-    clock = "" if seconds is None else f"   {seconds // 60}:{seconds % 60:02d}"
-    return Verdict(Level.ACTIVE, f"Episode {status.episode}{clock}", _doing(status))
+        return PanelVerdict(VerdictLevel.GOOD, "Ready", progress)
+
+    headline = f"Episode {status.episode}"
+    if now_ns := health.rig_time_ns(now_s):
+        minutes, seconds = divmod(max(0, (now_ns - status.start_ns) // SECOND), 60)
+        headline += f"   {minutes}:{seconds:02d}"
+    return PanelVerdict(VerdictLevel.ACTIVE, headline, progress)
 
 
-def _doing(status: Status) -> str:
+def judge_plan(status: Status | None) -> PanelVerdict:
+    """Return the plan's next item, and how many of its episodes are done."""
+    if status is None:
+        return PanelVerdict(VerdictLevel.UNKNOWN, "Plan unknown")
+    if not status.plan_total:
+        return PanelVerdict(VerdictLevel.UNKNOWN, "No plan")
+    if not status.plan_next:
+        detail = counted(status.plan_total, "episode")
+        return PanelVerdict(VerdictLevel.GOOD, "The plan is complete", detail)
+    headline = f"Plan: {status.plan_done + 1} of {status.plan_total}"
+    return PanelVerdict(VerdictLevel.ACTIVE, headline, status.plan_next)
+
+
+def _describe_progress(status: Status) -> str:
+    """Say what to do in the open episode, or else how the last one ended."""
     if status.open:
-        return ": ".join(filter(None, (status.subtask, status.instruction)))
+        return ": ".join(part for part in (status.subtask, status.instruction) if part)
     if status.episode < 0:
         return "No episode yet."
-    ending = "discarded" if status.discarded else status.outcome or "no outcome"
+    ending = "discarded" if status.discarded else (status.outcome or "no outcome")
     return f"{status.kept} kept. Episode {status.episode}: {ending}."
-
-
-def judge_plan(status: Status | None) -> Verdict:
-    """The plan's next item."""
-    if status is None or not status.plan_total:
-        return Verdict(Level.UNKNOWN, "No plan" if status else "Plan unknown")
-    if not status.plan_next:
-        return Verdict(Level.GOOD, "The plan is complete", counted(status.plan_total, "episode"))
-    headline = f"Plan: {status.plan_done + 1} of {status.plan_total}"
-    return Verdict(Level.ACTIVE, headline, status.plan_next)

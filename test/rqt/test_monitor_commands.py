@@ -9,13 +9,12 @@ pytest.importorskip("rclpy.node")
 
 from contact_rig.rig import KINDS, Channel, Rig
 from contact_rig.samples import Samples
-from contact_rig_rqt.live.health import Health
-from contact_rig_rqt.monitor.board import Board
+from contact_rig_rqt.live.health import RigHealth
+from contact_rig_rqt.live.verdict import VerdictLevel
+from contact_rig_rqt.monitor.chart_plan import plan_charts
 from contact_rig_rqt.monitor.judge import judge_channel, judge_rig
-from contact_rig_rqt.monitor.quantities import quantities
-from contact_rig_rqt.monitor.signals import Scene
-from contact_rig_rqt.monitor.stream import Stream
-from contact_rig_rqt.verdict import Level
+from contact_rig_rqt.monitor.panel import MonitorBoard
+from contact_rig_rqt.monitor.streams import ChannelStream, MonitorScene
 
 
 @pytest.fixture(scope="module")
@@ -26,15 +25,17 @@ def recording(tmp_path_factory):
 def watch(screen, recording, seconds, step_ms=500):
     """The board after the first ``seconds`` of a recording."""
     rig = recording.rig
-    scene = Scene(rig, {name: Stream(c) for name, c in rig.channels.items()}, clock=(T0, 0.0))
-    board = screen.show(Board(rig), (1900, 1000))
+    scene = MonitorScene(
+        rig, {name: ChannelStream(c) for name, c in rig.channels.items()}, clock=(T0, 0.0)
+    )
+    board = screen.show(MonitorBoard(rig), (1900, 1000))
     channels = recording.read_all()
     for ms in range(step_ms, seconds * 1000 + 1, step_ms):
         for name, samples in channels.items():
             first, stop = samples.receive_ns.searchsorted([T0 + (ms - step_ms) * MS, T0 + ms * MS])
             if stop > first:
                 scene.streams[name].push(samples[first:stop], ms / 1000)
-        rows = [judge_channel(n, each, Health(), ms / 1000) for n, each in scene.streams.items()]
+        rows = [judge_channel(n, each, RigHealth(), ms / 1000) for n, each in scene.streams.items()]
         board.show_figures(scene, rows, ms / 1000)
         board.show_signals(scene, ms / 1000)
         screen.settle()
@@ -77,7 +78,7 @@ def test_commands_are_held_long_after_they_were_sent(screen, recording):
 
 def pushed(blocks, **keys):
     """A command's trace after some blocks, each of which maps milliseconds to a value."""
-    stream = Stream(Channel("joint_command", "/goal", **keys))
+    stream = ChannelStream(Channel("joint_command", "/goal", **keys))
     for block in blocks:
         times = T0 + MS * np.array(list(block))
         stream.push(Samples.at(times, list(block.values()), ["velocity.a"]), 0)
@@ -101,13 +102,13 @@ def test_a_gap_in_a_steady_stream_of_commands_breaks_its_line():
 
 def test_only_a_command_that_declares_a_rate_is_missed():
     rig = Rig("r", {"a": Channel("twist_command", "/a"), "b": Channel("twist_command", "/b", 50)})
-    streams = {name: Stream(channel) for name, channel in rig.channels.items()}
-    rows = [judge_channel(name, stream, Health(), 60) for name, stream in streams.items()]
+    streams = {name: ChannelStream(channel) for name, channel in rig.channels.items()}
+    rows = [judge_channel(name, stream, RigHealth(), 60) for name, stream in streams.items()]
     assert [row.verdict[:2] for row in rows] == [
-        (Level.UNKNOWN, "none yet"),
-        (Level.BAD, "NO DATA"),
+        (VerdictLevel.UNKNOWN, "none yet"),
+        (VerdictLevel.BAD, "NO DATA"),
     ]
-    assert "Nothing arrives" in judge_rig(Scene(rig, streams), rows, Health(), 60).detail
+    assert "Nothing arrives" in judge_rig(MonitorScene(rig, streams), rows, RigHealth(), 60).detail
 
 
 @pytest.mark.parametrize(
@@ -116,10 +117,10 @@ def test_only_a_command_that_declares_a_rate_is_missed():
 def test_on_a_full_board_a_pose_without_a_command_shows_only_if_it_is_from_tf(keys, shown):
     channels = {kind: Channel(kind, f"/{kind}") for kind in ("wrench", "joints", "gripper")}
     rig = Rig("r", channels | {"tool": Channel("pose", "/tool", **keys)})
-    assert ("tool" in [quantity.channel for quantity in quantities(rig, {})]) == shown
+    assert ("tool" in [quantity.channel for quantity in plan_charts(rig, {})]) == shown
 
 
 @pytest.mark.parametrize("kind", [name for name, spec in KINDS.items() if spec.form == "numbers"])
 def test_every_kind_of_numbers_has_a_chart_or_a_tile(screen, kind):
     rig = Rig("r", {"one": Channel(kind, "/one")})
-    assert quantities(rig, {}) or screen.show(Board(rig)).pads
+    assert plan_charts(rig, {}) or screen.show(MonitorBoard(rig)).pads

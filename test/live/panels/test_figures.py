@@ -10,12 +10,11 @@ from contact_rig import topics
 from contact_rig.messages.types import decode
 from contact_rig.rig import Channel, parse_rig
 from contact_rig.samples import Samples
-from contact_rig_rqt.live.health import Health
+from contact_rig_rqt.live.health import RigHealth
+from contact_rig_rqt.live.verdict import VerdictLevel
 from contact_rig_rqt.monitor.judge import judge_channel, judge_rig
-from contact_rig_rqt.monitor.signals import Scene
-from contact_rig_rqt.monitor.stream import Stream
-from contact_rig_rqt.monitor.trace import WINDOW_S, Trace
-from contact_rig_rqt.verdict import Level
+from contact_rig_rqt.monitor.streams import ChannelStream, MonitorScene
+from contact_rig_rqt.monitor.traces import WINDOW_S, RollingTrace
 from contact_rig_sync.health import ERROR, OK, WARN, Report, encode_reports
 
 RIG = parse_rig("name: bench\nchannels:\n  wrist: {kind: wrench, topic: /wrench}")
@@ -24,7 +23,7 @@ DISK = Report("(disk)", "", OK, "ok", {"free_mb": 5e4, "seconds_left": 7500.0})
 
 
 def traced(times_ms, values, block):
-    samples, trace = Samples.at(T0 + MS * np.array(times_ms), values, ["force.z"]), Trace()
+    samples, trace = Samples.at(T0 + MS * np.array(times_ms), values, ["force.z"]), RollingTrace()
     for start in range(0, len(samples), block):
         trace = trace.extended(samples[start : start + block], gap_ns=100 * MS)
     return trace
@@ -52,7 +51,7 @@ def test_a_trace_stays_small_and_starts_anew_when_time_goes_back():
 def test_a_joints_error_is_not_that_of_messages_that_arrive_apart():
     achieved = traced(range(730), np.arange(730) / 1000, 40)
     for count in (1000, 650):
-        command = Stream(Channel("wrench_command", "/push"))
+        command = ChannelStream(Channel("wrench_command", "/push"))
         assert np.isnan(command.trace.error_of(achieved, "force.z"))
         command.push(
             Samples.at(T0 + MS * np.arange(count), np.arange(count) / 1000, ["force.z"]), 0
@@ -62,33 +61,41 @@ def test_a_joints_error_is_not_that_of_messages_that_arrive_apart():
 
 def judged(*rounds):
     """The row and the verdict, after a round of reports each second."""
-    health, stream = Health(), Stream(RIG.channels["wrist"])
+    health, stream = RigHealth(), ChannelStream(RIG.channels["wrist"])
     for now_s, reports in enumerate(rounds):
         array = decode(topics.DIAGNOSTICS.msgtype, encode_reports(reports, T0))
         health = health.with_message(array, now_s)
         stream.push(Samples.at([T0 + 1000 * MS * now_s], [0], ["force.z"]), now_s)
     row = judge_channel("wrist", stream, health, now_s)
-    return row, judge_rig(Scene(RIG, {"wrist": stream}), [row], health, now_s)
+    return row, judge_rig(MonitorScene(RIG, {"wrist": stream}), [row], health, now_s)
 
 
 def test_a_sound_rig_is_good_only_while_it_is_recorded():
     row, verdict = judged([WELL, DISK])
     assert (row.rate_hz, row.drift_ppm, row.drops) == (998, 40, 3)
-    assert verdict.level == Level.GOOD and "2 h 05 min left" in verdict.detail
-    assert judged([WELL])[1].level == Level.UNKNOWN
+    assert verdict.level == VerdictLevel.GOOD and "2 h 05 min left" in verdict.detail
+    assert judged([WELL])[1].level == VerdictLevel.UNKNOWN
 
 
 @pytest.mark.parametrize(
     ("report", "level", "headline"),
     [
-        (Report("wrist", "", WARN, "18.0 Hz, declared 25", {}), Level.WARNING, "wrist OFF RATE"),
+        (
+            Report("wrist", "", WARN, "18.0 Hz, declared 25", {}),
+            VerdictLevel.WARNING,
+            "wrist OFF RATE",
+        ),
         (
             Report("(disk)", "", WARN, "", {"seconds_left": 300}),
-            Level.WARNING,
+            VerdictLevel.WARNING,
             "DISK FULL IN 5 min",
         ),
-        (Report("(recorder load)", "", ERROR, "has lost", {}), Level.BAD, "recorder OVERLOADED"),
-        (Report("elbow", "", OK, "ok", {}), Level.WARNING, "ANOTHER RIG IS RUNNING"),
+        (
+            Report("(recorder load)", "", ERROR, "has lost", {}),
+            VerdictLevel.BAD,
+            "recorder OVERLOADED",
+        ),
+        (Report("elbow", "", OK, "ok", {}), VerdictLevel.WARNING, "ANOTHER RIG IS RUNNING"),
     ],
 )
 def test_trouble_is_named(report, level, headline):
@@ -98,4 +105,4 @@ def test_trouble_is_named(report, level, headline):
 def test_a_warning_of_one_report_stays_long_enough_to_be_read():
     lost = [Report("wrist", "", WARN, "3 lost", {})]
     assert judged(lost, *[[WELL]] * 3)[1].headline == "wrist DROPS"
-    assert judged(lost, *[[WELL]] * 6)[0].verdict.level == Level.GOOD
+    assert judged(lost, *[[WELL]] * 6)[0].verdict.level == VerdictLevel.GOOD

@@ -12,11 +12,11 @@ from PyQt5.QtTest import QTest
 
 from contact_rig.messages.types import encode, header
 from contact_rig.rig import load_rig, message_types
+from contact_rig_rqt.live.verdict import VerdictLevel
 from contact_rig_rqt.monitor import MonitorPanel
-from contact_rig_rqt.monitor.table import cells
+from contact_rig_rqt.monitor.table import row_texts
 from contact_rig_rqt.qt import Qt
 from contact_rig_rqt.theme import LIGHT
-from contact_rig_rqt.verdict import Level
 
 WRIST = "wrist: {kind: wrench, topic: /wrench, rate_hz: 200, latency_ms: 2.5}"
 NOISE = np.random.default_rng(0)
@@ -44,7 +44,7 @@ def test_it_follows_a_recording_and_shows_what_dies(screen, start, drive, rig_fi
         return panel.banner.verdict.level
 
     panel = screen.show(MonitorPanel())
-    assert banner("Waiting for a session") == Level.UNKNOWN
+    assert banner("Waiting for a session") == VerdictLevel.UNKNOWN
     wrist = drive("/wrench", WRENCH, 200, force(0))
     drive("/grip", message_types.JOINT_STATE, 50, lambda t: joints(t, ["finger"], [0.04]))
     rig = rig_file(WRIST, "grip: {kind: gripper, topic: /grip}")
@@ -66,17 +66,17 @@ def test_it_follows_a_recording_and_shows_what_dies(screen, start, drive, rig_fi
     screen.until(lambda: np.nanmax(plot.achieved.values, axis=0) == pressed, "the press")
 
     wrist.muted = True
-    assert banner("wrist STOPPED") == Level.BAD
-    assert cells(board.table.rows[0])[1:3] == ("✖ STOPPED", "-")
+    assert banner("wrist STOPPED") == VerdictLevel.BAD
+    assert row_texts(board.table.rows[0])[1:3] == ("✖ STOPPED", "-")
     screen.until(lambda: plot.notice.startswith("no data for"), "the plot to look stale")
     screen.until(lambda: np.isnan(board.charts[0].legend.readings[2].value), "its value to go")
     wrist.muted = False
-    screen.until(lambda: board.table.rows[0].verdict.level < Level.BAD, "its return")
+    screen.until(lambda: board.table.rows[0].verdict.level < VerdictLevel.BAD, "its return")
     screen.until(lambda: np.isnan(plot.achieved.values).any(), "the gap to break the curve")
 
     assert run.interrupt() == 0
-    assert banner("NO SYNC NODE") == banner("NOT RECORDING") == Level.BAD
-    screen.until(lambda: cells(board.table.rows[0])[1] == "○ unchecked", "no stale 'ok'")
+    assert banner("NO SYNC NODE") == banner("NOT RECORDING") == VerdictLevel.BAD
+    screen.until(lambda: row_texts(board.table.rows[0])[1] == "○ unchecked", "no stale 'ok'")
     assert board.table.rows[0].drops is None
 
 

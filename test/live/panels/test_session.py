@@ -14,9 +14,9 @@ from contact_rig.rig import load_rig
 from contact_rig_data.labels import read_marks
 from contact_rig_data.preflight import Finding, Report, save_report
 from contact_rig_data.recording import Recording
+from contact_rig_rqt.live.verdict import VerdictLevel
 from contact_rig_rqt.qt import Qt, QtCore, QtGui, QtWidgets
 from contact_rig_rqt.session import SessionPanel
-from contact_rig_rqt.verdict import Level
 
 WRIST = "wrist: {kind: wrench, topic: /wrench}"
 TAXONOMY = """
@@ -58,13 +58,13 @@ def test_keys_and_clicks_run_a_planned_session(screen, record, tmp_path):
     screen.until(page.controls.isEnabled, "the session")
     assert shows(screen, page.plan, "Plan: 1 of 2 stack")
     # Whatever else writes to the disk counts too, so a burst may bring a warning for some seconds.
-    screen.until(lambda: shows(screen, page.disk, "GB free") == Level.GOOD, "a good disk")
-    assert shows(screen, page.preflight, "Overridden: a test") == Level.WARNING
+    screen.until(lambda: shows(screen, page.disk, "GB free") == VerdictLevel.GOOD, "a good disk")
+    assert shows(screen, page.preflight, "Overridden: a test") == VerdictLevel.WARNING
     buttons = page.marks.buttons
     assert [buttons[name].keys for name in [("failure", "drop"), ("event", "slip")]] == ["f 2", "s"]
 
     click(buttons["event", "slip"])
-    assert shows(screen, page.answer, "NOT MARKED") == Level.BAD
+    assert shows(screen, page.answer, "NOT MARKED") == VerdictLevel.BAD
     QTest.keyClicks(panel, " s")
     QTest.keyClick(panel, "d", Qt.ControlModifier)
     held = QtGui.QKeyEvent(QtCore.QEvent.KeyPress, Qt.Key_Space, Qt.NoModifier, " ", True)
@@ -99,23 +99,23 @@ def test_a_bouncing_pedal_lost_focus_and_a_hung_node_are_handled(screen, record,
     page = panel.page
     screen.until(page.controls.isEnabled, "the session")
     QTest.keyClicks(panel, "t1   o")
-    assert shows(screen, page.answer, "event onset") == Level.GOOD
+    assert shows(screen, page.answer, "event onset") == VerdictLevel.GOOD
     assert [m.kind for m in read_marks(tmp_path / "out") if m.kind != "flag"] == [
         *("start", "subtask", "event")
     ]
 
     screen.show(QtWidgets.QLineEdit(), (100, 30))
-    assert shows(screen, page.answer, "KEYS AND PEDAL ARE OFF") == Level.WARNING
+    assert shows(screen, page.answer, "KEYS AND PEDAL ARE OFF") == VerdictLevel.WARNING
     panel.activateWindow()
     shows(screen, page.answer, "event onset")
 
     node = run.node("contact_rig_bringup.operator.node")
     os.kill(node, signal.SIGSTOP)
     try:
-        assert shows(screen, page.episode, "NO SESSION NODE") == Level.BAD
+        assert shows(screen, page.episode, "NO SESSION NODE") == VerdictLevel.BAD
         assert not page.marks.isEnabled()
         QTest.keyClicks(panel, "s")
-        assert shows(screen, page.answer, "NOT MARKED No session node") == Level.BAD
+        assert shows(screen, page.answer, "NOT MARKED No session node") == VerdictLevel.BAD
     finally:
         os.kill(node, signal.SIGCONT)
     screen.until(page.marks.isEnabled, "the node's return")
@@ -127,9 +127,9 @@ def test_before_recording_it_shows_the_stored_preflight(screen, rig_file):
     panel = SessionPanel(rig)
     assert not panel.page.controls.isEnabled()
     page = screen.show(panel, (380, 700)).page
-    assert shows(screen, page.preflight, "PREFLIGHT FAILED") == Level.BAD
+    assert shows(screen, page.preflight, "PREFLIGHT FAILED") == VerdictLevel.BAD
     assert page.findings.toPlainText() == "✖ rate (wrist): <b>Slow. Plug it in."
     assert page.findings.isVisible() and not page.controls.isEnabled()
-    assert shows(screen, page.episode, "NO SESSION NODE") == Level.BAD
+    assert shows(screen, page.episode, "NO SESSION NODE") == VerdictLevel.BAD
     save_report(rig, Report(5.0, []))
-    assert shows(screen, page.preflight, "Preflight passed") == Level.GOOD
+    assert shows(screen, page.preflight, "Preflight passed") == VerdictLevel.GOOD

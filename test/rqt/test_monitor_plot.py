@@ -7,15 +7,14 @@ from builders import MS, T0
 pytest.importorskip("rclpy.node")
 
 from contact_rig.samples import Samples
-from contact_rig_rqt.monitor.plot import CurveArea
-from contact_rig_rqt.monitor.tape import Curves
-from contact_rig_rqt.monitor.trace import Trace
+from contact_rig_rqt.monitor.plot import CurveArea, CurveSet
+from contact_rig_rqt.monitor.traces import RollingTrace
 
 TIMES_MS = np.r_[0:4000, 4700:12_000]
 
 
 def show(area, traces, now_ms):
-    area.achieved, area.commanded = (Curves(each.time_ns, each.values) for each in traces)
+    area.achieved, area.commanded = (CurveSet(each.time_ns, each.values) for each in traces)
     area.limits, area.now_ns = (-2.0, 2.0), T0 + now_ms * MS
     area.repaint()
 
@@ -24,7 +23,11 @@ def show(area, traces, now_ms):
 def test_late_early_and_absent_samples_leave_no_mark(screen, lags_ms):
     values = np.sin(TIMES_MS / 400) + 0.9 * (TIMES_MS == 8111)
     samples = Samples.at(T0 + MS * TIMES_MS, values, ["x"])
-    area, traces, taken = screen.show(CurveArea(None), (400, 120)), [Trace(), Trace()], [0, 0]
+    area, traces, taken = (
+        screen.show(CurveArea(None), (400, 120)),
+        [RollingTrace(), RollingTrace()],
+        [0, 0],
+    )
     for now_ms in range(0, 11_000, 77):
         for index, lag_ms in enumerate(lags_ms):
             if len(block := samples[taken[index] : TIMES_MS.searchsorted(now_ms - lag_ms)]):
