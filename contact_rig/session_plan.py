@@ -6,7 +6,7 @@ from typing import Annotated
 
 from contact_rig.errors import ConfigError
 from contact_rig.taxonomy import Taxonomy
-from contact_rig.yaml_schema import Range, parse, read_text
+from contact_rig.yaml_schema import Range, parse, read_yaml_text
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,6 @@ class SessionPlan:
 
 def load_plan(path: Path | str, taxonomy: Taxonomy) -> SessionPlan:
     """Read a plan file, and check its labels."""
-    plan = parse(SessionPlan, read_text(Path(path)), str(path))
+    plan = parse(SessionPlan, read_yaml_text(Path(path)), str(path))
     plan.check(taxonomy, str(path))
     return plan

@@ -1,26 +1,47 @@
 """Read a YAML file into dataclasses, with errors that give the line and the nearest valid key.
 
-The dataclass decides what a scalar means, not YAML's own guess, so a joint called ``010`` or
-``no`` stays that text and ``1e3`` is a number.
+The YAML is composed into a tree of nodes, which is walked together with the dataclass's type hints.
+The hint decides what a scalar means, not YAML's own guess. So a joint called ``010`` or ``no``
+stays that text, and ``1e3`` is a number.
+
+A hint may be ``str``, ``bool``, ``int``, ``float``, a ``Literal`` of words, a ``tuple``, a ``dict``
+with text keys, another dataclass, ``X | None``, or ``Annotated`` with a ``Range`` or a ``OneOf``.
 """
 
-import codecs
 import math
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from decimal import Decimal
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, Literal, NoReturn, TypeVar, Union, cast, get_args, get_origin
-from typing import get_type_hints as type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    NoReturn,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from contact_rig.errors import ConfigError, choices, too_new
+from contact_rig.files.text import read_unicode_file
 from contact_rig.yaml_syntax import compose
 
 T = TypeVar("T")
+
+# The limit on a file, and on the text that its aliases repeat. It bounds the time that parsing
+# takes, and is far above any file that a person writes.
 MAX_BYTES = 1 << 20
-_LEAST_VALUE_BYTES = 20
+# What a repeated node counts for at least, since short ones take time too. Chosen by judgement.
+_MIN_NODE_BYTES = 20
+# How deep ``<<`` merges may nest. It stops a mapping that merges itself. Chosen by judgement.
+_MAX_MERGE_DEPTH = 8
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -39,177 +60,232 @@ class OneOf:
     words: tuple[str, ...]
 
 
-def read_text(path: Path) -> str:
-    """A text file that a person saved as UTF-8 or UTF-16, with or without a byte-order mark."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(data) > MAX_BYTES:
-        raise ConfigError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB.")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{path}:{line}: this is not UTF-8 text. Save it as UTF-8.") from error
+def read_yaml_text(path: Path) -> str:
+    """Return the text of a YAML file in UTF-8 or UTF-16.
+
+    Raises:
+        ConfigError: The file cannot be read, is larger than ``MAX_BYTES``, or has another encoding.
+    """
+    return read_unicode_file(path, MAX_BYTES).text
 
 
 def parse(schema: type[T], text: str, source: str) -> T:
-    """Build ``schema`` from YAML ``text``. ``source`` names the text in errors.
+    """Build a dataclass from YAML text.
 
-    A dataclass may raise ``ConfigError`` in ``__post_init__``; it is given its place too.
+    Args:
+        schema: The dataclass. Its ``__post_init__`` may raise ``ConfigError``, to which the file
+            and the line are then added. If it has an integer ``format``, a later one is refused.
+        text: The YAML.
+        source: The name of the text in errors, usually its file.
+
+    Raises:
+        ConfigError: The text is not YAML, or does not fit the schema.
     """
-    return cast(T, _Place(compose(text, source), source, "", _Repeats()).read(schema))
+    root = _LocatedNode(compose(text, source), source, "", _AliasBudget())
+    return cast(T, root.read(schema))
 
 
-class _Repeats:
-    """How much text aliases have repeated. Nested ones would let a small file take hours."""
+class _AliasBudget:
+    """Counts the text that aliases repeat. Nested aliases would let a small file take hours."""
 
     def __init__(self) -> None:
-        self.size = 0
-        self._seen: set[int] = set()
+        self.repeated_bytes = 0
+        self._seen_ids: set[int] = set()
 
     def visit(self, node: Node) -> None:
-        if id(node) in self._seen:
-            self.size += max(len(node.value), _LEAST_VALUE_BYTES)
-        self._seen.add(id(node))
+        """Count the node if it has been visited before."""
+        if id(node) in self._seen_ids:
+            self.repeated_bytes += max(len(node.value), _MIN_NODE_BYTES)
+        self._seen_ids.add(id(node))
+
+
+class _MappingEntry(NamedTuple):
+    """One key of a YAML mapping, with its value."""
+
+    key: "_LocatedNode"
+    value: "_LocatedNode"
 
 
 @dataclass(frozen=True)
-class _Place:
-    """A YAML node, with the file and the key path that lead to it."""
+class _LocatedNode:
+    """A YAML node that knows where it is, so that it can name its place in an error.
+
+    Attributes:
+        node: The node.
+        source: The name of the file.
+        key_path: The keys that lead to the node, such as ``channels.wrist``.
+        budget: Shared by all nodes of the file.
+    """
 
     node: Node
     source: str
-    path: str
-    repeats: _Repeats
+    key_path: str
+    budget: _AliasBudget
 
-    def fail(self, problem: str) -> NoReturn:
-        where = f"{self.source}:{self.node.start_mark.line + 1}"
-        raise ConfigError(f"{where}: {self.path + ': ' if self.path else ''}{problem}")
-
-    def child(self, node: Node, key: str = "") -> "_Place":
-        self.repeats.visit(node)
-        if self.repeats.size > MAX_BYTES:
-            self.fail(f"aliases repeat more than the limit of {MAX_BYTES >> 20} MiB.")
-        return _Place(node, self.source, ".".join(filter(None, (self.path, key))), self.repeats)
+    @property
+    def line(self) -> int:
+        """The number, from 1, of the line on which the node begins."""
+        return int(self.node.start_mark.line) + 1
 
     @property
     def is_null(self) -> bool:
+        """Whether the value is left empty, or is ``null`` or ``~``."""
         return str(self.node.tag).endswith(":null")
 
     def read(self, hint: Any) -> Any:
-        origin, args = get_origin(hint), get_args(hint)
+        """Return the node's value as the type ``hint``."""
+        origin = get_origin(hint)
+        arguments = get_args(hint)
         if origin in (Union, UnionType):
-            return None if self.is_null else self.read(args[0])
-        if origin is Annotated and isinstance(args[1], OneOf):
-            return self.one_of(args[1].words)
+            return None if self.is_null else self.read(arguments[0])
+        if origin is Annotated and isinstance(arguments[1], OneOf):
+            return self._read_word(arguments[1].words)
         if origin is Annotated:
-            return self.within(self.read(args[0]), args[1])
+            return self._read_in_range(arguments[0], arguments[1])
         if origin is Literal:
-            return self.one_of(args)
+            return self._read_word(arguments)
         if origin is tuple:
-            return self.items(args)
+            return self._read_tuple(arguments)
         if origin is dict:
-            return {key: value.read(args[1]) for key, (_, value) in self.entries().items()}
-        return self.record(hint) if is_dataclass(hint) else self.scalar(hint)
+            return {name: entry.value.read(arguments[1]) for name, entry in self._entries().items()}
+        if is_dataclass(hint):
+            return self._read_dataclass(hint)
+        if hint is bool:
+            return _BOOLEANS[self._read_word(tuple(_BOOLEANS))]
+        if hint is str:
+            return self._read_text()
+        return self._read_number(hint)
 
-    def text(self) -> str:
+    def _fail(self, problem: str) -> NoReturn:
+        """Raise ``ConfigError`` with the file, the line and the key path before ``problem``."""
+        place = f"{self.source}:{self.line}"
+        if self.key_path:
+            place += f": {self.key_path}"
+        raise ConfigError(f"{place}: {problem}")
+
+    def _child(self, node: Node, key: str = "") -> "_LocatedNode":
+        """Locate a node inside this one. ``key`` extends the key path."""
+        self.budget.visit(node)
+        if self.budget.repeated_bytes > MAX_BYTES:
+            self._fail(f"aliases repeat more than the limit of {MAX_BYTES >> 20} MiB.")
+        key_path = ".".join(part for part in (self.key_path, key) if part)
+        return _LocatedNode(node, self.source, key_path, self.budget)
+
+    def _read_text(self) -> str:
         if not isinstance(self.node, ScalarNode):
-            self.fail("expected a single value, not a list or a mapping.")
+            self._fail("expected a single value, not a list or a mapping.")
         if self.is_null:
-            self.fail("the value is missing.")
+            self._fail("the value is missing.")
         if "\0" in self.node.value:
-            self.fail("\\0 is no character of a text. Put text with a backslash in single quotes.")
+            self._fail("\\0 is no character of a text. Put text with a backslash in single quotes.")
         return str(self.node.value).strip()
 
-    def scalar(self, hint: type) -> Any:
-        text = self.text()
-        if hint is bool:
-            return _BOOLEANS[self.one_of(tuple(_BOOLEANS))]
-        if hint is str:
-            return text
+    def _read_number(self, number_type: type) -> Any:
+        text = self._read_text()
         try:
             number = float(text)
         except ValueError:
-            self.fail(f"'{text}' is not a number. Write it like 2.5, with no unit.")
-        if not math.isfinite(number) or (hint is int and not number.is_integer()):
-            self.fail(f"'{text}' is not a {'whole' if hint is int else 'finite'} number.")
-        return int(Decimal(text)) if hint is int and text.isdigit() else hint(number)
+            self._fail(f"'{text}' is not a number. Write it like 2.5, with no unit.")
+        if number_type is int:
+            if not number.is_integer():
+                self._fail(f"'{text}' is not a whole number.")
+            # A float would round a long integer, such as a time in nanoseconds.
+            return int(Decimal(text)) if text.isdigit() else int(number)
+        if not math.isfinite(number):
+            self._fail(f"'{text}' is not a finite number.")
+        return number_type(number)
 
-    def within(self, value: float, limits: Range) -> float:
+    def _read_in_range(self, hint: Any, limits: Range) -> Any:
+        value = self.read(hint)
         if not limits.low <= value <= limits.high:
-            self.fail(f"{value:g} is outside the range {limits.low:g} to {limits.high:g}.")
+            self._fail(f"{value:g} is outside the range {limits.low:g} to {limits.high:g}.")
         return value
 
-    def one_of(self, valid: tuple[str, ...]) -> str:
-        text = self.text()
+    def _read_word(self, valid: tuple[str, ...]) -> str:
+        """Return one of the ``valid`` words, which the file may write in any case."""
+        text = self._read_text()
         if text.lower() not in valid:
-            self.fail(f"'{text}' is not allowed. {choices(text, valid)}")
+            self._fail(f"'{text}' is not allowed. {choices(text, valid)}")
         return text.lower()
 
-    def items(self, hints: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _read_tuple(self, hints: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Read a list. ``hints`` has one type for each item, or one type and an ellipsis."""
         if not isinstance(self.node, SequenceNode):
-            self.fail("expected a list, such as [a, b].")
+            self._fail("expected a list, such as [a, b].")
         nodes = self.node.value
-        hints = (hints[0],) * len(nodes) if hints[-1] is Ellipsis else hints
+        if hints[-1] is Ellipsis:
+            hints = (hints[0],) * len(nodes)
         if len(nodes) != len(hints):
-            self.fail(f"expected {len(hints)} items, not {len(nodes)}.")
-        return tuple(self.child(node).read(hint) for node, hint in zip(nodes, hints, strict=True))
+            self._fail(f"expected {len(hints)} items, not {len(nodes)}.")
+        return tuple(self._child(node).read(hint) for node, hint in zip(nodes, hints, strict=True))
 
-    def entries(
-        self, depth: int = 0, merged: set[int] | None = None
-    ) -> dict[str, tuple["_Place", "_Place"]]:
-        """The places of each key and its value, with ``<<`` merges applied.
+    def _read_dataclass(self, schema: Any) -> Any:
+        hints = get_type_hints(schema, include_extras=True)
+        entries = self._entries()
+        # The format comes first, because a later release's file has keys that we do not know.
+        self._check_format(schema, entries)
+        for name, entry in entries.items():
+            if name not in hints:
+                cure = self._cure_for_stray_text(name, entry.value) or choices(name, hints)
+                entry.key._fail(f"unknown key '{name}'. {cure}")
+        for field in fields(schema):
+            is_required = field.default is MISSING and field.default_factory is MISSING
+            if is_required and field.name not in entries:
+                self._fail(f"the key '{field.name}' is required.")
+        values = {name: entry.value.read(hints[name]) for name, entry in entries.items()}
+        try:
+            return schema(**values)
+        except ConfigError as error:
+            self._fail(str(error))
 
-        The first merge of a mapping wins, so ``merged`` saves following one twice.
+    def _check_format(self, schema: Any, entries: dict[str, _MappingEntry]) -> None:
+        """Refuse a mapping whose ``format`` is later than the default of the schema's own."""
+        known_format = getattr(schema, "format", None)
+        if isinstance(known_format, int) and "format" in entries:
+            found_format = entries["format"].value.read(int)
+            if found_format > known_format:
+                raise ConfigError(too_new(self.source, found_format, known_format))
+
+    def _cure_for_stray_text(self, name: str, value: "_LocatedNode") -> str:
+        """Explain an unknown key that was not meant as a key; return no text for any other.
+
+        Inside braces, YAML takes any text without a colon and a space for a key with no value.
         """
-        merged = set() if merged is None else merged
-        if self.is_null or id(self.node) in merged:
-            return {}
-        if not isinstance(self.node, MappingNode) or depth > 8:
-            self.fail("expected keys with values, such as 'key: value'.")
-        own: dict[str, tuple[_Place, _Place]] = {}
-        for key_node, value_node in self.node.value:
-            key = self.child(key_node)
-            name = key.text()
-            if name in own:
-                first = own[name][0].node.start_mark.line + 1
-                key.fail(f"the key '{name}' is repeated; it is first given on line {first}.")
-            own[name] = key, self.child(value_node, name)
-        if "<<" in own:
-            _, base = own.pop("<<")
-            for node in base.node.value if isinstance(base.node, SequenceNode) else [base.node]:
-                own = base.child(node).entries(depth + 1, merged) | own
-        merged.add(id(self.node))
-        return own
-
-    def cure_for_stray(self, name: str, value: "_Place") -> str:
-        """Inside braces, YAML takes any text without a colon and a space for a key."""
-        if not (isinstance(self.node, MappingNode) and self.node.flow_style and value.is_null):
+        in_braces = isinstance(self.node, MappingNode) and self.node.flow_style
+        if not (in_braces and value.is_null):
             return ""
         if ":" in name:
             return "Put a space after the colon."
         return "Inside braces a comma ends a value: write 2.5 or 1000, and put text in quotes."
 
-    def record(self, schema: Any) -> Any:
-        hints, entries = type_hints(schema, include_extras=True), self.entries()
-        known = getattr(schema, "format", None)
-        if isinstance(known, int) and "format" in entries:  # A newer file has keys of its own.
-            found = entries["format"][1].read(int)
-            if found > known:
-                raise ConfigError(too_new(self.source, found, known))
-        for name, (key, value) in entries.items():
-            if name not in hints:
-                cure = self.cure_for_stray(name, value) or choices(name, hints)
-                key.fail(f"unknown key '{name}'. {cure}")
-        for field in fields(schema):
-            if field.name not in entries and field.default is field.default_factory is MISSING:
-                self.fail(f"the key '{field.name}' is required.")
-        values = {name: value.read(hints[name]) for name, (_, value) in entries.items()}
-        try:
-            return schema(**values)
-        except ConfigError as error:
-            self.fail(str(error))
+    def _entries(
+        self, merge_depth: int = 0, merged_ids: set[int] | None = None
+    ) -> dict[str, _MappingEntry]:
+        """Return a mapping's entries by key, with ``<<`` merges applied.
+
+        Args:
+            merge_depth: How many merges lead to this mapping.
+            merged_ids: The mappings that have been merged already. The first merge of a mapping
+                wins, so a second one need not be followed.
+        """
+        if merged_ids is None:
+            merged_ids = set()
+        if self.is_null or id(self.node) in merged_ids:
+            return {}
+        if not isinstance(self.node, MappingNode) or merge_depth > _MAX_MERGE_DEPTH:
+            self._fail("expected keys with values, such as 'key: value'.")
+        entries: dict[str, _MappingEntry] = {}
+        for key_node, value_node in self.node.value:
+            key = self._child(key_node)
+            name = key._read_text()
+            if name in entries:
+                first_line = entries[name].key.line
+                key._fail(f"the key '{name}' is repeated; it is first given on line {first_line}.")
+            entries[name] = _MappingEntry(key, self._child(value_node, name))
+        if "<<" in entries:
+            merge = entries.pop("<<").value
+            bases = merge.node.value if isinstance(merge.node, SequenceNode) else [merge.node]
+            for base in bases:
+                entries = merge._child(base)._entries(merge_depth + 1, merged_ids) | entries
+        merged_ids.add(id(self.node))
+        return entries

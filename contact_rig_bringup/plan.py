@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from contact_rig.errors import SetupError
+from contact_rig.files.atomic import check_new_folder
 from contact_rig.processes import EVENTS, PANELS, RECORDER, SESSION, SOURCE, SYNC
 from contact_rig.rig import load_rig
 from contact_rig.ros.availability import require_ros
@@ -26,7 +27,6 @@ from contact_rig_bringup.recorder.disk import check_space
 from contact_rig_bringup.sim import SimSettings, Simulation
 from contact_rig_data.bags.writer import yaml_text
 from contact_rig_data.meshes import check_meshes
-from contact_rig_data.session import check_new
 from contact_rig_sync.stock import import_message_filters
 
 # Nodes stop one after another, and the last has a bag to close.
@@ -155,7 +155,7 @@ def _check(rig: Path, out: Path | None, options: RunOptions) -> None:
     if options.plan:
         load_plan(options.plan, taxonomy)
     if out is not None:
-        check_new(out)
+        check_new_folder(out)
         check_meshes(settings)
         check_space(out, settings.record.reserve_mb)
     require_ros()

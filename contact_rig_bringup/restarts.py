@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
 
 from contact_rig.errors import ContactRigError, RunError
-from contact_rig.journal import Incident, append_incident
+from contact_rig.incidents import Incident, append_incident
 from contact_rig.units import SECOND
 from contact_rig_bringup.plan import Plan, Process
 

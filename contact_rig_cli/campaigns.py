@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from contact_rig.progress import ProgressBar
 from contact_rig_cli.output import add_json, warn
 from contact_rig_data.campaign.holdings import Holdings, read_holdings
 from contact_rig_data.campaign.location import Campaign, common_campaign
@@ -46,9 +47,14 @@ def open_holdings(args: argparse.Namespace, campaign: Campaign | None = None) ->
     """The sessions that the arguments name. What is wrong with any of them is printed."""
     campaign = campaign or common_campaign(args.folders, args.campaign)
     keep_faulty = getattr(args, "keep_faulty", True)
-    holdings = read_holdings(
-        args.folders, campaign, _progress, keep_faulty=keep_faulty, on_check=_announce_check
-    )
+    with ProgressBar() as bar:
+
+        def show_progress(done: int, total: int) -> None:
+            bar.show(f"Summarising session {done} of {total}", done / total if total else 1.0)
+
+        holdings = read_holdings(
+            args.folders, campaign, show_progress, keep_faulty=keep_faulty, on_check=_announce_check
+        )
     for each in holdings.left_out:
         if each.reason == "unreadable":
             warn(f"{each.path} is not counted. {each.detail}")
@@ -65,12 +71,6 @@ def open_holdings(args: argparse.Namespace, campaign: Campaign | None = None) ->
 
 def _announce_check(path: Path) -> None:
     print(f"Checking {path} for the first time. The result is kept.", file=sys.stderr, flush=True)
-
-
-def _progress(done: int, total: int) -> None:
-    if sys.stderr.isatty():
-        line = f"Summarising session {done} of {total}" * (done < total)
-        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
 
 def account(holdings: Holdings) -> dict[str, Any]:

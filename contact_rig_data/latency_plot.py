@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from contact_rig.files.plots import new_figure, save_figure
 from contact_rig.samples import Floats
 from contact_rig.units import MILLISECOND, from_ms
-from contact_rig_data.plots import new_figure, save_figure
 from contact_rig_sync.latency import Calibration, Trace
 
 if TYPE_CHECKING:

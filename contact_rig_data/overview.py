@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from contact_rig.events import EVENT_KINDS, Event
+from contact_rig.files.plots import new_figure, save_figure
 from contact_rig.samples import Samples
 from contact_rig.units import SECOND
-from contact_rig_data.plots import new_figure, save_figure
 from contact_rig_data.recording import Recording
 
 _STYLES = {

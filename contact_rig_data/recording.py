@@ -10,13 +10,13 @@ from contact_rig import topics
 from contact_rig.episodes import Episode, from_marks
 from contact_rig.errors import ChannelError, choices
 from contact_rig.events import Event, latest
-from contact_rig.journal import Incident, read_incidents
+from contact_rig.incidents import Incident, read_incidents
 from contact_rig.marks import Mark
 from contact_rig.rig import Rig, load_rig
 from contact_rig.samples import EMPTY, Samples, concatenate
 from contact_rig.topics import Topic
 from contact_rig.units import SECOND
-from contact_rig.yaml_schema import read_text
+from contact_rig.yaml_schema import read_yaml_text
 from contact_rig_data import own_topics
 from contact_rig_data.bag_decoder import BagDecoder
 from contact_rig_data.bags import Reader
@@ -216,7 +216,7 @@ class Recording:
     def _read_session(self, described: bool) -> Session | None:
         if described:
             file = self.path / SESSION_FILE
-            return Session.parse(read_text(file), str(file))
+            return Session.parse(read_yaml_text(file), str(file))
         copies = self.decoded(topics.SESSION)
         return Session.parse(copies[0].data, f"The session in {self.path}") if copies else None
 

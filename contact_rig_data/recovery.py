@@ -5,10 +5,10 @@ from collections import Counter
 from pathlib import Path
 
 from contact_rig.errors import BagError
-from contact_rig.journal import add_note
+from contact_rig.files.atomic import check_new_folder, draft_folder
+from contact_rig.incidents import add_note
 from contact_rig_data.bags import Reader, Writer
-from contact_rig_data.drafts import drafted
-from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, bag_folders, check_new
+from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, bag_folders
 
 
 def recover(source: Path, out: Path) -> tuple[Counter[str], Reader]:
@@ -16,13 +16,13 @@ def recover(source: Path, out: Path) -> tuple[Counter[str], Reader]:
 
     The copy appears only once it is complete, and the original is not touched.
     """
-    check_new(out)
+    check_new_folder(out)
     if source.resolve() in out.resolve().parents:
         raise BagError(f"{out} lies inside {source}, which is to stay as it is.")
     is_session = (source / SESSION_FILE).is_file()
     bags = bag_folders(source) if is_session else [source]
     reader = Reader(*bags, salvage=True)
-    with drafted(out, "the copy") as copy:
+    with draft_folder(out, "the copy") as copy:
         if is_session:
             names = {bag.name for bag in bags}
             shutil.copytree(source, copy, ignore=lambda *_: names, copy_function=shutil.copyfile)

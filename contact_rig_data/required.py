@@ -11,9 +11,9 @@ from contact_rig.messages.sound import Sound
 from contact_rig.rig import Rig
 from contact_rig.rig.pairing import is_gripper
 from contact_rig.samples import Samples
+from contact_rig.wording import listed
 from contact_rig_data.labels import read_labels
 from contact_rig_data.recording import Recording
-from contact_rig_data.wording import listed
 from contact_rig_sync.commands.held import held_command
 from contact_rig_sync.commands.links import links_of
 from contact_rig_sync.commands.movement import Movement

@@ -15,6 +15,7 @@ from typing import Any
 
 from contact_rig import __version__, topics
 from contact_rig.errors import BagError, too_new
+from contact_rig.files.atomic import check_new_folder
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import encode
@@ -127,7 +128,7 @@ class Session:
 
     def create(self, folder: Path) -> Path:
         """Make the session's folder with its meshes, and return the path for its bag."""
-        check_new(folder)
+        check_new_folder(folder)
         check_meshes(self.rig)
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -150,12 +151,6 @@ def bag_folders(session: Path) -> list[Path]:
     ]
     filled = [folder for folder in folders if any(folder.glob("*"))]
     return sorted(filled, key=lambda path: (len(path.name), path.name)) or [session / BAG_FOLDER]
-
-
-def check_new(folder: Path) -> None:
-    """Raise ``BagError`` if recording to ``folder`` would touch something that exists."""
-    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
-        raise BagError(f"{folder} already exists, and is never overwritten. Choose a new folder.")
 
 
 def write_session(

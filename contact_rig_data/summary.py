@@ -11,7 +11,7 @@ import numpy as np
 
 from contact_rig.episodes import Episode
 from contact_rig.errors import ChannelError
-from contact_rig.journal import Incident
+from contact_rig.incidents import Incident
 from contact_rig.messages.picture import LOST_COLOUR, Picture
 from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Samples, Times

@@ -13,12 +13,12 @@ from hands_builders import hand_points
 from hypothesis import HealthCheck, given, settings
 
 from contact_rig.errors import ConfigError, ContactRigError
-from contact_rig.journal import read_incidents
+from contact_rig.incidents import read_incidents
 from contact_rig.rig import load_rig, parse_rig
 from contact_rig.rig.edit import update_channels
 from contact_rig.session_plan import load_plan
 from contact_rig.taxonomy import load_taxonomy
-from contact_rig.yaml_schema import read_text
+from contact_rig.yaml_schema import read_yaml_text
 from contact_rig_bringup.drivers.intrinsics import Intrinsics
 from contact_rig_bringup.drivers.netft_settings import parse_settings
 from contact_rig_data.agreement import gather, measure
@@ -170,7 +170,7 @@ PARSERS = {
     ),
     "session.yaml": (
         Session(Provenance("live", "embedded", created="", software={}), parse_rig(RIG)).text(),
-        lambda path: Session.parse(read_text(path), path.name).text(),
+        lambda path: Session.parse(read_yaml_text(path), path.name).text(),
     ),
     "camera.yaml": (CAMERA, lambda path: Intrinsics.load(path).encode(1, "camera")),
     "labels/marks.jsonl": (MARKS, lambda path: episodes_of(read_marks(path.parents[1]), 0, 99)),

@@ -12,7 +12,7 @@ from contact_rig.rig.event_settings import EventSettings
 from contact_rig.rig.kinds import Kind, KindSpec
 from contact_rig.rig.objects import RigObject
 from contact_rig.rig.preflight_settings import PreflightSettings
-from contact_rig.yaml_schema import Range, parse, read_text
+from contact_rig.yaml_schema import Range, parse, read_yaml_text
 
 RIG_FORMAT = 1
 _NAME = re.compile(r"\w[\w-]*")
@@ -181,4 +181,4 @@ def parse_rig(text: str, source: str = "rig") -> Rig:
 
 def load_rig(path: Path | str) -> Rig:
     """Read and validate a rig file. Its meshes are found from its own folder."""
-    return parse_rig(read_text(Path(path)), str(path)).with_meshes_in(Path(path).parent)
+    return parse_rig(read_yaml_text(Path(path)), str(path)).with_meshes_in(Path(path).parent)

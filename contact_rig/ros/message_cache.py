@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from contact_rig.errors import SetupError
-from contact_rig.folders import cache_folder
+from contact_rig.files.folders import cache_folder
 from contact_rig.messages.types import PACKAGE, interface_folder
 
 _SOURCES = ("CMakeLists.txt", "package.xml", "msg/*.msg", "srv/*.srv")

@@ -19,7 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
 from contact_rig.errors import exit_status_of
-from contact_rig.journal import Incident, append_incident
+from contact_rig.incidents import Incident, append_incident
 from contact_rig.processes import STOP_SIGNALS
 from contact_rig.ros.availability import require_ros
 from contact_rig.ros.interfaces import message_class

@@ -6,7 +6,7 @@ from pathlib import Path
 from contact_rig.errors import ConfigError
 from contact_rig.taxonomy.growth import check_growth
 from contact_rig.taxonomy.taxonomy import Taxonomy
-from contact_rig.yaml_schema import parse, read_text
+from contact_rig.yaml_schema import parse, read_yaml_text
 
 DEFAULT_FILE = Path(__file__).with_name("default.yaml")
 
@@ -36,4 +36,4 @@ def default_taxonomy() -> Taxonomy:
 
 
 def _read(file: Path) -> Taxonomy:
-    return parse_taxonomy(read_text(file), str(file))
+    return parse_taxonomy(read_yaml_text(file), str(file))

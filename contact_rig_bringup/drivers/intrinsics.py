@@ -9,7 +9,7 @@ import numpy as np
 from contact_rig.errors import ConfigError
 from contact_rig.messages.types import build, encode, header
 from contact_rig.rig.message_types import CAMERA_INFO
-from contact_rig.yaml_schema import Range, parse, read_text
+from contact_rig.yaml_schema import Range, parse, read_yaml_text
 
 Pixels = Annotated[int, Range(0, 100_000)]
 _SIZES = {"camera_matrix": 9, "rectification_matrix": 9, "projection_matrix": 12}
@@ -63,7 +63,7 @@ class Intrinsics:
     @classmethod
     def load(cls, path: Path) -> "Intrinsics":
         """Read and validate a file."""
-        return parse(cls, read_text(path), str(path))
+        return parse(cls, read_yaml_text(path), str(path))
 
     @property
     def size(self) -> tuple[int, int]:

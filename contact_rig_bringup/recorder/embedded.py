@@ -6,7 +6,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from contact_rig.errors import ChannelError, RunError
-from contact_rig.journal import add_note
+from contact_rig.incidents import add_note
 from contact_rig.messages.message import Message
 from contact_rig.ros.interfaces import installed_schema
 from contact_rig.ros.runtime import Runtime

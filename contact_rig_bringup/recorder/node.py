@@ -7,11 +7,12 @@ from typing import Protocol
 
 from contact_rig import topics
 from contact_rig.errors import ChannelError, ContactRigError, RunError
+from contact_rig.files.atomic import check_new_folder
 from contact_rig.processes import RECORDER
 from contact_rig.rig import load_rig
 from contact_rig.ros.runtime import Runtime, run_node
 from contact_rig.taxonomy import load_taxonomy
-from contact_rig.yaml_schema import read_text
+from contact_rig.yaml_schema import read_yaml_text
 from contact_rig_bringup.recorder.choice import RECORDERS, choose_recorder
 from contact_rig_bringup.recorder.disk import MEGABYTE, DiskGauge, check_space, free_bytes
 from contact_rig_bringup.recorder.embedded import EmbeddedRecorder
@@ -20,7 +21,7 @@ from contact_rig_data.calibration import write_snapshots
 from contact_rig_data.campaign.inheritance import hand_down_consent, hand_down_discards, inherited
 from contact_rig_data.preflight import NoPassError, PreflightPass, find_pass
 from contact_rig_data.recording import Recording
-from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, Provenance, Session, check_new
+from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, Provenance, Session
 from contact_rig_sync.health import OK, WARN, Report, encode_reports
 
 _POLL_S = 0.05
@@ -47,7 +48,7 @@ class Recorder:
         self._rig, self._out = load_rig(self._args.rig), self._args.out
         self._resumed = runtime.restarts > 0 and (self._out / SESSION_FILE).exists()
         if not self._resumed:
-            check_new(self._out)
+            check_new_folder(self._out)
             check_space(self._out, self._rig.record.reserve_mb)
         self._original = Recording(self._args.original) if self._args.original else None
         self._description = runtime.publisher(topics.SESSION)
@@ -92,7 +93,7 @@ class Recorder:
     def _start(self) -> Backend:
         if self._resumed:
             file = self._out / SESSION_FILE
-            session = Session.parse(read_text(file), str(file))
+            session = Session.parse(read_yaml_text(file), str(file))
             bag = self._out / f"{BAG_FOLDER}_{self._runtime.restarts}"
         else:
             session = self._new_session()

@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from contact_rig.files.plots import check_format
 from contact_rig_cli.campaigns import (
     account,
     add_folders,
@@ -34,7 +35,6 @@ from contact_rig_data.campaign.heat_maps import save_heat_maps
 from contact_rig_data.campaign.holdings import Holdings
 from contact_rig_data.campaign.planning import next_plan, save_plan, without_object
 from contact_rig_data.campaign.tally import Tally
-from contact_rig_data.plots import check_format
 
 _LISTED = "task", "grasp_type", "outcome", "failure_cause", "recovery", "operator"
 

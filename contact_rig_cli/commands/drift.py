@@ -12,14 +12,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from contact_rig.figures import beside
+from contact_rig.files.plots import check_format
 from contact_rig.rig import load_rig
+from contact_rig.wording import beside
 from contact_rig_cli.options import BAG_HELP
 from contact_rig_cli.output import add_json, print_json, print_table, warn
 from contact_rig_data.calibration.drift import Drift
 from contact_rig_data.calibration.plot import save_wear_plot
 from contact_rig_data.calibration.wear import SessionDrift, wear
-from contact_rig_data.plots import check_format
 from contact_rig_data.recording import Recording
 
 

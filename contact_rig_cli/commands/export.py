@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from contact_rig.marks import OUTCOMES
+from contact_rig.progress import ProgressBar
 from contact_rig.rig import load_rig
 from contact_rig_cli.options import BAG_HELP, add_labels
 from contact_rig_cli.output import add_json, print_json, print_table, warn
@@ -133,7 +134,8 @@ def run(args: argparse.Namespace) -> int:
     given["rig"] = load_rig(args.rig) if args.rig else None
     given["jobs"] = min(_MOST_JOBS, _cores()) if args.jobs is None else args.jobs
     try:
-        report = export(args.bags, args.out, ExportSettings(**given), Listener(warn, _Progress()))
+        with ProgressBar(lasting=True) as bar:
+            report = export(args.bags, args.out, ExportSettings(**given), Listener(warn, bar.show))
     except KeyboardInterrupt:
         print("\nInterrupted. The same command resumes the export.", file=sys.stderr)
         raise
@@ -146,21 +148,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-class _Progress:
-    """One line that is redrawn on a terminal; elsewhere, a line for each tenth."""
-
-    def __init__(self) -> None:
-        self._shown: tuple[str, int] | None = None
-
-    def __call__(self, stage: str, share: float) -> None:
-        percent, live = int(100 * share), sys.stderr.isatty()
-        step = stage, percent if live else percent // 10
-        if step != self._shown:
-            end = "\r" if live and share < 1 else "\n"
-            print(f"{stage}: {percent}%", end=end, file=sys.stderr, flush=True)
-        self._shown = step
 
 
 def _print_report(report: ExportReport) -> None:

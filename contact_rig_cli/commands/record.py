@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from contact_rig.errors import RunError
-from contact_rig.journal import add_note
+from contact_rig.incidents import add_note
 from contact_rig.wording import counted
 from contact_rig_bringup.environment import private_domain
 from contact_rig_bringup.operator.keys import terminal_keys

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from contact_rig.files.plots import new_figure, save_figure
 from contact_rig.units import SECOND
 from contact_rig_data.calibration.wear import SessionDrift, Wear
-from contact_rig_data.plots import new_figure, save_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,11 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from contact_rig.errors import BagError, too_new
+from contact_rig.files.atomic import replace_text
 from contact_rig_data.calibration.measure import take_snapshot
 from contact_rig_data.calibration.snapshot import FORMAT_VERSION, Moment, Snapshot, Snapshots
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import SESSION_FILE
-from contact_rig_data.whole_files import replace_text
 
 MOMENTS: tuple[Moment, Moment] = ("start", "end")
 

@@ -10,15 +10,15 @@ from typing import Any
 
 from contact_rig import __version__
 from contact_rig.errors import BagError
-from contact_rig.folders import cache_folder
-from contact_rig.journal import JOURNAL_FILE
+from contact_rig.files.atomic import replace_text
+from contact_rig.files.folders import cache_folder
+from contact_rig.incidents import JOURNAL_FILE
 from contact_rig_data.campaign.summary import SessionSummary
 from contact_rig_data.labels.review_files import labels_folder
 from contact_rig_data.meshes import OBJECTS_FOLDER
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import SESSION_FILE, bag_folders
 from contact_rig_data.software import software_digest
-from contact_rig_data.whole_files import replace_text
 
 _VERSION = f"{__version__}/2"
 

@@ -11,14 +11,36 @@ from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+import msgspec
+
 from contact_rig.errors import ConfigError
-from contact_rig.folders import state_folder
-from contact_rig_data.campaign.ledger import Line, append_lines, locked, read_lines
+from contact_rig.files.folders import state_folder
+from contact_rig.files.json_lines import extend_ledger, read_ledger
 from contact_rig_data.campaign.location import Campaign, folders_above
 
 CONSENT_FILE = "consent.jsonl"
 ANCESTORS_FILE = "derived_from.jsonl"
-_TYPES = {"operator": str, "withdrawn": bool, "time_ns": int, "note": str}
+
+
+class _ConsentLine(msgspec.Struct):
+    """A line of a folder's consent ledger."""
+
+    operator: str
+    withdrawn: bool
+    time_ns: int
+    note: str
+
+
+class _UserConsentLine(_ConsentLine):
+    """A line of the user's own ledger. ``sessions`` holds the time at which each was created."""
+
+    sessions: list[str]
+
+
+class _AncestorLine(msgspec.Struct):
+    """A line of the ledger that says what a recording was made from."""
+
+    path: str
 
 
 @lru_cache(maxsize=4096)
@@ -38,8 +60,8 @@ class Decision:
 
     def record(self, folder: Path) -> None:
         """Append it to the folder's record."""
-        with locked(folder / CONSENT_FILE):
-            append_lines(folder / CONSENT_FILE, [asdict(self)])
+        with extend_ledger(folder / CONSENT_FILE) as new_lines:
+            new_lines.append(asdict(self))
 
     def record_for_user(self, created: Iterable[str]) -> None:
         """Append it to the user's own record, for the sessions that were created at those times."""
@@ -48,23 +70,22 @@ class Decision:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise ConfigError(f"Cannot write {path}: {error.strerror}.") from error
-        with locked(path):
-            append_lines(path, [asdict(self) | {"sessions": sorted(set(created))}])
+        with extend_ledger(path) as new_lines:
+            new_lines.append(asdict(self) | {"sessions": sorted(set(created))})
 
 
 def record_ancestors(folder: Path, ancestors: Iterable[Path]) -> None:
     """Note in a new recording's folder where the recordings that it was made from are."""
     known = ancestors_of(folder)
-    with locked(folder / ANCESTORS_FILE):
-        lines = [{"path": str(path)} for path in ancestors if path not in known]
-        append_lines(folder / ANCESTORS_FILE, lines)
+    with extend_ledger(folder / ANCESTORS_FILE) as new_lines:
+        new_lines.extend({"path": str(path)} for path in ancestors if path not in known)
 
 
 def ancestors_of(bag: Path) -> list[Path]:
     """Where the recordings were from which a bag, or the session around it, was made."""
     real = bag.resolve()
     files = (folder / ANCESTORS_FILE for folder in (real, *real.parents[:2]))
-    return [Path(line["path"]) for file in files for line in read_lines(file, {"path": str})]
+    return [Path(line.path) for file in files for line in read_ledger(file, _AncestorLine)]
 
 
 def _user_file() -> Path:
@@ -112,7 +133,7 @@ class Consent:
     def _in(self, folder: Path) -> list[Decision]:
         if folder not in self._read:
             path = folder / CONSENT_FILE
-            self._read[folder] = [_decision(line, path) for line in read_lines(path, _TYPES)]
+            self._read[folder] = [_decision(line, path) for line in read_ledger(path, _ConsentLine)]
         return self._read[folder]
 
     @cached_property
@@ -120,17 +141,17 @@ class Consent:
         """The user's own record, by when each session was created."""
         path = _user_file()
         by_session: dict[str, list[Decision]] = {}
-        for line in read_lines(path, {**_TYPES, "sessions": list}):
+        for line in read_ledger(path, _UserConsentLine):
             decision = _decision(line, path)
-            for created in line["sessions"]:
-                by_session.setdefault(str(created), []).append(decision)
+            for created in line.sessions:
+                by_session.setdefault(created, []).append(decision)
         return by_session
 
 
-def _decision(line: Line, path: Path) -> Decision:
-    if not person(line["operator"]) or not 0 <= line["time_ns"] < 2**63:
+def _decision(line: _ConsentLine, path: Path) -> Decision:
+    if not person(line.operator) or not 0 <= line.time_ns < 2**63:
         raise ConfigError(
             f"{path} has a decision without an operator or a valid time. "
             "Repair it, or restore the file from a backup."
         )
-    return Decision(*(line[key] for key in _TYPES))
+    return Decision(line.operator, line.withdrawn, line.time_ns, line.note)

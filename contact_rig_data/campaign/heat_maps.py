@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from contact_rig.files.plots import save_figure
 from contact_rig_data.campaign.facts import EpisodeFacts
 from contact_rig_data.campaign.gaps import Goal
 from contact_rig_data.campaign.holdings import Holdings
-from contact_rig_data.plots import save_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

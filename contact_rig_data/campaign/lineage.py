@@ -4,7 +4,7 @@ import hashlib
 from itertools import islice, takewhile
 
 from contact_rig import topics
-from contact_rig.yaml_schema import read_text
+from contact_rig.yaml_schema import read_yaml_text
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import SESSION_FILE, Original, Provenance, Session
 
@@ -31,7 +31,7 @@ def provenance_of(recording: Recording) -> Provenance | None:
         return recording.session.provenance
     for folder in recording.path.resolve().parents[:2]:
         if (file := folder / SESSION_FILE).is_file():
-            return Session.parse(read_text(file), str(file)).provenance
+            return Session.parse(read_yaml_text(file), str(file)).provenance
     return None
 
 

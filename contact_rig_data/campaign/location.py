@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from contact_rig.errors import ConfigError
-from contact_rig.yaml_schema import parse, read_text
-from contact_rig_data.campaign.ledger import newer_format
+from contact_rig.errors import ConfigError, too_new
+from contact_rig.yaml_schema import parse, read_yaml_text
 from contact_rig_data.campaign.settings import CAMPAIGN_FORMAT, CampaignSettings
 
 CAMPAIGN_FILES = ("campaign.yaml", "campaign.yml")
@@ -42,7 +41,7 @@ class Campaign:
 def load_campaign(path: Path | str) -> Campaign:
     """Read a campaign file, or the ``campaign.yaml`` of a folder."""
     file = _file_in(Path(path)) if Path(path).is_dir() else Path(path)
-    settings = _parse(read_text(file), str(file))
+    settings = _parse(read_yaml_text(file), str(file))
     return Campaign(settings, _absolute(file), file.parent.resolve())
 
 
@@ -97,5 +96,5 @@ def _parse(text: str, source: str) -> CampaignSettings:
         return CampaignSettings()  # It only marks the folder.
     version = re.search(r"^format: *(\d{1,9})\b", text, re.MULTILINE)
     if version and int(version[1]) > CAMPAIGN_FORMAT:
-        raise newer_format(source, int(version[1]), CAMPAIGN_FORMAT)
+        raise ConfigError(too_new(source, int(version[1]), CAMPAIGN_FORMAT))
     return parse(CampaignSettings, text, source)

@@ -4,19 +4,15 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from contact_rig.errors import ConfigError
+from contact_rig.files.json_lines import JsonObject, convert_record, extend_ledger, read_ledger
 from contact_rig.yaml_schema import parse
 from contact_rig_data.campaign.assignment import Entry, Key, assign, group_of
 from contact_rig_data.campaign.facts import EpisodeFacts
-from contact_rig_data.campaign.ledger import Line, append_lines, has_types, locked, read_lines
 from contact_rig_data.campaign.location import SPLIT_FILE, Campaign, find_campaign
-from contact_rig_data.campaign.settings import SPLITS, Split, SplitSettings
-
-_ENTRY: dict[str, type] = {
-    "session": str, "episode": int, "split": str, "group": str, "start_ns": int, "end_ns": int,
-    "replayed": bool, "labels": dict,
-}  # fmt: skip
+from contact_rig_data.campaign.settings import Split, SplitSettings
 
 
 @dataclass(frozen=True)
@@ -72,15 +68,15 @@ def assign_splits(
     path = folder / SPLIT_FILE
     splits, lines = _extend(path, episodes, settings)
     if lines and record:
-        with locked(path):
+        with extend_ledger(path) as new_lines:
             splits, lines = _extend(path, episodes, settings)
-            append_lines(path, lines)
+            new_lines.extend(lines)
     return splits
 
 
 def _extend(
     path: Path, episodes: Sequence[EpisodeFacts], settings: SplitSettings
-) -> tuple[Splits, list[Line]]:
+) -> tuple[Splits, list[dict[str, Any]]]:
     recorded, earlier = _read(path)
     if recorded and _fixed(recorded) != _fixed(settings):
         raise ConfigError(
@@ -112,24 +108,25 @@ def _fixed(settings: SplitSettings) -> str:
 
 
 def _read(path: Path) -> tuple[SplitSettings | None, list[Entry]]:
-    settings, entries = None, []
-    for line in read_lines(path, {}):
+    """Return the latest settings in a ledger of splits, and all of its entries."""
+    settings = None
+    entries = []
+    for line in read_ledger(path, dict[str, Any]):
         if "settings" in line:
             text = json.dumps(line["settings"], ensure_ascii=False)
             settings = parse(SplitSettings, text, f"{path}, in its settings")
-        elif settings and _is_entry(line):
-            original = str(line.get("original", ""))
-            entries.append(Entry(**{name: line[name] for name in _ENTRY}, original=original))
-        else:
-            raise ConfigError(
-                f"{path} is not a record of splits, as it has the line {json.dumps(line):.200}. "
-                "Restore it from a backup."
-            )
+            continue
+        try:
+            entries.append(convert_record(line, Entry))
+        except ValueError:
+            raise _not_splits(path, line) from None
+        if settings is None:
+            raise _not_splits(path, line)
     return settings, entries
 
 
-def _is_entry(line: Line) -> bool:
-    if not (has_types(line, _ENTRY) and line["split"] in SPLITS):
-        return False
-    groups = line["labels"].values()
-    return all(type(some) is list and all(type(n) is str for n in some) for some in groups)
+def _not_splits(path: Path, line: JsonObject) -> ConfigError:
+    return ConfigError(
+        f"{path} is not a record of splits, as it has the line {json.dumps(line):.200}. "
+        "Restore it from a backup."
+    )

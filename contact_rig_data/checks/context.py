@@ -10,8 +10,9 @@ from contact_rig.episodes import Episode
 from contact_rig.rig import Rig
 from contact_rig.samples import Mask, Times
 from contact_rig.units import MILLISECOND, SECOND, from_ms
+from contact_rig.wording import counted
 from contact_rig_data.checks.contact import Contacts
-from contact_rig_data.checks.finding import Finding, counted, duration, error_if
+from contact_rig_data.checks.finding import Finding, duration, error_if
 from contact_rig_data.checks.spans import (
     Spans,
     clipped,

@@ -76,11 +76,6 @@ def duration(length_ns: float) -> str:
     return f"{length_ns / MILLISECOND:.{0 if abs(length_ns) >= 10 * MILLISECOND else 1}f} ms"
 
 
-def counted(count: int, noun: str) -> str:
-    """``1 frame``, ``2 frames``."""
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
     """The worst that the findings say. Only no finding at all is ``passed``."""
     labels = {finding.label for finding in findings}

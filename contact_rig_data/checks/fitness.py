@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from contact_rig.episodes import Episode
 from contact_rig.errors import ContactRigError
-from contact_rig.figures import beside
 from contact_rig.samples import Mask
 from contact_rig.units import SECOND
+from contact_rig.wording import beside
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.track import Track

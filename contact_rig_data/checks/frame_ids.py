@@ -12,11 +12,11 @@ from contact_rig.messages.decoder import Decoder
 from contact_rig.messages.packed import Packed, gather
 from contact_rig.messages.schema import Schema
 from contact_rig.samples import Mask, Times
+from contact_rig.wording import listed
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.track import Track
 from contact_rig_data.recording import Recording
-from contact_rig_data.wording import listed
 
 # The length of a leading header's frame_id is at this byte, in CDR and in ROS 1. Its text follows.
 _LENGTH_AT = 12

@@ -11,7 +11,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from contact_rig.folders import cache_folder
+from contact_rig.files.atomic import replace_text
+from contact_rig.files.folders import cache_folder
 from contact_rig_data import checks
 from contact_rig_data.checks.contact import contacts_of
 from contact_rig_data.checks.context import Context
@@ -21,7 +22,6 @@ from contact_rig_data.checks.spans import Spans, spans_of
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import SESSION_FILE, bag_folders
 from contact_rig_data.software import software_digest
-from contact_rig_data.whole_files import replace_text
 
 # The findings on labels begin so. They are quick to make and change with every review.
 _ON_LABELS = "label_"

@@ -8,8 +8,9 @@ import numpy as np
 from contact_rig.events import Event
 from contact_rig.samples import Floats, Mask, Times
 from contact_rig.units import MILLISECOND
+from contact_rig.wording import counted
 from contact_rig_data.checks.context import Context
-from contact_rig_data.checks.finding import Finding, counted, duration, error_if, unverified
+from contact_rig_data.checks.finding import Finding, duration, error_if, unverified
 from contact_rig_data.checks.track import Track
 
 _REACH_NS = 100 * MILLISECOND

@@ -7,8 +7,9 @@ import numpy as np
 
 from contact_rig.episodes import Episode
 from contact_rig.samples import Samples, Times
+from contact_rig.wording import counted
 from contact_rig_data.checks.context import Context
-from contact_rig_data.checks.finding import Finding, counted, error_if
+from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.strays import LEAST_ASTRAY, AstrayFinder, glance
 from contact_rig_data.recording import Recording
 from contact_rig_sync.validity.channel_gaps import ChannelGaps, Coverage

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from contact_rig.figures import at_most
-from contact_rig.journal import Incident
+from contact_rig.incidents import Incident
 from contact_rig.units import MILLISECOND
+from contact_rig.wording import at_most
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding, duration, unverified
 from contact_rig_sync.latency import Alignment

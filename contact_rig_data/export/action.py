@@ -7,6 +7,7 @@ from dataclasses import replace
 from contact_rig.errors import choices
 from contact_rig.rig import Rig
 from contact_rig.rig.pairing import Pairing, is_finger, pair_joints
+from contact_rig.wording import listed
 from contact_rig_data.export.format import ExportError
 from contact_rig_data.export.layout import Item
 from contact_rig_data.export.state import (
@@ -20,7 +21,6 @@ from contact_rig_data.export.state import (
     sounds_like_gripper,
     tells_position,
 )
-from contact_rig_data.wording import listed
 
 NEXT_STATE = "next-state"
 _MOST_NAMED = 8

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from contact_rig.rig import Rig
+from contact_rig.wording import listed
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.export.format import ExportError
 from contact_rig_data.required import RequiredFieldError, describe
-from contact_rig_data.wording import listed
 
 KEEP_FAULTY = "--keep-faulty exports such episodes anyway, with their bad samples masked."
 _RETIME = "Export with --retime, which removes the offsets that were measured."

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from contact_rig.events import EVENT_KINDS
 from contact_rig.units import MILLISECOND, SECOND
+from contact_rig.wording import listed
 from contact_rig_data.export import layout as names
 from contact_rig_data.export.action import WrongActionError
 from contact_rig_data.export.annotations import labels_used
@@ -18,7 +19,6 @@ from contact_rig_data.export.streams import Image, check_channels, check_fit, me
 from contact_rig_data.export.survey import Survey
 from contact_rig_data.export.vectors import choose_vectors
 from contact_rig_data.export.zeros import weighing_pose
-from contact_rig_data.wording import listed
 
 HISTORY_STEPS = 32
 HISTORY_STEP_NS = 5 * MILLISECOND

@@ -8,6 +8,7 @@ from typing import Any
 
 from contact_rig import __version__
 from contact_rig.errors import too_new
+from contact_rig.files.atomic import replace_text
 from contact_rig_data.export.format import Dataset, Entry, ExportError, Record
 from contact_rig_data.export.layout import Layout
 
@@ -52,8 +53,7 @@ class Manifest:
             "files": self.files,
             "card_sha256": self.card,
         }
-        with (self.dataset.folder / MANIFEST).open("w", encoding="utf-8") as file:
-            json.dump(content, file, indent=1, allow_nan=False)
+        replace_text(self.dataset.folder / MANIFEST, json.dumps(content, indent=1, allow_nan=False))
 
 
 def card_digest(folder: Path) -> str:

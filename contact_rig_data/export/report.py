@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from contact_rig.wording import listed
 from contact_rig_data.export.faults import FaultyEpisode
 from contact_rig_data.export.format import Dataset
 from contact_rig_data.export.mounts import moved_cameras
@@ -14,7 +15,6 @@ from contact_rig_data.export.streams import present
 from contact_rig_data.export.survey import NO_TASK
 from contact_rig_data.export.training import training_advice
 from contact_rig_data.export.verify import Tally
-from contact_rig_data.wording import listed
 
 _MOST_LISTED = 20
 

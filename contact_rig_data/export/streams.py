@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from contact_rig.wording import listed
 from contact_rig_data.export.format import ExportError
 from contact_rig_data.export.layout import Feature, Stream
 from contact_rig_data.export.profile import Profile
 from contact_rig_data.export.survey import Survey
-from contact_rig_data.wording import listed
 
 Image = tuple[tuple[int, ...], str]
 _SPARE_SAMPLES = 2

@@ -12,15 +12,15 @@ import numpy as np
 
 from contact_rig import topics
 from contact_rig.errors import BagError, ConfigError
-from contact_rig.journal import JOURNAL_FILE, add_note
+from contact_rig.files.atomic import draft_folder
+from contact_rig.incidents import JOURNAL_FILE, add_note
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
 from contact_rig.rig import Channel, Rig
 from contact_rig.rig.objects import RigObject
 from contact_rig.samples import Times
-from contact_rig.yaml_schema import parse, read_text
+from contact_rig.yaml_schema import parse, read_yaml_text
 from contact_rig_data.bags import Writer
-from contact_rig_data.drafts import drafted
 from contact_rig_data.labels import MARK_FILE
 from contact_rig_data.labels.review_files import labels_folder
 from contact_rig_data.meshes import located
@@ -54,7 +54,7 @@ class _ObjectsFile:
 
 def read_objects(path: Path) -> dict[str, RigObject]:
     """A YAML file that holds only the ``objects`` section of a rig file."""
-    objects = parse(_ObjectsFile, read_text(path), str(path)).objects
+    objects = parse(_ObjectsFile, read_yaml_text(path), str(path)).objects
     return Rig(path.name, {}, objects=objects).with_meshes_in(path.parent).objects
 
 
@@ -77,7 +77,7 @@ def write_extended(
         rig = replace(rig, preflight=replace(rig.preflight, required=tuple(dict.fromkeys(needed))))
     rig = replace(rig, channels=rig.channels | added, objects={**rig.objects, **(objects or {})})
     session = (source and source.session) or Session(Provenance("import", "offline"), rig)
-    with drafted(out, "the session") as draft:
+    with draft_folder(out, "the session") as draft:
         session = replace(session, rig=rig)
         with Writer(session.create(draft)) as writer:
             _write(writer, session, source, additions)

@@ -9,19 +9,19 @@ from operator import attrgetter
 from pathlib import Path
 
 from contact_rig.errors import ConfigError
+from contact_rig.files.atomic import check_new_folder, draft_folder
 from contact_rig.messages.message import Message
 from contact_rig.rig import Channel, Rig
 from contact_rig.rig.event_settings import EventSettings
 from contact_rig.topics import Topic
 from contact_rig.units import SECOND
 from contact_rig_data.bags.writer import yaml_text
-from contact_rig_data.drafts import drafted
 from contact_rig_data.importing.log import read_log
 from contact_rig_data.importing.source import Source
 from contact_rig_data.importing.stream import Stream
 from contact_rig_data.importing.times import LAST_NS, ORIGIN_NS
 from contact_rig_data.importing.video import read_video
-from contact_rig_data.session import check_new, write_session
+from contact_rig_data.session import write_session
 
 
 def import_session(
@@ -29,7 +29,7 @@ def import_session(
 ) -> list[str]:
     """Write the session ``out``, whole or not at all. Returns notes on what was assumed."""
     out = Path(out)
-    check_new(out)
+    check_new_folder(out)
     rig_text = _rig_text(out.resolve().name, sources, in_contact)
     notes: dict[Source, list[str]] = {source: [] for source in sources}
     streams = {
@@ -39,7 +39,7 @@ def import_session(
     shifts = _shifts(streams, notes)
     declared = [Topic(_topic(source), stream.msgtype) for source, stream in streams.items()]
     each = [_messages(source, stream, shifts[source]) for source, stream in streams.items()]
-    with drafted(out, "the session") as draft:
+    with draft_folder(out, "the session") as draft:
         messages = heapq.merge(*each, key=attrgetter("time_ns"))
         write_session(draft, rig_text, declared, messages, "import")
     return [f"{source.file}: {note}" for source in sources for note in notes[source]]

@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from contact_rig.errors import ConfigError
+from contact_rig.files.csv_table import CsvRow
 from contact_rig.samples import Floats, Times
 from contact_rig.units import SECOND
 from contact_rig_data.importing.cells import find_decimal, number
@@ -21,7 +22,6 @@ from contact_rig_data.importing.selection import nanoseconds_column, time_column
 from contact_rig_data.importing.source import Source
 from contact_rig_data.importing.stream import Stream
 from contact_rig_data.importing.table import Table
-from contact_rig_data.importing.text import Row
 from contact_rig_data.importing.times import time_reader
 
 T = TypeVar("T")
@@ -63,7 +63,7 @@ def _decimal(table: Table, columns: list[Heading]) -> str:
     return find_decimal(cells, table.separator, str(table.path))
 
 
-def _read(table: Table, row: Row, column: Heading, read: Callable[[str], T]) -> T:
+def _read(table: Table, row: CsvRow, column: Heading, read: Callable[[str], T]) -> T:
     cell = row.cells[column.number - 1]
     try:
         return read(cell)

@@ -4,17 +4,12 @@ from collections.abc import Iterator
 from itertools import islice, zip_longest
 
 from contact_rig.errors import ConfigError
+from contact_rig.files.csv_table import CsvRow, numbered_lines
+from contact_rig.files.text import read_text_file
 from contact_rig_data.importing.cells import is_absent, is_meant_as_value
 from contact_rig_data.importing.headings import heading, is_units_row
 from contact_rig_data.importing.source import Source
-from contact_rig_data.importing.text import (
-    Row,
-    body,
-    find_separator,
-    read_lines,
-    split,
-    usual_width,
-)
+from contact_rig_data.importing.text import body, find_log_separator, split, usual_width
 
 _SAMPLE_LINES = 1000
 
@@ -30,8 +25,10 @@ class Table:
 
     def __init__(self, source: Source) -> None:
         self.path = source.file
-        lines = list(islice(read_lines(self.path), _SAMPLE_LINES))
-        self.separator = source.separator or find_separator(lines, self.path)
+        cure = "Save it as CSV, or give a video's kind."
+        self._text = read_text_file(self.path, cure=cure).text
+        lines = list(islice(numbered_lines(self._text), _SAMPLE_LINES))
+        self.separator = source.separator or find_log_separator(lines, self.path)
         sample = [row for row in split(lines, self.separator) if any(row.cells)]
         data = body(sample)
         if not data:
@@ -44,10 +41,11 @@ class Table:
         self.numeric = [h for h in self.headings if self._is_numeric(data, h.number - 1, h.text)]
         self.blank_lines: list[int] = []
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[CsvRow]:
         """The rows of data, each with a cell for every heading."""
         self.blank_lines, blanks = [], list[int]()
-        for row in split(islice(read_lines(self.path), self._first_line - 1, None), self.separator):
+        lines = islice(numbered_lines(self._text), self._first_line - 1, None)
+        for row in split(lines, self.separator):
             if not any(row.cells):
                 blanks.append(row.line)
             elif not row.comment and row.cells != self._names:
@@ -55,7 +53,7 @@ class Table:
                 blanks = []
                 yield row if len(row.cells) == self._width else self._padded(row)
 
-    def _padded(self, row: Row) -> Row:
+    def _padded(self, row: CsvRow) -> CsvRow:
         needed = max((column.number for column in self.numeric), default=0)
         if len(row.cells) < needed or any(row.cells[self._width :]):
             text = self.separator.join(row.cells)[:60]
@@ -65,11 +63,11 @@ class Table:
             )
         return row._replace(cells=(row.cells + [""] * self._width)[: self._width])
 
-    def _is_numeric(self, data: list[Row], index: int, name: str) -> bool:
+    def _is_numeric(self, data: list[CsvRow], index: int, name: str) -> bool:
         empty = all(is_absent(cell) for cell in _column(data, index))
         return index in self._valued or (empty and bool(name))
 
-    def _find_top(self, sample: list[Row], line: int | None) -> tuple[list[str], list[str], int]:
+    def _find_top(self, sample: list[CsvRow], line: int | None) -> tuple[list[str], list[str], int]:
         """The names, the units, and the line at which the data starts."""
         first = next((i for i, row in enumerate(sample) if self._is_data(row)), len(sample))
         if line is None:
@@ -85,7 +83,7 @@ class Table:
             return header.cells, below[0].cells, below[1].line
         return header.cells, [], below[0].line
 
-    def _find_header(self, above: list[Row], data: list[Row]) -> int:
+    def _find_header(self, above: list[CsvRow], data: list[CsvRow]) -> int:
         named = [row for row in above if self._is_header(row)]
         if len(named) > 1 and is_units_row(named[-1].cells):
             named.pop()
@@ -96,17 +94,17 @@ class Table:
             )
         return named[-1].line if named else 0
 
-    def _check_width(self, header: Row) -> None:
+    def _check_width(self, header: CsvRow) -> None:
         if any(header.cells[self._width :]) or len(header.cells) <= max(self._valued, default=0):
             raise ConfigError(
                 f"{self.path}:{header.line}: the header has {len(header.cells)} cells, and the "
                 f"rows have {self._width}. Correct it, or add separator= or header=none."
             )
 
-    def _cells(self, row: Row) -> list[str]:
+    def _cells(self, row: CsvRow) -> list[str]:
         return [row.cells[i] for i in self._valued if i < len(row.cells)]
 
-    def _is_header(self, row: Row) -> bool:
+    def _is_header(self, row: CsvRow) -> bool:
         cells = self._cells(row)
         words = [cell for cell in cells if not is_meant_as_value(cell) and not is_absent(cell)]
         if row.comment and len(row.cells) != self._width:
@@ -115,21 +113,21 @@ class Table:
         full = sum(map(bool, cells)) >= len(self._valued) - 1
         return bool(words) and full and (2 * len(words) > len(cells) or numbered)
 
-    def _is_data(self, row: Row) -> bool:
+    def _is_data(self, row: CsvRow) -> bool:
         values = sum(map(is_meant_as_value, self._cells(row)))
         return not row.comment and 2 * values > len(self._valued) and not self._is_header(row)
 
-    def _is_sparse(self, row: Row) -> bool:
+    def _is_sparse(self, row: CsvRow) -> bool:
         cells = self._cells(row)
         whole = len(cells) == len(self._valued) and not row.comment
         return whole and all(is_meant_as_value(cell) or is_absent(cell) for cell in cells)
 
 
-def _column(rows: list[Row], index: int) -> list[str]:
+def _column(rows: list[CsvRow], index: int) -> list[str]:
     return [row.cells[index] for row in rows if index < len(row.cells)]
 
 
-def _mostly_values(rows: list[Row], index: int) -> bool:
+def _mostly_values(rows: list[CsvRow], index: int) -> bool:
     filled = [cell for cell in _column(rows, index) if not is_absent(cell)]
     return bool(filled) and 2 * sum(map(is_meant_as_value, filled)) >= len(filled)
 

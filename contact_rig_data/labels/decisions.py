@@ -7,6 +7,7 @@ from typing import Literal
 
 from contact_rig.errors import ContactRigError
 from contact_rig.events import Event
+from contact_rig.files.json_lines import Int64
 
 Source = Literal["proposed", "marked", "added", "settled"]
 
@@ -37,15 +38,15 @@ class SpanEdit:
 
     group: str
     label: str
-    start_ns: int
-    end_ns: int
+    start_ns: Int64
+    end_ns: Int64
 
 
 @dataclass(frozen=True)
 class OutcomeEdit:
     """An episode's outcome: ``success``, ``failure``, or empty for not judged."""
 
-    episode: int
+    episode: Int64
     outcome: str
 
 
@@ -53,7 +54,7 @@ class OutcomeEdit:
 class DiscardEdit:
     """Discards the episode with that index, or restores it. The ``reason`` is free text."""
 
-    episode: int
+    episode: Int64
     discarded: bool
     reason: str = ""
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from contact_rig.files.atomic import replace_text
 from contact_rig.marks import SPAN_GROUPS
 from contact_rig_data.labels.decisions import ReviewError
 from contact_rig_data.labels.disagreements import EVENTS, OUTCOME, Disagreement, Side, shifted
 from contact_rig_data.labels.excerpts import start_of
 from contact_rig_data.labels.records import field, needed, parse_event, read_json
 from contact_rig_data.labels.review_files import FORMAT_VERSION, check_version
-from contact_rig_data.whole_files import replace_text
 
 if TYPE_CHECKING:
     from contact_rig_data.recording import Recording

@@ -1,15 +1,20 @@
 """A session's label file: one mark a line, as JSON, and only ever appended to."""
 
-import fcntl
-import json
 from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from contact_rig.errors import BagError
+from contact_rig.files.atomic import sync_folder
+from contact_rig.files.json_lines import (
+    DamagedLineError,
+    DamagePolicy,
+    LogReader,
+    LogWriter,
+    convert_record,
+)
 from contact_rig.marks import Mark
-from contact_rig_data.whole_files import append_whole, sync_folder
 
 MARK_FILE = Path("labels", "marks.jsonl")
 _BLANK = Mark("")
@@ -23,7 +28,7 @@ def read_marks(folder: Path | str, messages: Iterable[Any] = ()) -> list[Mark]:
     """
     path = Path(folder, MARK_FILE)
     try:
-        written = _parse(path.read_bytes(), path)[0] if path.is_file() else []
+        written = _read_log(path).records if path.is_file() else []
     except OSError as error:
         raise BagError(f"Cannot read {path}: {error.strerror}.") from error
     by_id = {mark.id: mark for mark in (*map(Mark.from_message, messages), *written)}
@@ -41,13 +46,13 @@ class MarkFile:
         self.path = folder / MARK_FILE
         try:
             self.path.parent.mkdir(exist_ok=True)
-            self._file = self.path.open("a+b", buffering=0)
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            self.found, self._size = _parse(self.path.read_bytes(), self.path)
+            self._writer = LogWriter(self.path, wait=False)
+            log = _read_log(self.path)
+            self.found = log.records
+            self._size_bytes = log.size_bytes
             for parent in (self.path.parent, folder):
                 sync_folder(parent)
         except BlockingIOError:
-            self.close()
             raise BagError(f"Another session node is writing {self.path}.") from None
         except OSError as error:
             raise BagError(f"Cannot open {self.path}: {error.strerror}.") from error
@@ -55,41 +60,36 @@ class MarkFile:
     def append(self, marks: Iterable[Mark]) -> None:
         """Return once the marks are on the disk. If this raises, none of them counts."""
         try:
-            self._size = append_whole(self._file, self._size, b"".join(map(_line, marks)))
+            self._size_bytes = self._writer.append(map(_mark_record, marks), self._size_bytes)
         except OSError as error:
             raise BagError(f"Cannot write {self.path}: {error.strerror}.") from error
 
     def close(self) -> None:
         """Let another writer have the file."""
-        self._file.close()
+        self._writer.close()
 
 
-def _line(mark: Mark) -> bytes:
-    values = {k: getattr(mark, k) for k, blank in _DEFAULTS.items() if getattr(mark, k) != blank}
-    return json.dumps(values).encode() + b"\n"
+def _mark_record(mark: Mark) -> dict[str, Any]:
+    """Return a mark as a JSON object, without the fields that have their default."""
+    values = {name: getattr(mark, name) for name in _DEFAULTS}
+    return {name: value for name, value in values.items() if value != _DEFAULTS[name]}
 
 
-def _parse(data: bytes, path: Path) -> tuple[list[Mark], int]:
-    """The marks, and how many bytes precede a torn last line."""
-    marks, lines = [], data.split(b"\n")
-    for number, line in enumerate(lines, 1):
-        try:
-            marks += [_mark(json.loads(line))] if line.strip() else []
-        except (ValueError, RecursionError):
-            if number == len(lines):
-                return marks, len(data) - len(line)
-            raise BagError(
-                f"{path}:{number}: this line is damaged. Remove it; the bag's copy of the mark "
-                "is then used."
-            ) from None
-    return marks, len(data)
+def _parse_mark(record: Any) -> Mark:
+    mark = convert_record(record, Mark)
+    if "id" not in record:
+        raise ValueError("an accepted mark has an ID")
+    return mark
 
 
-def _mark(values: Any) -> Mark:
-    """Keys that a later release has added are passed over."""
-    if not isinstance(values, dict) or not {"id", "kind"} <= values.keys():
-        raise ValueError(values)
-    known = {key: value for key, value in values.items() if key in _DEFAULTS}
-    if any(type(value) is not type(_DEFAULTS[key]) for key, value in known.items()):
-        raise ValueError(values)
-    return Mark(**known)
+def _read_log(path: Path) -> LogReader[Mark]:
+    """Read a label file up to a torn last line. Any other damage raises ``BagError``."""
+    log = LogReader(_parse_mark, DamagePolicy.DROP_TORN)
+    try:
+        log.read(path.read_bytes())
+    except DamagedLineError as error:
+        raise BagError(
+            f"{path}:{error.line}: this line is damaged. Remove it; the bag's copy of the mark "
+            "is then used."
+        ) from None
+    return log

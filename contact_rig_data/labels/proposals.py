@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from contact_rig import __version__, topics
 from contact_rig.events import Event, latest
-from contact_rig.folders import cache_folder
+from contact_rig.files.atomic import replace_text
+from contact_rig.files.folders import cache_folder
 from contact_rig_data.labels.records import event_record, parse_event
-from contact_rig_data.whole_files import replace_text
 
 if TYPE_CHECKING:
     from contact_rig_data.recording import Recording

@@ -3,9 +3,12 @@
 import json
 import math
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
-from contact_rig.events import EVENT_KINDS, Event
+import msgspec
+
+from contact_rig.events import Event, EventKind
+from contact_rig.files.json_lines import Int64, convert_record
 from contact_rig.marks import OUTCOMES, SPAN_GROUPS
 from contact_rig_data.labels.decisions import (
     Decision,
@@ -19,7 +22,57 @@ from contact_rig_data.labels.decisions import (
 
 T = TypeVar("T")
 MAX_BYTES = 256 << 20
-_SOURCES = get_args(Source)
+
+
+class _StoredEvent(msgspec.Struct):
+    """An ``Event`` as a file holds it."""
+
+    kind: EventKind
+    time_ns: Int64
+    end_ns: Int64 | None = None
+    detected_ns: Int64 = 0
+    confidence: float = 1.0
+    channels: tuple[str, ...] = ()
+    fingers: tuple[str, ...] = ()
+    hand: str = ""
+    evidence: dict[str, float] = msgspec.field(default_factory=dict)
+    id: Int64 = 0
+
+    def to_event(self) -> Event:
+        """Return the event."""
+        return Event(**msgspec.structs.asdict(self))
+
+
+class _StoredVerdict(msgspec.Struct):
+    """A ``Verdict`` as a file holds it. ``event`` is there only if it differs from ``original``."""
+
+    key: str
+    source: Source
+    accepted: bool
+    original: _StoredEvent
+    event: _StoredEvent | msgspec.UnsetType = msgspec.UNSET
+
+    def to_verdict(self) -> Verdict:
+        """Return the verdict."""
+        original = self.original.to_event()
+        event = self.event.to_event() if isinstance(self.event, _StoredEvent) else original
+        return Verdict(self.key, self.source, original, event if self.accepted else None)
+
+
+class _StoredDecision(msgspec.Struct):
+    """A ``Decision`` as a file holds it."""
+
+    id: str
+    by: str
+    at_ns: Int64
+    action: str = ""
+    blind: bool = False
+    verdicts: tuple[_StoredVerdict, ...] = ()
+    spans: tuple[SpanEdit, ...] = ()
+    outcomes: tuple[OutcomeEdit, ...] = ()
+    undoes: str = ""
+    settles: str = ""
+    discards: tuple[DiscardEdit, ...] = ()
 
 
 def check_size(path: Path) -> None:
@@ -62,18 +115,7 @@ def event_record(event: Event) -> dict[str, Any]:
 
 def parse_event(record: Any) -> Event:
     """The inverse of ``event_record``."""
-    return Event(
-        _one_of(field(record, "kind", ""), EVENT_KINDS),
-        needed(record, "time_ns", int),
-        None if record.get("end_ns") is None else needed(record, "end_ns", int),
-        field(record, "detected_ns", 0),
-        _number(record.get("confidence", 1.0)),
-        tuple(map(str, field(record, "channels", list[Any]()))),
-        tuple(map(str, field(record, "fingers", list[Any]()))),
-        field(record, "hand", ""),
-        {name: _number(v) for name, v in field(record, "evidence", dict[str, Any]()).items()},
-        field(record, "id", 0),
-    )
+    return convert_record(record, _StoredEvent).to_event()
 
 
 def decision_record(decision: Decision) -> dict[str, Any]:
@@ -89,19 +131,14 @@ def decision_record(decision: Decision) -> dict[str, Any]:
 
 def parse_decision(record: Any) -> Decision:
     """The inverse of ``decision_record``. Keys that a later release adds are passed over."""
-    return Decision(
-        needed(record, "id", str),
-        needed(record, "by", str),
-        needed(record, "at_ns", int),
-        field(record, "action", ""),
-        field(record, "blind", False),
-        tuple(map(_verdict, field(record, "verdicts", list[Any]()))),
-        tuple(map(_span, field(record, "spans", list[Any]()))),
-        tuple(map(_outcome, field(record, "outcomes", list[Any]()))),
-        field(record, "undoes", ""),
-        field(record, "settles", ""),
-        tuple(map(_discard, field(record, "discards", list[Any]()))),
-    )
+    stored = convert_record(record, _StoredDecision)
+    for span in stored.spans:
+        _check_one_of(span.group, tuple(SPAN_GROUPS.values()))
+    for edit in stored.outcomes:
+        _check_one_of(edit.outcome, ("", *OUTCOMES))
+    values = msgspec.structs.asdict(stored)
+    values["verdicts"] = tuple(verdict.to_verdict() for verdict in stored.verdicts)
+    return Decision(**values)
 
 
 def needed(record: Any, name: str, kind: type[T]) -> T:
@@ -126,37 +163,6 @@ def _verdict_record(verdict: Verdict) -> dict[str, Any]:
     return record | {"original": event_record(verdict.original)}
 
 
-def _verdict(record: Any) -> Verdict:
-    original = parse_event(needed(record, "original", dict))
-    event = parse_event(record["event"]) if "event" in record else original
-    source = _one_of(record.get("source"), _SOURCES)
-    accepted = needed(record, "accepted", bool)
-    return Verdict(needed(record, "key", str), source, original, event if accepted else None)
-
-
-def _span(record: Any) -> SpanEdit:
-    group = _one_of(needed(record, "group", str), tuple(SPAN_GROUPS.values()))
-    times = needed(record, "start_ns", int), needed(record, "end_ns", int)
-    return SpanEdit(group, needed(record, "label", str), *times)
-
-
-def _outcome(record: Any) -> OutcomeEdit:
-    outcome = _one_of(needed(record, "outcome", str), ("", *OUTCOMES))
-    return OutcomeEdit(needed(record, "episode", int), outcome)
-
-
-def _discard(record: Any) -> DiscardEdit:
-    episode = needed(record, "episode", int)
-    return DiscardEdit(episode, needed(record, "discarded", bool), field(record, "reason", ""))
-
-
-def _one_of(value: Any, valid: tuple[T, ...]) -> T:
-    if value not in valid:
-        raise ValueError(f"{value!r} is none of {', '.join(map(str, valid))}")
-    return valid[valid.index(value)]
-
-
-def _number(value: Any) -> float:
-    if type(value) not in (int, float):
-        raise ValueError(f"{value!r} is no number")
-    return float(value)
+def _check_one_of(word: str, valid: tuple[str, ...]) -> None:
+    if word not in valid:
+        raise ValueError(f"{word!r} is none of {', '.join(valid)}")

@@ -1,18 +1,27 @@
 """A recording's review files: one for each reviewer, a decision a line, only ever appended to."""
 
 import fcntl
-import json
 import os
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import msgspec
+
 from contact_rig.errors import too_new
+from contact_rig.files.atomic import sync_folder
+from contact_rig.files.json_lines import (
+    DamagedLineError,
+    DamagePolicy,
+    Int64,
+    LogReader,
+    LogWriter,
+    convert_record,
+)
 from contact_rig_data.labels.decisions import Decision, ReviewError
 from contact_rig_data.labels.mark_file import MARK_FILE
-from contact_rig_data.labels.records import decision_record, needed, parse_decision
+from contact_rig_data.labels.records import decision_record, parse_decision
 from contact_rig_data.session import SESSION_FILE
-from contact_rig_data.whole_files import append_whole, sync_folder
 
 FORMAT_VERSION = 1
 DISCARDS_VERSION = 2
@@ -32,14 +41,17 @@ def labels_folder(bag: Path) -> Path:
     return usual if usual.exists() else next(folder.glob("*.*.labels"), usual)
 
 
-@dataclass
-class _Progress:
-    """The decisions in the first ``size`` bytes and ``lines`` lines of a file."""
+class _VersionLine(msgspec.Struct):
+    """The one key that the header of every format has."""
 
-    inode: int
-    size: int = 0
-    lines: int = 0
-    decisions: list[Decision] = field(default_factory=list)
+    format_version: Int64
+
+
+class _ReviewHeader(msgspec.Struct):
+    """A header's statement of which recording the file is about, by its receive times."""
+
+    recording_start_ns: Int64
+    recording_end_ns: Int64
 
 
 class ReviewFiles:
@@ -52,7 +64,8 @@ class ReviewFiles:
 
     def __init__(self, folder: Path, span: tuple[int, int], strict: bool = False) -> None:
         self.folder, self._span, self._strict = folder, span, strict
-        self._read: dict[Path, _Progress] = {}
+        # The inode tells a file that has been replaced from one that has only grown.
+        self._logs: dict[Path, tuple[int, LogReader[Decision | None]]] = {}
 
     def read(self) -> list[Decision]:
         """Everyone's decisions, undone ones too. Only what is new since the last call is parsed."""
@@ -62,7 +75,8 @@ class ReviewFiles:
             for path in sorted(path for path in paths if _is_review(path.name)):
                 with path.open("rb") as file:
                     fcntl.flock(file, fcntl.LOCK_SH)
-                    decisions += self._catch_up(path, file).decisions
+                    records = self._catch_up(path, file).records
+                decisions += [record for record in records if record is not None]
         except OSError as error:
             place = error.filename or self.folder
             raise ReviewError(f"Cannot read {place}: {error.strerror}.") from error
@@ -79,9 +93,8 @@ class ReviewFiles:
         path = self.folder / f"{_file_name(decision.by)}{_SUFFIX}"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with path.open("a+b", buffering=0) as file:
-                fcntl.flock(file, fcntl.LOCK_EX)
-                size = self._catch_up(path, file).size
+            with LogWriter(path) as writer:
+                size = self._catch_up(path, writer.file).size_bytes
                 if not size:
                     sync_folder(self.folder)
                     sync_folder(self.folder.parent)
@@ -90,7 +103,7 @@ class ReviewFiles:
                     records.insert(0, self._header(DISCARDS_VERSION))
                 elif not size:
                     records.insert(0, self._header(FORMAT_VERSION))
-                append_whole(file, size, b"".join(json.dumps(r).encode() + b"\n" for r in records))
+                writer.append(records, size)
         except OSError as error:
             raise self._unwritable(str(error.strerror)) from error
 
@@ -106,38 +119,38 @@ class ReviewFiles:
             f"Cannot save labels in {self.folder}: {cause}. Name another folder with --labels."
         )
 
-    def _catch_up(self, path: Path, file: BinaryIO) -> _Progress:
-        status, known = os.fstat(file.fileno()), self._read.get(path)
-        if not known or known.inode != status.st_ino or known.size > status.st_size:
-            known = self._read[path] = _Progress(status.st_ino)
-        file.seek(known.size)
-        for line in file.read().splitlines(keepends=True):
-            try:
-                known.decisions += self._parse(json.loads(line), path) if line.strip() else []
-            except (ValueError, RecursionError, OverflowError) as error:
-                if not line.endswith((b"\n", b"\r")):
-                    break  # Torn by a crash, and never acknowledged.
-                raise ReviewError(
-                    f"{path}:{known.lines + 1}: this line is damaged ({error}). Restore the file, "
-                    "or remove the line to give up that one decision."
-                ) from None
-            known.size += len(line)
-            known.lines += line.endswith(b"\n")
-        return known
+    def _catch_up(self, path: Path, file: BinaryIO) -> LogReader[Decision | None]:
+        """Parse what has been added to a locked file since it was last read."""
+        status = os.fstat(file.fileno())
+        inode, log = self._logs.get(path, (None, None))
+        if log is None or inode != status.st_ino or log.size_bytes > status.st_size:
+            log = LogReader(partial(self._parse, path=path), DamagePolicy.DROP_TORN)
+            self._logs[path] = (status.st_ino, log)
+        file.seek(log.size_bytes)
+        try:
+            log.read(file.read())
+        except DamagedLineError as error:
+            raise ReviewError(
+                f"{path}:{error.line}: this line is damaged ({error}). Restore the file, "
+                "or remove the line to give up that one decision."
+            ) from None
+        return log
 
-    def _parse(self, record: Any, path: Path) -> list[Decision]:
+    def _parse(self, record: Any, path: Path) -> Decision | None:
+        """Return a line's decision. A header is checked, and gives None."""
         if not isinstance(record, dict) or "format_version" not in record:
-            return [parse_decision(record)]
-        check_version(needed(record, "format_version", int), path, DISCARDS_VERSION)
-        start_ns = needed(record, "recording_start_ns", int)
-        end_ns = needed(record, "recording_end_ns", int)
+            return parse_decision(record)
+        check_version(convert_record(record, _VersionLine).format_version, path, DISCARDS_VERSION)
+        header = convert_record(record, _ReviewHeader)
+        start_ns = header.recording_start_ns
+        end_ns = header.recording_end_ns
         apart = end_ns < self._span[0] or self._span[1] < start_ns
         if apart or (self._strict and start_ns != self._span[0]):
             raise ReviewError(
                 f"{path} is about another recording. Move it away, or give each recording a "
                 "--labels folder of its own."
             )
-        return []
+        return None
 
 
 def check_version(version: int, path: Path, known: int = FORMAT_VERSION) -> None:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import numpy as np
 
 from contact_rig.episodes import Episode, Span
+from contact_rig.files.atomic import check_new_folder
 from contact_rig.rig import KindSpec, Rig, kinds_where
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import MILLISECOND, SECOND
@@ -20,7 +21,6 @@ from contact_rig_data.labels.sets import LabelSet
 from contact_rig_data.labels.studio_tasks import TIME_COLUMN, config_text, results
 from contact_rig_data.labels.view import taxonomy_of
 from contact_rig_data.recording import Recording
-from contact_rig_data.session import check_new
 
 LOCAL_FILES = "/data/local-files/?d="
 _TASK_NS, _STEP_NS, _GAP_NS = 60 * SECOND, 2 * MILLISECOND, 100 * MILLISECOND
@@ -72,7 +72,7 @@ def export_tasks(
     ``url`` is where Label Studio will find ``folder``. Returns the number of tasks, and of rows
     that were left out because a channel has a gap; Label Studio reads an empty cell as zero.
     """
-    check_new(folder)
+    check_new_folder(folder)
     columns, origin_ns, existed = _columns(recording.rig), start_of(recording), folder.exists()
     if not columns or not episodes:
         shown = ", ".join(kinds_where(_traces))

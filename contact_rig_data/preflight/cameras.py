@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contact_rig.errors import ChannelError
-from contact_rig.figures import beside
 from contact_rig.rig import Rig
 from contact_rig.samples import Floats
+from contact_rig.wording import beside
 from contact_rig_data.calibration import Snapshots
 from contact_rig_data.preflight.report import Finding
 from contact_rig_data.recording import Recording

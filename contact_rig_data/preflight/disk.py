@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from contact_rig.errors import BagError
-from contact_rig.figures import beside
 from contact_rig.rig import Rig
+from contact_rig.wording import beside
 from contact_rig_data.preflight.report import Finding
 
 MEGABYTE = 1_000_000

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from contact_rig.figures import beside
 from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Floats
+from contact_rig.wording import beside, counted
 from contact_rig_data.calibration import Baseline, Snapshot
-from contact_rig_data.checks.finding import counted, error_if
+from contact_rig_data.checks.finding import error_if
 from contact_rig_data.preflight.report import Finding
 from contact_rig_data.recording import Recording
 

@@ -1,7 +1,6 @@
 """The latest preflight of each rig, kept in the user's state folder."""
 
 import json
-import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime, timezone
@@ -10,9 +9,10 @@ from typing import Any
 from urllib.parse import quote
 
 from contact_rig.errors import ContactRigError
-from contact_rig.figures import beside
-from contact_rig.folders import state_folder
+from contact_rig.files.atomic import replace_text
+from contact_rig.files.folders import state_folder
 from contact_rig.rig import Channel, Rig
+from contact_rig.wording import beside
 from contact_rig_data.preflight.report import PreflightPass, Report
 
 _CLOCK_SLACK_H = 0.1
@@ -74,11 +74,10 @@ def save_report(rig: Rig, report: Report) -> Path:
     arrivals = {_calibration(rig.channels[name]): value for name, value in known.items()}
     content = report.as_json() | {"rig": _settings(rig), "arrivals": arrivals}
     path = result_file(rig)
-    draft = path.with_suffix(f".{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", "utf-8")
-        return draft.replace(path)
+        replace_text(path, json.dumps(content, indent=1, allow_nan=False) + "\n")
+        return path
     except OSError as error:
         raise ContactRigError(f"Cannot keep the result in {path}: {error.strerror}.") from error
 

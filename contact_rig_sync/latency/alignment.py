@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from contact_rig.figures import beside
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
+from contact_rig.wording import beside
 from contact_rig_sync.latency.consensus import Consensus
 from contact_rig_sync.latency.delay import Delay
 from contact_rig_sync.latency.estimate import Estimate

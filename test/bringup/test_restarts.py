@@ -1,6 +1,6 @@
 import pytest
 
-from contact_rig.journal import read_incidents
+from contact_rig.incidents import read_incidents
 from contact_rig_bringup.plan import Plan, Process
 from contact_rig_bringup.restarts import Restarts
 

@@ -26,7 +26,7 @@ from drivers.fakes import (
 from graph import alive, until
 
 from contact_rig import topics
-from contact_rig.journal import read_incidents
+from contact_rig.incidents import read_incidents
 from contact_rig.messages.types import nanoseconds
 from contact_rig.rig import message_types
 from contact_rig_data.recording import Recording

@@ -8,7 +8,7 @@ from builders import MS, WRENCH, image, press_bag, wrench
 from graph import PATIENCE_S, alive, until
 from peers import in_namespaces
 
-from contact_rig.journal import read_incidents
+from contact_rig.incidents import read_incidents
 from contact_rig.marks import Mark
 from contact_rig.messages.types import encode
 from contact_rig.rig import message_types

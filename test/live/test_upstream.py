@@ -9,7 +9,7 @@ import pytest
 from builders import WRENCH, press_bag, wrench
 from graph import alive, until
 
-from contact_rig.journal import read_incidents
+from contact_rig.incidents import read_incidents
 from contact_rig.topics import Topic
 from contact_rig_data.delivery import check_delivery
 from contact_rig_data.recording import Recording

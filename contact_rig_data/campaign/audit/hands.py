@@ -3,8 +3,8 @@
 from functools import cached_property
 
 from contact_rig.errors import ConfigError
-from contact_rig.figures import beside
 from contact_rig.rig import kinds_where
+from contact_rig.wording import beside
 from contact_rig_data.campaign.audit.result import Measured, Result
 from contact_rig_data.campaign.holdings import Holdings, Member
 from contact_rig_data.hands.maps import MapSummary, summarise_maps

@@ -5,11 +5,10 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from contact_rig.errors import ConfigError
+from contact_rig.errors import ConfigError, too_new
+from contact_rig.files.atomic import replace_text
 from contact_rig_data.campaign.card.page import page
 from contact_rig_data.campaign.card.source import CardSource
-from contact_rig_data.campaign.ledger import newer_format
-from contact_rig_data.whole_files import replace_text
 
 CARD_FILES = ("README.md", "card_facts.json")
 """What ``DatasetCard.write`` puts in a dataset's folder."""
@@ -89,7 +88,7 @@ def _read(path: Path) -> list[CardSource]:
     try:
         content = json.loads(path.read_bytes())
         if content["format"] > _FORMAT:
-            raise newer_format(path, content["format"], _FORMAT)
+            raise ConfigError(too_new(path, content["format"], _FORMAT))
         sources = list(map(CardSource.from_json, content["sources"]))
         page(sources, "", "", None, None)  # Damage must show now, and not after the export's work.
         return sources

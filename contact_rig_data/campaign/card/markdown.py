@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from contact_rig_data.wording import listed
+from contact_rig.wording import listed
 
 NOT_MEASURED = "not measured"
 MOST_ROWS = 60

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from contact_rig import __version__
 from contact_rig.episodes import Episode
 from contact_rig.units import MILLISECOND
-from contact_rig_data.checks.finding import Finding, counted, duration
+from contact_rig.wording import counted
+from contact_rig_data.checks.finding import Finding, duration
 from contact_rig_data.checks.lineup import edges
 from contact_rig_data.checks.report.lanes import Lanes
 from contact_rig_data.checks.report.markup import Html, badge, join, table, tag

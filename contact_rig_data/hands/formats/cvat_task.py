@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 
 from contact_rig.errors import ChannelError, choices
+from contact_rig.files.atomic import draft_folder
 from contact_rig.messages.picture import Picture
-from contact_rig_data.drafts import drafted
 from contact_rig_data.hands.scene import Scene
 from contact_rig_data.hands.skeleton import BONES, NAMES
 from contact_rig_data.hands.streams import SAME_IMAGE_NS, HandStream
@@ -43,7 +43,7 @@ def write_cvat(
     labels = [_label(name) for name in hands or ("left_hand", "right_hand")]
     SubElement(root, "version").text = "1.1"
     _describe(SubElement(SubElement(root, "meta"), "task"), labels)
-    with drafted(out, "the folder") as draft:
+    with draft_folder(out, "the folder") as draft:
         (draft / "images").mkdir(parents=True)
         for frame, time_ns, picture in _pictures(recording, camera, span, step):
             image, name = Image.fromarray(_bytes_of(picture)), f"frame_{frame:06d}.png"

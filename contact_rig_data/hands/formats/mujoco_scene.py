@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from contact_rig.errors import ChannelError, ConfigError
+from contact_rig.files.atomic import draft_folder
 from contact_rig.samples import Floats, Times
 from contact_rig.units import SECOND
-from contact_rig_data.drafts import drafted
 from contact_rig_data.hands import skeleton
 from contact_rig_data.hands.frames import moved, moved_poses
 from contact_rig_data.hands.mesh_file import obj_text
@@ -70,7 +70,7 @@ def write_mujoco(
     assets, world = SubElement(root, "asset"), SubElement(root, "worldbody")
     SubElement(world, "light", pos="0 0 3", dir="0 0 -1", directional="true")
     tracks, notes, reach_m = [], [], _MARGIN_M
-    with drafted(out, "the folder") as draft:
+    with draft_folder(out, "the folder") as draft:
         draft.mkdir()
         for hand in hands:
             skeleton.check_size(hand.points, f"Channel '{hand.name}'")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from contact_rig.figures import at_most, beside
 from contact_rig.rig import load_rig
+from contact_rig.wording import at_most, beside
 from contact_rig_bringup.sim import Faults, SimSettings, write_session
 from contact_rig_data.checks import Finding, check
 from contact_rig_data.checks.summary import summary

@@ -1,7 +1,7 @@
 from builders import MS, T0, WRENCH, wrench
 
 from contact_rig import topics
-from contact_rig.journal import Incident, append_incident
+from contact_rig.incidents import Incident, append_incident
 from contact_rig.marks import Mark
 from contact_rig.messages.message import Message
 from contact_rig.topics import Topic
