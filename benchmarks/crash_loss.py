@@ -20,7 +20,7 @@ import numpy as np
 from contact_rig.marks import Mark
 from contact_rig.messages.types import build, encode, header
 from contact_rig.rig import message_types
-from contact_rig.ros.runtime import started
+from contact_rig.ros.runtime import started_node
 from contact_rig.topics import Topic
 from contact_rig.units import SECOND
 from contact_rig_bringup.environment import node_environment, private_domain
@@ -77,7 +77,7 @@ def trial(folder: Path, rate_hz: int, camera: bool, recorder: str) -> tuple[floa
     rig.write_text(text + "  c: {kind: camera, topic: /image, rate_hz: 30}\n" * camera)
     command = [sys.executable, "-m", "contact_rig_cli", "record", f"--rig={rig}", f"--out={out}"]
     command += [f"--recorder={recorder}", "--override=a benchmark"]
-    with started("driver", argparse.Namespace()) as runtime, MarkClient() as client:
+    with started_node("driver", argparse.Namespace()) as runtime, MarkClient() as client:
         publishers = {topic: runtime.publisher(topic) for topic in (WRENCH, IMAGE)}
         driver = threading.Thread(target=drive, args=(publishers, rate_hz, camera, stop))
         driver.start()

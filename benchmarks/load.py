@@ -22,7 +22,7 @@ from load_sources import net_box
 from contact_rig import topics
 from contact_rig.errors import exit_status_of
 from contact_rig.messages.types import nanoseconds
-from contact_rig.processes import EVENTS, RECORDER, SOURCE, SYNC
+from contact_rig.processes import EVENTS_NODE, RECORDER_NODE, SOURCE_NODE, SYNC_NODE
 from contact_rig.units import SECOND
 from contact_rig_bringup.environment import private_domain
 from contact_rig_bringup.options import RunOptions
@@ -38,12 +38,12 @@ MOST_BEHIND_S = 1.0
 
 def plan_for(bag: Path, rig: Path, out: Path) -> Plan:
     plan = live_plan(rig, out, RunOptions(override="a benchmark"))
-    waits = [word for node in (SYNC, EVENTS) for word in ("--wait-for", node)]
+    waits = [word for node in (SYNC_NODE, EVENTS_NODE) for word in ("--wait-for", node)]
     words = "--rig", str(bag / "rig.yaml"), "--bag", str(bag), *waits
-    source = Process(SOURCE, "load_sources", words, vital=True, restarts=False)
+    source = Process(SOURCE_NODE, "load_sources", words, vital=True, restarts=False)
     expect = "--expect", topics.PUBLISHED.name
     nodes = [
-        replace(node, arguments=(*node.arguments, *expect)) if node.name == RECORDER else node
+        replace(node, arguments=(*node.arguments, *expect)) if node.name == RECORDER_NODE else node
         for node in plan.processes
     ]
     here = os.pathsep.join([str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")])

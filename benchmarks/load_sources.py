@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from contact_rig.messages.message import Message
-from contact_rig.processes import SOURCE
+from contact_rig.processes import SOURCE_NODE
 from contact_rig.rig import load_rig
 from contact_rig.ros.runtime import Runtime, run_node
 from contact_rig.topics import Topic
@@ -101,4 +101,4 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 if __name__ == "__main__":
-    raise SystemExit(run_node(SOURCE, __doc__, _make, _add_arguments))
+    raise SystemExit(run_node(SOURCE_NODE, __doc__, _make, _add_arguments))

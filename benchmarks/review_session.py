@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from contact_rig import topics
-from contact_rig.episodes import encode_mark
+from contact_rig.episodes import encode_episode_mark
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import nanoseconds
 from contact_rig.units import MILLISECOND, SECOND
@@ -61,7 +61,9 @@ class _Loop:
             yield topics.MARKS, mark.time_ns, moved.encode()
         for limit in self._limits:
             time_ns, index = nanoseconds(limit.header.stamp), limit.episode + episodes
-            data = encode_mark(limit.action, index, time_ns + by_ns, limit.task, limit.outcome)
+            data = encode_episode_mark(
+                limit.action, index, time_ns + by_ns, limit.task, limit.outcome
+            )
             yield topics.EPISODES, time_ns, data
         for number, event in enumerate(self._events, turn * len(self._events) + 1):
             later = replace(

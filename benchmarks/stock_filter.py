@@ -75,14 +75,14 @@ class StockNode:
         from rclpy.executors import SingleThreadedExecutor
 
         from contact_rig.ros.interfaces import message_class
-        from contact_rig.ros.qos import offered
+        from contact_rig.ros.transport import offer_of_publishers
 
         self._rig, self._library, node = load_rig(runtime.args.rig), Library(), runtime.node
         self._counts: Path = runtime.args.counts
         self._messages = self._sets = 0
         self._inputs = self._library.inputs(self._rig, self._matched)
         for name, channel in self._rig.channels.items():
-            while (offer := offered(node, channel.topic)) is None:
+            while (offer := offer_of_publishers(node, channel.topic)) is None:
                 time.sleep(0.05)
             msgtype, profile = message_class(offer.msgtype), offer.profile()
             node.create_subscription(msgtype, channel.topic, self._receiver(name), profile)

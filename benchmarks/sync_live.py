@@ -19,7 +19,7 @@ from stock_filter import Library
 from contact_rig import topics
 from contact_rig.errors import exit_status_of
 from contact_rig.messages.types import nanoseconds
-from contact_rig.processes import EVENTS, SOURCE, SYNC
+from contact_rig.processes import EVENTS_NODE, SOURCE_NODE, SYNC_NODE
 from contact_rig.rig import IMAGE_KINDS
 from contact_rig.samples import Floats
 from contact_rig.units import MILLISECOND, SECOND
@@ -45,7 +45,7 @@ def cpu_seconds(module: str) -> float:
 
 def load(plan: Plan, node: Process, counts: Path | None = None) -> tuple[float, float | None]:
     """A node's share of a core with only the source beside it, and its messages per second."""
-    source = next(process for process in plan.processes if process.name == SOURCE)
+    source = next(process for process in plan.processes if process.name == SOURCE_NODE)
     arguments = source.arguments[: source.arguments.index("--wait-for")]
     source = replace(source, arguments=(*arguments, "--wait-for", node.name))
     began, marks = time.monotonic(), list[tuple[float, float, int]]()
@@ -96,7 +96,7 @@ def main() -> None:
         stock = Process(
             "stock_filter", "stock_filter", ("--rig", str(rig), "--counts", str(counts))
         )
-        ours, events = (load(plan, nodes[node])[0] for node in (SYNC, EVENTS))
+        ours, events = (load(plan, nodes[node])[0] for node in (SYNC_NODE, EVENTS_NODE))
         theirs, handled = load(plan, stock, counts)
         with private_domain() as domain:
             supervise(plan, domain)

@@ -1,4 +1,9 @@
-"""Contact events, and their form as messages."""
+"""Contact events, and their conversion to and from ``ContactEvent`` messages.
+
+An event is the moment when a contact begins (onset), ends (release), slips, or is taken up again
+(regrasp). The detectors in ``contact_rig_events`` propose them, and the simulator states its truth
+in the same form.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -15,13 +20,21 @@ EVENT_KINDS: tuple[EventKind, ...] = ("onset", "release", "slip", "regrasp")
 
 @dataclass(frozen=True)
 class Event:
-    """One physical event. A later ``Event`` with the same ``id`` replaces an earlier one.
+    """One version of one physical event.
+
+    An event may be revised as more data arrive, for example when a second sensor confirms it.
 
     Attributes:
+        kind: What happened.
         time_ns: When it happened, on the rig's clock.
         end_ns: When it ended, for kinds that last and once that is known.
         detected_ns: The time of the sample that decided it.
         confidence: From 0 to 1.
+        channels: The names of the channels that show it.
+        fingers: The fingers that it involves, where that is known.
+        hand: The hand that it belongs to, on a rig with several.
+        evidence: The measurements behind it, by name.
+        id: Shared by all versions of the event. A later version replaces an earlier one.
     """
 
     kind: EventKind
@@ -36,7 +49,7 @@ class Event:
     id: int = 0
 
     def encode(self) -> bytes:
-        """The event as a serialised ``ContactEvent``."""
+        """Serialise the event as a ``ContactEvent`` message."""
         return encode(
             topics.EVENTS.msgtype,
             header=header(self.time_ns),
@@ -56,23 +69,23 @@ class Event:
 
     @classmethod
     def from_message(cls, message: Any) -> "Event":
-        """The event in a ``ContactEvent``, as rclpy or a bag reader gives it."""
-        values = map(float, message.evidence_values)
+        """Convert a ``ContactEvent`` message, from rclpy or from a bag reader, to an event."""
+        evidence_values = map(float, message.evidence_values)
         return cls(
-            message.kind,
-            message.time_ns,
-            message.end_ns if message.has_end else None,
-            message.detected_ns,
-            message.confidence,
-            tuple(message.channels),
-            tuple(message.fingers),
-            message.hand,
-            dict(zip(message.evidence_names, values, strict=False)),
-            message.id,
+            kind=message.kind,
+            time_ns=message.time_ns,
+            end_ns=message.end_ns if message.has_end else None,
+            detected_ns=message.detected_ns,
+            confidence=message.confidence,
+            channels=tuple(message.channels),
+            fingers=tuple(message.fingers),
+            hand=message.hand,
+            evidence=dict(zip(message.evidence_names, evidence_values, strict=False)),
+            id=message.id,
         )
 
 
-def latest(versions: Iterable[Event]) -> list[Event]:
-    """The last version of each event, in order of time."""
+def latest_versions(versions: Iterable[Event]) -> list[Event]:
+    """Keep the last of the ``versions`` of each event, and return those in order of time."""
     by_id = {event.id: event for event in versions}
     return sorted(by_id.values(), key=lambda event: (event.time_ns, event.id))

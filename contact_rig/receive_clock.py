@@ -1,4 +1,12 @@
-"""Receive times, which are on the wall clock, to the rig's clock."""
+"""Mapping receive times, which are on the wall clock, to the rig's clock.
+
+There are three cases:
+
+- On a live rig the two clocks are the same.
+- In a replay the rig's clock is the bag's, which lags the wall clock by a constant offset.
+- Under ``use_sim_time`` the rig's clock is what ``/clock`` last said. Each ``/clock`` message is
+  called a tick. Time stands still between ticks, as it does for every ROS node.
+"""
 
 from collections.abc import Sequence
 
@@ -8,62 +16,81 @@ from contact_rig.samples import Times
 
 
 class ReceiveClock:
-    """The identity on a live rig, one offset in a replay, and ``/clock`` under ``use_sim_time``.
+    """Converts between wall-clock receive times and the rig's clock.
+
+    It follows ticks once it has been given any. Until then it subtracts ``offset_ns``.
 
     Attributes:
-        offset_ns: Wall-clock time minus the time of the bag being replayed.
+        offset_ns: Wall-clock time minus the time of the bag being replayed; 0 on a live rig.
     """
 
     def __init__(self) -> None:
         self.offset_ns = 0
-        self._wall: Times = np.empty(0, np.int64)
-        self._simulated: Times = np.empty(0, np.int64)
+        self._tick_wall_ns: Times = np.empty(0, np.int64)
+        self._tick_rig_ns: Times = np.empty(0, np.int64)
 
     @property
     def has_ticks(self) -> bool:
         """Whether any ``/clock`` message is known."""
-        return len(self._wall) > 0
+        return len(self._tick_wall_ns) > 0
 
     def add_ticks(self, wall_ns: Sequence[int], simulated_ns: Sequence[int]) -> None:
-        """Add ``/clock`` messages: when each was received, and what it said."""
-        self._wall = np.append(self._wall, np.array(wall_ns, np.int64))
-        self._simulated = np.append(self._simulated, np.array(simulated_ns, np.int64))
+        """Add ``/clock`` messages, in the order they arrived.
+
+        Args:
+            wall_ns: When each message was received.
+            simulated_ns: The time that each message gave.
+        """
+        self._tick_wall_ns = np.append(self._tick_wall_ns, np.array(wall_ns, np.int64))
+        self._tick_rig_ns = np.append(self._tick_rig_ns, np.array(simulated_ns, np.int64))
 
     def forget_before(self, wall_ns: int) -> None:
-        """Drop the ticks that only earlier receive times need."""
-        first = max(0, int(np.searchsorted(self._wall, wall_ns)) - 1)
-        self._wall, self._simulated = self._wall[first:], self._simulated[first:]
+        """Drop the ticks that are needed only to map receive times before ``wall_ns``."""
+        first = max(0, int(np.searchsorted(self._tick_wall_ns, wall_ns)) - 1)
+        self._tick_wall_ns = self._tick_wall_ns[first:]
+        self._tick_rig_ns = self._tick_rig_ns[first:]
 
     def to_rig(self, wall_ns: Times) -> Times:
-        """Simulated time holds its last tick, as it does for every ROS node."""
+        """Map (N,) receive times to the rig's clock. Times before the first tick map to it."""
         if not self.has_ticks:
             return wall_ns - self.offset_ns
-        last = np.searchsorted(self._wall, wall_ns, side="right") - 1
-        return np.asarray(self._simulated[np.maximum(last, 0)])
+        last_tick = np.searchsorted(self._tick_wall_ns, wall_ns, side="right") - 1
+        return np.asarray(self._tick_rig_ns[np.maximum(last_tick, 0)])
 
     def now(self, wall_ns: int) -> int:
-        """``to_rig`` for one time."""
+        """Return what the rig's clock reads at the single wall-clock time ``wall_ns``."""
         return int(self.to_rig(np.array([wall_ns], np.int64))[0])
 
     def latest(self, since_ns: int, until_ns: int) -> int:
-        """The latest time on the rig's clock from one receive time to just before another."""
+        """Return the highest reading of the rig's clock during a stretch of wall-clock time.
+
+        The stretch includes ``since_ns`` and excludes ``until_ns``. The highest reading need not
+        be the last one, because simulated time can jump back.
+        """
         if not self.has_ticks:
             return until_ns - 1 - self.offset_ns
-        return int(self._simulated[self._ticks_during(since_ns, until_ns)].max())
+        return int(self._tick_rig_ns[self._ticks_during(since_ns, until_ns)].max())
 
     def when(self, rig_ns: Times, since_ns: int, until_ns: int) -> Times:
-        """The receive times, from ``since_ns`` on, at which the rig's clock reached some times.
+        """Find when the rig's clock first reached some times. This is the inverse of ``to_rig``.
 
-        None of those may be later than ``latest(since_ns, until_ns)``.
+        Args:
+            rig_ns: (N,) times on the rig's clock, none later than ``latest(since_ns, until_ns)``.
+            since_ns: The start of the stretch of wall-clock time to search.
+            until_ns: Its end, which is excluded.
+
+        Returns:
+            (N,) wall-clock times. A time that was reached before the stretch gives ``since_ns``.
         """
         if not self.has_ticks:
             return np.maximum(rig_ns + self.offset_ns, since_ns)
         ticks = self._ticks_during(since_ns, until_ns)
-        reached = np.maximum.accumulate(self._simulated[ticks])
-        wall_ns = self._wall[ticks][np.searchsorted(reached, rig_ns)]
+        reached_ns = np.maximum.accumulate(self._tick_rig_ns[ticks])
+        wall_ns = self._tick_wall_ns[ticks][np.searchsorted(reached_ns, rig_ns)]
         return np.asarray(np.clip(wall_ns, since_ns, max(since_ns, until_ns - 1)))
 
     def _ticks_during(self, since_ns: int, until_ns: int) -> slice:
-        """The tick that is in force at ``since_ns``, and those that follow before ``until_ns``."""
-        first = max(0, int(np.searchsorted(self._wall, since_ns, side="right")) - 1)
-        return slice(first, max(first + 1, int(np.searchsorted(self._wall, until_ns))))
+        """Select the tick in force at ``since_ns``, and those that follow before ``until_ns``."""
+        first = max(0, int(np.searchsorted(self._tick_wall_ns, since_ns, side="right")) - 1)
+        end = int(np.searchsorted(self._tick_wall_ns, until_ns))
+        return slice(first, max(first + 1, end))

@@ -1,4 +1,8 @@
-"""YAML text as a tree of nodes. Nothing is constructed from it, so a tag runs no code."""
+"""Parsing YAML text into a tree of nodes, with syntax errors that name the line and the cure.
+
+No Python object is constructed from the nodes here, so a YAML tag cannot run code.
+``yaml_schema.py`` turns the nodes into dataclasses.
+"""
 
 import re
 from typing import Any
@@ -11,8 +15,11 @@ from ruamel.yaml.reader import ReaderError
 
 from contact_rig.errors import ConfigError
 
+# The most levels of nesting that a file may have. Without a limit, the parser takes seconds to
+# reach Python's recursion limit. Chosen by judgement, far above what any of our files needs.
 MAX_DEPTH = 32
-# What the parser's complaints mean, for the slips that people make.
+
+# The cure for each slip that people make, by a pattern that matches the parser's complaint.
 _CURES = {
     r"character '\\t'": "Indent with spaces, not tabs.",
     r"character '`'": "Remove the code fence.",
@@ -25,28 +32,37 @@ _CURES = {
 
 
 class _TooDeepError(Exception):
-    pass
+    """The text is nested more than ``MAX_DEPTH`` levels deep."""
 
 
-class _ShallowComposer(Composer):
-    """Stops early: the parser takes seconds to reach Python's own limit."""
+class _DepthLimitedComposer(Composer):
+    """ruamel.yaml's builder of node trees, made to give up beyond ``MAX_DEPTH``."""
 
-    level = 0
+    _nesting = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        self.warn_double_anchors = False
-        self.level += 1
-        if self.level > MAX_DEPTH:
+        """Build one node and, through recursive calls, its children."""
+        self.warn_double_anchors = False  # YAML allows an anchor's name to be used again.
+        self._nesting += 1
+        if self._nesting > MAX_DEPTH:
             raise _TooDeepError
         node = super().compose_node(parent, index)
-        self.level -= 1
+        self._nesting -= 1
         return node
 
 
 def compose(text: str, source: str) -> Node:
-    """The root of the one document in ``text``. ``source`` names the text in errors."""
+    """Parse the one YAML document in ``text``, and return its root node.
+
+    Args:
+        text: The YAML. No-break spaces, which pasted text often has, count as spaces.
+        source: What to call the text in errors; usually its file's path.
+
+    Raises:
+        ConfigError: If the text is empty, nested too deeply, or not valid YAML.
+    """
     yaml = YAML(typ="safe", pure=True)
-    yaml.Composer = _ShallowComposer
+    yaml.Composer = _DepthLimitedComposer
     try:
         root: Node | None = yaml.compose(text.replace("\N{NO-BREAK SPACE}", " "))
     except _TooDeepError:
@@ -72,10 +88,12 @@ def compose(text: str, source: str) -> Node:
 
 
 def _explain(error: MarkedYAMLError) -> str:
-    problem, opening = str(error.problem), error.context_mark
+    """Return the parser's complaint, followed by its cure if one is known."""
+    problem = str(error.problem)
     for pattern, cure in _CURES.items():
         if re.search(pattern, problem):
             return f"{problem}. {cure}"
+    opening = error.context_mark
     if opening and re.search("flow|quoted", str(error.context)):
         return f"{problem}. Close the bracket or the quote that opens on line {opening.line + 1}."
     return f"{problem}."

@@ -23,11 +23,11 @@ def capture(
     ends the recording early by returning true.
     """
     plan = live_plan(Path(rig), Path(out), RunOptions(purpose="calibration"))
-    from contact_rig.ros.runtime import started
-    from contact_rig.ros.subscription import RawSubscription
+    from contact_rig.ros.runtime import started_node
+    from contact_rig.ros.transport import RawSubscription
 
     os.environ.update(plan.environment)
-    with started("contact_rig_guide", argparse.Namespace()) as runtime:
+    with started_node("contact_rig_guide", argparse.Namespace()) as runtime:
         session = RawSubscription(runtime.node, topics.SESSION.name)
         proposals = RawSubscription(runtime.node, topics.EVENTS.name)
         end: float | None = None

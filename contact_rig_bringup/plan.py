@@ -13,7 +13,14 @@ from pathlib import Path
 
 from contact_rig.errors import SetupError
 from contact_rig.files.atomic import check_new_folder
-from contact_rig.processes import EVENTS, PANELS, RECORDER, SESSION, SOURCE, SYNC
+from contact_rig.processes import (
+    EVENTS_NODE,
+    PANELS_NODE,
+    RECORDER_NODE,
+    SESSION_NODE,
+    SOURCE_NODE,
+    SYNC_NODE,
+)
 from contact_rig.rig import load_rig
 from contact_rig.ros.availability import require_ros
 from contact_rig.session_plan import load_plan
@@ -88,7 +95,7 @@ def replay_plan(rig: Path, out: Path | None, bag: Path, options: RunOptions = _D
     if playlist.session and playlist.session.taxonomy and not options.taxonomy:
         taxonomy = _scratch_file(yaml_text(asdict(playlist.session.taxonomy)))
         options = replace(options, taxonomy=taxonomy)
-    nodes = _pipeline(rig, out, options, "replay", [SOURCE], playlist.topics)
+    nodes = _pipeline(rig, out, options, "replay", [SOURCE_NODE], playlist.topics)
     return _with_source(
         "contact_rig_bringup.replay", ("--bag", str(bag.resolve())), rig, out, nodes
     )
@@ -100,7 +107,7 @@ def simulated_plan(
     """Run the simulated rig in real time; the run ends with its last episode."""
     simulation = Simulation(settings, requests=True)
     rig = _scratch_file(simulation.rig_text)
-    nodes = _pipeline(rig, out, options, "simulation", [SOURCE], simulation.topics)
+    nodes = _pipeline(rig, out, options, "simulation", [SOURCE_NODE], simulation.topics)
     arguments = "--settings", json.dumps(asdict(settings))
     return _with_source("contact_rig_bringup.sim.node", arguments, rig, out, nodes)
 
@@ -122,19 +129,19 @@ def _pipeline(
     def add(name: str, module: str, *arguments: str) -> None:
         after = _each("--after", [*feeders, *(node.name for node in nodes)])
         words = ("--rig", str(rig.resolve()), *arguments, *after)
-        nodes.append(Process(name, module, words, vital=name == RECORDER))
+        nodes.append(Process(name, module, words, vital=name == RECORDER_NODE))
 
     folder = () if out is None else ("--out", str(out.resolve()))
-    add(SYNC, "contact_rig_sync.node")
-    add(EVENTS, "contact_rig_events.node")
+    add(SYNC_NODE, "contact_rig_sync.node")
+    add(EVENTS_NODE, "contact_rig_events.node")
     if operated:
         flags = options.flags("taxonomy", "plan", "operator")
-        add(SESSION, "contact_rig_bringup.operator.node", *folder, *flags)
+        add(SESSION_NODE, "contact_rig_bringup.operator.node", *folder, *flags)
     if folder:
         flags = options.flags("taxonomy", "operator", "consent", "override", "purpose", "original")
         flags += "--source", source, "--recorder", choose_recorder(options.recorder)
         expected = _each("--expect", [topic.name for topic in played])
-        add(RECORDER, "contact_rig_bringup.recorder.node", *folder, *flags, *expected)
+        add(RECORDER_NODE, "contact_rig_bringup.recorder.node", *folder, *flags, *expected)
     return (*nodes, _panels(rig, options, operated)) if options.gui else tuple(nodes)
 
 
@@ -146,7 +153,7 @@ def _panels(rig: Path, options: RunOptions, operated: bool) -> Process:
         raise SetupError(trial.stderr.rpartition("error: ")[2].strip() or "Qt cannot start.")
     words = ["--rig", str(rig.resolve()), *options.flags("theme")]
     words += ["--rqt"] * (options.gui == "rqt") + ["--monitor-only"] * (not operated)
-    return Process(PANELS, "contact_rig_rqt.panels", tuple(words), viewer=True)
+    return Process(PANELS_NODE, "contact_rig_rqt.panels", tuple(words), viewer=True)
 
 
 def _check(rig: Path, out: Path | None, options: RunOptions) -> None:
@@ -191,7 +198,7 @@ def _with_source(
 ) -> Plan:
     waits = _each("--wait-for", [node.name for node in nodes if not node.viewer])
     source = Process(
-        SOURCE,
+        SOURCE_NODE,
         module,
         ("--rig", str(rig.resolve()), *arguments, *waits),
         vital=True,

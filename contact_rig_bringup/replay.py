@@ -7,7 +7,7 @@ from pathlib import Path
 from contact_rig import topics
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import encode
-from contact_rig.processes import SOURCE
+from contact_rig.processes import SOURCE_NODE
 from contact_rig.rig import load_rig
 from contact_rig.ros.runtime import Runtime, run_node, run_program
 from contact_rig.units import MILLISECOND
@@ -36,7 +36,7 @@ def _make(runtime: Runtime) -> Source:
 
 def play(args: argparse.Namespace) -> None:
     """Run the node in this process, given ``bag``, ``rig`` and ``wait_for``."""
-    run_program(SOURCE, args, _make)
+    run_program(SOURCE_NODE, args, _make)
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,4 +45,4 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 if __name__ == "__main__":
-    raise SystemExit(run_node(SOURCE, __doc__, _make, _add_arguments))
+    raise SystemExit(run_node(SOURCE_NODE, __doc__, _make, _add_arguments))

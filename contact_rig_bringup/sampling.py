@@ -12,8 +12,8 @@ from contact_rig.messages.message import Message
 from contact_rig.rig import KINDS
 from contact_rig.rig.channel import is_static_topic
 from contact_rig.ros.interfaces import installed_schema
-from contact_rig.ros.runtime import started
-from contact_rig.ros.subscription import RawSubscription
+from contact_rig.ros.runtime import started_node
+from contact_rig.ros.transport import RawSubscription
 from contact_rig_bringup.environment import applied, node_environment
 from contact_rig_bringup.preflight.survey import Survey
 from contact_rig_data.bags import Writer
@@ -30,7 +30,10 @@ def sample_graph(bag: Path, seconds: float) -> list[str]:
 
     Returns a sentence for each topic that could not be heard.
     """
-    with applied(node_environment()), started("contact_rig_init", argparse.Namespace()) as runtime:
+    with (
+        applied(node_environment()),
+        started_node("contact_rig_init", argparse.Namespace()) as runtime,
+    ):
         types = _discover(runtime.node)
         streams = {topic for topic, msgtype in types.items() if msgtype in _STREAMS}
         unlatched = {topic for topic in streams if not is_static_topic(topic)}

@@ -11,10 +11,10 @@ from contact_rig import topics
 from contact_rig.errors import ChannelError
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import encode, standard_types
-from contact_rig.processes import EVENTS, RECORDER, SESSION, SYNC
+from contact_rig.processes import EVENTS_NODE, RECORDER_NODE, SESSION_NODE, SYNC_NODE
 from contact_rig.rig import Rig
 from contact_rig.ros.runtime import Runtime
-from contact_rig.ros.subscription import RawSubscription
+from contact_rig.ros.transport import RawSubscription
 from contact_rig.topics import Topic
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_bringup.read_ahead import read_ahead
@@ -54,7 +54,7 @@ class Source:
         self._totals = runtime.publisher(topics.PUBLISHED)
         self._session = RawSubscription(runtime.node, topics.SESSION.name)
         self._needs = self._needed_topics(runtime.args.wait_for)
-        self._recording = RECORDER not in self._needs
+        self._recording = RECORDER_NODE not in self._needs
         self._ready_since: float | None = None
         self._messages: Generator[Message, None, None] | None = None
         self._next: Message | None = None
@@ -97,10 +97,10 @@ class Source:
     def _needed_topics(self, nodes: Sequence[str]) -> dict[str, set[str]]:
         """The topics that each node must have subscribed to."""
         known = {
-            SYNC: self._topics_for(self._rig.channels),
-            EVENTS: self._topics_for(Proposer(self._rig).channels),
-            SESSION: {topics.MARK_REQUESTS.name},
-            RECORDER: {*self._publishers, topics.PUBLISHED.name},
+            SYNC_NODE: self._topics_for(self._rig.channels),
+            EVENTS_NODE: self._topics_for(Proposer(self._rig).channels),
+            SESSION_NODE: {topics.MARK_REQUESTS.name},
+            RECORDER_NODE: {*self._publishers, topics.PUBLISHED.name},
         }
         return {node: known.get(node, set()) for node in nodes}
 

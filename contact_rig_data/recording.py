@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from contact_rig import topics
-from contact_rig.episodes import Episode, from_marks
+from contact_rig.episodes import Episode, episodes_from_marks
 from contact_rig.errors import ChannelError, choices
-from contact_rig.events import Event, latest
+from contact_rig.events import Event, latest_versions
 from contact_rig.incidents import Incident, read_incidents
 from contact_rig.marks import Mark
 from contact_rig.rig import Rig, load_rig
@@ -146,7 +146,7 @@ class Recording:
         marks = self.marks()
         bounds = [] if any(m.kind == "start" for m in marks) else self.decoded(topics.EPISODES)
         if not marks:
-            return from_marks(bounds, start_ns, end_ns)
+            return episodes_from_marks(bounds, start_ns, end_ns)
         from contact_rig_data.labels import episodes_of  # Slow to import.
 
         return episodes_of(marks, start_ns, end_ns, bounds)
@@ -182,11 +182,11 @@ class Recording:
     def proposed_events(self) -> list[Event]:
         """What the event node proposed while this was recorded."""
         messages = self.decoded(topics.EVENTS) + self.decoded(topics.EVENT_UPDATES)
-        return latest(map(Event.from_message, messages))
+        return latest_versions(map(Event.from_message, messages))
 
     def true_events(self) -> list[Event]:
         """What the simulator's physics says happened; none for a real recording."""
-        return latest(map(Event.from_message, self.decoded(topics.TRUTH)))
+        return latest_versions(map(Event.from_message, self.decoded(topics.TRUTH)))
 
     @property
     def has_own_rig(self) -> bool:

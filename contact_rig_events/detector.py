@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from contact_rig.rig import Channel, Kind, Rig
-from contact_rig.rig.event_settings import EventSettings
+from contact_rig.rig.sections import EventSettings
 from contact_rig.samples import Samples
 from contact_rig_events.cue import Cue
 

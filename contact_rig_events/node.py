@@ -7,11 +7,11 @@ from contact_rig import topics
 from contact_rig.events import Event
 from contact_rig.marks import tare
 from contact_rig.messages.types import decode
-from contact_rig.processes import EVENTS
+from contact_rig.processes import EVENTS_NODE
 from contact_rig.rig import Rig, load_rig
 from contact_rig.ros.feed import Feed
 from contact_rig.ros.runtime import Runtime, run_node
-from contact_rig.ros.subscription import RawSubscription
+from contact_rig.ros.transport import RawSubscription
 from contact_rig_events import Proposer
 from contact_rig_sync.clocks import ClockPiece
 from contact_rig_sync.overload import OverloadWatch
@@ -65,13 +65,15 @@ class Events:
         for state in self._proposer.take_states():
             self._states.publish(state.encode())
         for channel, time_ns in self._proposer.tares[self._tares :]:
-            self._requests.publish(tare(channel, time_ns, EVENTS, "seen in the signal").encode())
+            self._requests.publish(
+                tare(channel, time_ns, EVENTS_NODE, "seen in the signal").encode()
+            )
         self._tares = len(self._proposer.tares)
 
 
 def main() -> int:
     """Run the node."""
-    return run_node(EVENTS, __doc__, lambda r: Events(r, load_rig(r.args.rig)))
+    return run_node(EVENTS_NODE, __doc__, lambda r: Events(r, load_rig(r.args.rig)))
 
 
 if __name__ == "__main__":

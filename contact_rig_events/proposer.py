@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from contact_rig.events import Event, latest
+from contact_rig.events import Event, latest_versions
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig_events.detector import FOREVER_NS, Setup
@@ -103,4 +103,4 @@ def propose(rig: Rig, blocks: Iterable[tuple[str, Samples]]) -> list[Event]:
     """The final events of a whole recording, in order of time. Blocks may be of any length."""
     proposer = Proposer(rig, FOREVER_NS)
     versions = [event for name, samples in blocks for event in proposer.push(name, samples)]
-    return latest(versions + proposer.finish())
+    return latest_versions(versions + proposer.finish())

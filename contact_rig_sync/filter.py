@@ -11,7 +11,7 @@ import numpy as np
 from contact_rig.errors import ConfigError
 from contact_rig.messages.types import nanoseconds
 from contact_rig.rig import Channel, Rig
-from contact_rig.rig.rig import SyncSettings
+from contact_rig.rig.sections import SyncSettings
 from contact_rig.samples import Samples
 from contact_rig.units import from_s
 from contact_rig_sync.align import Aligner, Frame

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from contact_rig import topics
-from contact_rig.processes import SYNC
+from contact_rig.processes import SYNC_NODE
 from contact_rig.rig import Rig, load_rig
 from contact_rig.ros.feed import Feed
 from contact_rig.ros.runtime import Runtime, run_node
-from contact_rig.ros.subscription import RawSubscription
+from contact_rig.ros.transport import RawSubscription
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_sync.align import Aligner, Frame, Status
 from contact_rig_sync.clocks.follower import STEP_NS
@@ -146,7 +146,7 @@ class Synchroniser:
 
 def main() -> int:
     """Run the node."""
-    return run_node(SYNC, __doc__, lambda r: Synchroniser(r, load_rig(r.args.rig)))
+    return run_node(SYNC_NODE, __doc__, lambda r: Synchroniser(r, load_rig(r.args.rig)))
 
 
 if __name__ == "__main__":

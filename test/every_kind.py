@@ -9,7 +9,7 @@ from builders import MS, T0, image, joints
 from hands_builders import hand_points
 
 from contact_rig import topics
-from contact_rig.episodes import encode_mark
+from contact_rig.episodes import encode_episode_mark
 from contact_rig.messages.hands import encode_contact_map, encode_hand, encode_hand_2d
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import build, encode, header, standard_types
@@ -99,7 +99,9 @@ def write(folder):
     times = range(T0, T0 + SECONDS * 10**9, PERIOD_NS)
     messages = [Message(f"/{kind}", t, message(kind, t)) for kind in KINDS for t in times]
     for action, t in zip(("start", "end"), EPISODE, strict=True):
-        messages.append(Message(topics.EPISODES.name, t, encode_mark(action, 0, t, "wave", "")))
+        messages.append(
+            Message(topics.EPISODES.name, t, encode_episode_mark(action, 0, t, "wave", ""))
+        )
     messages.sort(key=lambda each: each.time_ns)
     declared = [topics.Topic(f"/{kind}", spec.types[0]) for kind, spec in KINDS.items()]
     session = folder / "session"

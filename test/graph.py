@@ -33,16 +33,16 @@ class Graph:
         self._executor.add_node(self.node)
 
     def publisher(self, topic, msgtype, **offer):
-        from contact_rig.ros.qos import Offer
+        from contact_rig.ros.transport import TopicOffer
 
-        profile = Offer(msgtype, **offer).profile()
+        profile = TopicOffer(msgtype, **offer).profile()
         return self.node.create_publisher(message_class(msgtype), topic, profile)
 
     def collect(self, topic):
         """A list that ``spin_until`` fills, with messages as rclpy itself deserialises them."""
-        from contact_rig.ros.qos import Offer
+        from contact_rig.ros.transport import TopicOffer
 
-        messages, profile = [], Offer(topic.msgtype, latched=topic.latched).profile()
+        messages, profile = [], TopicOffer(topic.msgtype, latched=topic.latched).profile()
         self.node.create_subscription(
             message_class(topic.msgtype), topic.name, messages.append, profile
         )

@@ -4,7 +4,7 @@ import numpy as np
 from builders import MS, T0, WRENCH, image, joints, wrench, write_bag
 
 from contact_rig import topics
-from contact_rig.episodes import encode_mark
+from contact_rig.episodes import encode_episode_mark
 from contact_rig.messages.types import encode, header
 from contact_rig.rig import message_types
 
@@ -146,7 +146,9 @@ def known_bag(folder, names=tuple(CHANNELS), episodes=range(4)):
         streams[f"/{name}"] = msgtype, [(t + 4 * MS, message(t)) for t in times.tolist()]
     for i in episodes:
         for action, t in zip(("start", "end"), span(i), strict=True):
-            marks.append((t, encode_mark(action, i, t, TASK, OUTCOMES[i % 4] * (action == "end"))))
+            marks.append(
+                (t, encode_episode_mark(action, i, t, TASK, OUTCOMES[i % 4] * (action == "end")))
+            )
     folder.mkdir(parents=True)
     write_bag(folder / "bag", streams | {topics.EPISODES.name: (topics.EPISODES.msgtype, marks)})
     lines = "".join(f"  {name}: {{topic: /{name}, {CHANNELS[name]}}}\n" for name in names)

@@ -6,7 +6,7 @@ import numpy as np
 from builders import MS, T0, WRENCH, joints, vector, wrench
 
 from contact_rig import topics
-from contact_rig.episodes import encode_mark
+from contact_rig.episodes import encode_episode_mark
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import build, encode, header
 from contact_rig.rig import message_types
@@ -79,7 +79,7 @@ class Presses:
         for index in range(3):
             for action, seconds in zip(("start", "end"), span(index), strict=True):
                 outcome = "success" if action == "end" else ""
-                mark = encode_mark(action, index, self.ns(seconds), "press", outcome)
+                mark = encode_episode_mark(action, index, self.ns(seconds), "press", outcome)
                 yield topics.EPISODES.name, seconds, mark
 
     def _static(self):

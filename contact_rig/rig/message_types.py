@@ -1,4 +1,7 @@
-"""The names of the ROS message types that channels read."""
+"""The names of the ROS message types that channels read.
+
+``POSE``, ``TWIST`` and ``WRENCH`` are the stamped types. Their ``PLAIN_`` forms have no header.
+"""
 
 AUDIO_BLOCK = "contact_rig_msgs/msg/AudioBlock"
 AUDIO_DATA = "audio_common_msgs/msg/AudioData"

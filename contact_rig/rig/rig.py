@@ -1,65 +1,48 @@
-"""The rig file as a whole."""
+"""The rig file as a whole: reading it, checking how its parts fit, and finding channels in it."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from contact_rig.errors import ChannelError, ConfigError, choices
-from contact_rig.rig.channel import Channel, check_topic
-from contact_rig.rig.event_settings import EventSettings
-from contact_rig.rig.kinds import Kind, KindSpec
-from contact_rig.rig.objects import RigObject
-from contact_rig.rig.preflight_settings import PreflightSettings
+from contact_rig.rig.channel import Channel
+from contact_rig.rig.kind_spec import Kind, KindSpec
+from contact_rig.rig.sections import (
+    Capture,
+    EventSettings,
+    PreflightSettings,
+    RecordSettings,
+    RigObject,
+    SyncSettings,
+)
 from contact_rig.yaml_schema import Range, parse, read_yaml_text
 
+# The version of the rig file's format that this release reads.
 RIG_FORMAT = 1
-_NAME = re.compile(r"\w[\w-]*")
 
-
-@dataclass(frozen=True)
-class SyncSettings:
-    """The ``sync`` section."""
-
-    reference: str | None = None
-    rate_hz: Annotated[float, Range(0.1, 1000)] | None = None
-    buffer_s: Annotated[float, Range(0.1, 600)] = 5.0
-    max_wait_ms: Annotated[float, Range(1, 10_000)] = 150.0
-    method: Literal["native", "message_filters"] = "native"
-    slop_ms: Annotated[float, Range(0, 10_000)] = 20.0
-
-    def __post_init__(self) -> None:
-        if self.reference and self.rate_hz:
-            raise ConfigError("give 'reference' or 'rate_hz', not both.")
-
-
-@dataclass(frozen=True)
-class RecordSettings:
-    """The ``record`` section."""
-
-    topics: tuple[str, ...] = ()
-    startup_s: Annotated[float, Range(0.1, 3600)] = 10.0
-    reserve_mb: Annotated[float, Range(1, 1e9)] = 200.0
-
-    def __post_init__(self) -> None:
-        for topic in self.topics:
-            check_topic(topic)
-
-
-@dataclass(frozen=True)
-class Capture:
-    """The ``capture`` section: how the demonstrations are made. What is unset stays unknown."""
-
-    method: Literal["teleoperation", "kinesthetic", "scripted", "policy", "human"] | None = None
-    device: str = ""
-    force_feedback: bool | None = None
-    licence: str = ""
+# The name of a channel or of an object.
+_VALID_NAME = re.compile(r"\w[\w-]*")
 
 
 @dataclass(frozen=True)
 class Rig:
-    """Everything that a rig file says. The keys are described in docs/rig-file.md."""
+    """Everything that a rig file says.
+
+    Attributes:
+        name: What the rig is called.
+        channels: The channels by name, in the file's order.
+        format: The version of the file's format.
+        tolerance_ms: How much misalignment between channels the task can bear.
+        use_sim_time: Whether the rig's clock is ``/clock`` and not the wall clock.
+        sync: How the channels are fused into frames.
+        events: How contact events are detected.
+        preflight: What the rig must meet before recording.
+        capture: How the demonstrations are made.
+        record: What else to record, and the recorder's limits.
+        objects: The objects that are handled, by name.
+    """
 
     name: str
     channels: dict[str, Channel]
@@ -77,102 +60,128 @@ class Rig:
         if self.format != RIG_FORMAT:
             raise ConfigError(f"this is format {self.format}; this release reads {RIG_FORMAT}.")
         for name, channel in self.channels.items():
-            if not _NAME.fullmatch(name):
-                raise ConfigError(f"the channel name '{name}' may hold letters, digits, _ and -.")
-            self._check_link(f"channels.{name}.of", channel.of, self.of_kind(*channel.spec.of))
-            if self.objects and channel.object not in (None, *self.objects):
-                nearest = choices(str(channel.object), self.objects)
+            _check_name("channel", name)
+            _check_names_channel(f"channels.{name}.of", channel.of, self.of_kind(*channel.spec.of))
+            if self.objects and channel.object is not None and channel.object not in self.objects:
+                nearest = choices(channel.object, self.objects)
                 raise ConfigError(f"channels.{name}.object: it is not under 'objects'. {nearest}")
         for name in self.objects:
-            if not _NAME.fullmatch(name):
-                raise ConfigError(f"the object name '{name}' may hold letters, digits, _ and -.")
-        self._check_link("sync.reference", self.sync.reference, self.channels)
-
-    @staticmethod
-    def _check_link(key: str, target: str | None, valid: Mapping[str, Channel]) -> None:
-        if target is not None and target not in valid:
-            raise ConfigError(f"{key}: '{target}' is no suitable channel. {choices(target, valid)}")
+            _check_name("object", name)
+        _check_names_channel("sync.reference", self.sync.reference, self.channels)
 
     def of_kind(self, *kinds: Kind) -> dict[str, Channel]:
-        """The channels of the given kinds, in the file's order."""
+        """Return the channels of the given kinds by name, in the file's order."""
         return {name: channel for name, channel in self.channels.items() if channel.kind in kinds}
 
     def where(self, test: Callable[[KindSpec], object]) -> dict[str, Channel]:
-        """The channels whose kind's entry passes ``test``, in the file's order."""
+        """Return the channels whose kind's entry passes ``test`` by name, in the file's order."""
         return {name: channel for name, channel in self.channels.items() if test(channel.spec)}
 
     @property
     def commands(self) -> dict[str, Channel]:
-        """The channels that tell the robot what to do, in the file's order."""
+        """The channels that tell the robot what to do by name, in the file's order."""
         return self.where(lambda spec: spec.is_command)
 
-    def owner_of(self, name: str) -> str | None:
-        """The channel that a command drives, or that a torque or a 2-D hand belongs to.
+    @property
+    def reference(self) -> str | None:
+        """The name of the channel whose samples time the fused frames; None for a fixed rate.
 
-        That is the channel's ``of``. Without one, it is the only channel of the likeliest kind
-        that ``of`` could name, on the same hand if several. None if there is no such single one.
+        Unless the ``sync`` section decides, it is the first camera, or else the first channel of
+        other images.
+        """
+        if self.sync.reference or self.sync.rate_hz:
+            return self.sync.reference
+        images = self.of_kind("camera") or self.where(lambda spec: spec.is_image)
+        return next(iter(images), None)
+
+    def owner_of(self, name: str) -> str | None:
+        """Find the channel that a command drives, or that a torque or a 2-D hand belongs to.
+
+        The channel's ``of`` key says which. Without it, the candidates are the rig's channels of
+        the likeliest kind that ``of`` could name. Among several, the one on the same hand is taken.
+
+        Args:
+            name: The name of the command, the torque or the 2-D hand.
+
+        Returns:
+            The owner's name, or None if no single channel fits.
         """
         channel = self.channels[name]
         if channel.of:
             return channel.of
         for kind in channel.spec.of:
             candidates = list(self.of_kind(kind))
+            if not candidates:
+                continue
             if len(candidates) > 1:
-                same_hand = [
-                    each for each in candidates if self.channels[each].hand == channel.hand
+                candidates = [
+                    other for other in candidates if self.channels[other].hand == channel.hand
                 ]
-                return same_hand[0] if len(same_hand) == 1 else None
-            if candidates:
-                return candidates[0]
+            return candidates[0] if len(candidates) == 1 else None
         return None
 
-    @property
-    def reference(self) -> str | None:
-        """The channel whose samples time the fused frames, or None for a fixed rate."""
-        if self.sync.reference or self.sync.rate_hz:
-            return self.sync.reference
-        images = self.of_kind("camera") or self.where(lambda spec: spec.is_image)
-        return next(iter(images), None)
-
     def object_of(self, channel: str) -> str:
-        """The ID of the object that an ``object_pose`` or ``contact_map`` channel concerns.
+        """Return the name of the object that an ``object_pose`` or ``contact_map`` channel is of.
 
-        Without an ``object`` key it is the rig's only object, or else the channel's own name.
+        The channel's ``object`` key says which. Without it, a rig that lists one object and tracks
+        no more than one means that object. Otherwise the object is named after the channel.
         """
-        only = next(iter(self.objects)) if len(self.objects) == 1 else channel
-        rivals = len(self.of_kind("object_pose")) > 1
-        return self.channels[channel].object or (channel if rivals else only)
+        if declared := self.channels[channel].object:
+            return declared
+        if len(self.objects) == 1 and len(self.of_kind("object_pose")) <= 1:
+            return next(iter(self.objects))
+        return channel
 
     def with_meshes_in(self, folder: Path) -> "Rig":
-        """The same rig, with relative mesh paths taken from ``folder``."""
-        objects = {
-            name: replace(item, mesh=str(folder.absolute() / item.mesh)) if item.mesh else item
-            for name, item in self.objects.items()
-        }
+        """Return the same rig, with relative mesh paths made absolute by way of ``folder``."""
+        objects = dict(self.objects)
+        for name, thing in self.objects.items():
+            if thing.mesh:
+                objects[name] = replace(thing, mesh=str(folder.absolute() / thing.mesh))
         return replace(self, objects=objects)
 
     def check_topics(
         self, types: Mapping[str, str], where: str, optional: Collection[str] = ()
     ) -> None:
-        """Raise ``ChannelError`` unless ``types`` (topic to type) serves every channel.
+        """Check that a bag or a live graph has every channel's topic, with a type that it reads.
 
-        The ``optional`` topics may be absent.
+        Args:
+            types: The message type of each topic that is there.
+            where: What to call the bag or the graph in the error message.
+            optional: The topics that may be absent.
+
+        Raises:
+            ChannelError: If a topic has the wrong type, or is absent.
         """
+        absent = []
         for name, channel in self.channels.items():
             if channel.topic in types:
                 channel.check_type(name, types[channel.topic])
-        absent = [
-            f"{channel.topic} (channel '{name}')"
-            for name, channel in self.channels.items()
-            if channel.topic not in types and channel.topic not in optional
-        ]
+            elif channel.topic not in optional:
+                absent.append(f"{channel.topic} (channel '{name}')")
         if absent:
             present = ", ".join(sorted(types)) or "none"
             raise ChannelError(f"{where} lacks {', '.join(absent)}. Its topics are: {present}.")
 
 
+def _check_name(what: str, name: str) -> None:
+    """Refuse a badly spelt name. ``what`` is "channel" or "object"."""
+    if not _VALID_NAME.fullmatch(name):
+        raise ConfigError(f"the {what} name '{name}' may hold letters, digits, _ and -.")
+
+
+def _check_names_channel(key: str, value: str | None, suitable: Mapping[str, Channel]) -> None:
+    """Refuse the ``value`` of ``key`` if it is set and names none of the ``suitable`` channels."""
+    if value is not None and value not in suitable:
+        raise ConfigError(f"{key}: '{value}' is no suitable channel. {choices(value, suitable)}")
+
+
 def parse_rig(text: str, source: str = "rig") -> Rig:
-    """The rig that YAML ``text`` describes. ``source`` names the text in errors."""
+    """Build a rig from the YAML text of a rig file. Mesh paths are left as they are written.
+
+    Raises:
+        ConfigError: If the text is not a valid rig file. The message calls it ``source``.
+    """
     rig = parse(Rig, text, source)
     if not rig.channels:
         raise ConfigError(f"{source}: 'channels' is empty; a rig needs at least one.")
@@ -180,5 +189,11 @@ def parse_rig(text: str, source: str = "rig") -> Rig:
 
 
 def load_rig(path: Path | str) -> Rig:
-    """Read and validate a rig file. Its meshes are found from its own folder."""
-    return parse_rig(read_yaml_text(Path(path)), str(path)).with_meshes_in(Path(path).parent)
+    """Read a rig file. Relative mesh paths are taken from the file's own folder.
+
+    Raises:
+        ConfigError: If the file cannot be read or is not valid. The message gives the line.
+    """
+    file = Path(path)
+    rig = parse_rig(read_yaml_text(file), str(path))
+    return rig.with_meshes_in(file.parent)

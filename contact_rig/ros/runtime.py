@@ -1,4 +1,12 @@
-"""The life of a node: start, a loop of steps, and a stop that loses nothing."""
+"""The life of a node: its start, a loop of steps, and a stop that loses nothing.
+
+Our nodes are never spun. Each is a ``Program`` whose ``step`` polls its subscriptions, and
+``run_node`` calls that in a loop. When a stop signal comes, the node:
+
+1. keeps stepping until the nodes named by ``--after`` have gone, so as to get all their output;
+2. calls the program's ``finish``, which publishes or writes what is left;
+3. waits until its subscribers have acknowledged everything.
+"""
 
 import argparse
 import json
@@ -23,65 +31,89 @@ from contact_rig.incidents import Incident, append_incident
 from contact_rig.processes import STOP_SIGNALS
 from contact_rig.ros.availability import require_ros
 from contact_rig.ros.interfaces import message_class
-from contact_rig.ros.publisher import RawPublisher
-from contact_rig.ros.qos import Offer
+from contact_rig.ros.transport import RawPublisher, TopicOffer
 from contact_rig.topics import Topic
 
-# The graph keeps a crashed node for a while, so the wait for upstream nodes has a limit.
-_LINGER_S = 4.0
-_ACK_S = 3.0
+# The longest that a stopping node waits for its upstream nodes to go. There must be a limit,
+# because the graph keeps a crashed node for a while. Chosen by judgement.
+_UPSTREAM_TIMEOUT_S = 4.0
+# What each upstream node adds to that limit, as they stop one after another. Chosen by judgement.
+_EXTRA_TIMEOUT_PER_NODE_S = 1.0
+# The longest that a stopping node waits for acknowledgements, in case a subscriber is stuck. Chosen
+# by judgement.
+_ACKNOWLEDGE_TIMEOUT_S = 3.0
 
 
 class Runtime:
     """An rclpy node, with the arguments that it was started with.
 
     Attributes:
-        stopping: Set by a signal, or by the program when its work is done.
-        restarts: How often this node has been restarted in this run.
+        node: The rclpy node.
+        args: The parsed command line.
+        stopping: Set when a stop signal has come. A program sets it when its work is done.
+        restarts: How often this node has been restarted after a crash in this run.
     """
 
     def __init__(self, node: Any, args: argparse.Namespace) -> None:
-        self.node, self.args = node, args
+        self.node = node
+        self.args = args
         self.stopping = False
+        # What the process that restarted this node says about the crash, through --restart.
         self._restart: dict[str, Any] = getattr(args, "restart", None) or {}
         self.restarts: int = self._restart.get("count", 0)
 
     def log_return(self) -> None:
-        """If this is a restart, add the end of the gap to the session's journal."""
-        if session := self._restart.get("session"):
-            node, text, start_ns = (self._restart[key] for key in ("node", "text", "start_ns"))
-            append_incident(Path(session), Incident(node, text, start_ns, time.time_ns()))
+        """If this is a restart, write to the session's journal that the node is back."""
+        session = self._restart.get("session")
+        if not session:
+            return
+        outage = Incident(
+            self._restart["node"], self._restart["text"], self._restart["start_ns"], time.time_ns()
+        )
+        append_incident(Path(session), outage)
 
     def publisher(self, topic: Topic) -> RawPublisher:
-        """A reliable publisher with a deep queue."""
-        profile = Offer(topic.msgtype, latched=topic.latched).profile()
+        """Create a reliable publisher of serialised messages, with a deep queue."""
+        profile = TopicOffer(topic.msgtype, latched=topic.latched).profile()
         msgtype = message_class(topic.msgtype)
         return RawPublisher(self.node.create_publisher(msgtype, topic.name, profile))
 
     def warn(self, text: str) -> None:
-        """Log a warning."""
+        """Log a warning through ROS."""
         self.node.get_logger().warning(text)
 
     def deliver(self) -> None:
-        """Wait until subscribers have acknowledged everything that was published."""
-        deadline = time.monotonic() + _ACK_S
+        """Wait, for a few seconds at most, until subscribers have acknowledged every message."""
+        deadline_s = time.monotonic() + _ACKNOWLEDGE_TIMEOUT_S
         for publisher in self.node.publishers:
-            publisher.wait_for_all_acked(Duration(seconds=max(0.0, deadline - time.monotonic())))
+            remaining_s = max(0.0, deadline_s - time.monotonic())
+            publisher.wait_for_all_acked(Duration(seconds=remaining_s))
 
 
 class Program(Protocol):
-    """What a node does."""
+    """The work of one node."""
 
     def step(self) -> None:
         """Do some work, blocking for a fraction of a second at most."""
 
     def finish(self) -> None:
-        """Put out what is left."""
+        """Publish or write what is left. It is called once, even if a step has raised."""
 
 
 @contextmanager
-def started(name: str, args: argparse.Namespace) -> Iterator[Runtime]:
-    """A node that is never spun, and so offers no services."""
+def started_node(name: str, args: argparse.Namespace) -> Iterator[Runtime]:
+    """Start a node in an rclpy context of its own, and destroy both on leaving.
+
+    The node is never spun, so it offers no services that would go unanswered. It installs no
+    signal handlers.
+
+    Args:
+        name: The node's name.
+        args: What becomes ``Runtime.args``.
+
+    Raises:
+        SetupError: If ROS 2 or our messages are not available.
+    """
     require_ros()
     context = rclpy.Context()
     rclpy.init(context=context, signal_handler_options=SignalHandlerOptions.NO)
@@ -104,7 +136,17 @@ def run_node(
     make: Callable[[Runtime], Program],
     add_arguments: Callable[[argparse.ArgumentParser], None] | None = None,
 ) -> int:
-    """The ``main`` of a node. Returns its exit status."""
+    """Serve as the ``main`` of a node: parse the command line, and run until stopped.
+
+    Args:
+        name: The node's name.
+        description: The text at the top of ``--help``.
+        make: Builds the node's program, once the node has started.
+        add_arguments: Adds the node's own options to those that every node has.
+
+    Returns:
+        The exit status: 0, that of a ``ContactRigError``, or ``os.EX_SOFTWARE`` after a crash.
+    """
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--rig", type=Path, required=True, help="the rig file")
     parser.add_argument(
@@ -122,30 +164,48 @@ def run_node(
         return exit_status_of(lambda: run_program(name, args, make))
     except Exception:
         traceback.print_exc()
-        return os.EX_SOFTWARE  # A crash, which is worth a restart; Python's own status would be 1.
+        # A crash is worth a restart. Python's own status, 1, would look like a ``RunError``.
+        return os.EX_SOFTWARE
 
 
 def run_program(name: str, args: argparse.Namespace, make: Callable[[Runtime], Program]) -> None:
-    """Step a program until it is stopped.
+    """Start a node, step its program until it is stopped, and then stop it in good order.
 
-    Stop signals are blocked and polled for. Threads inherit the block, so no library's own
-    handler can cut the work short.
+    Args:
+        name: The node's name.
+        args: The parsed command line.
+        make: Builds the node's program, once the node has started.
     """
-    caught: list[int] = []  # By a thread that a library started before the block.
-    for number in STOP_SIGNALS:
-        signal.signal(number, lambda number, _: caught.append(number))
-    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
-    with started(name, args) as runtime:
+    was_told_to_stop = _block_stop_signals()
+    with started_node(name, args) as runtime:
         program = make(runtime)
         runtime.log_return()
         try:
-            while not (runtime.stopping or caught or signal.sigtimedwait(STOP_SIGNALS, 0)):
+            while not (runtime.stopping or was_told_to_stop()):
                 program.step()
             runtime.stopping = True
-            upstream = set(getattr(args, "after", ()))
-            deadline = time.monotonic() + _LINGER_S + len(upstream)
-            while upstream & set(runtime.node.get_node_names()) and time.monotonic() < deadline:
-                program.step()
+            _step_until_upstream_has_gone(runtime, program, set(getattr(args, "after", ())))
         finally:
             program.finish()
         runtime.deliver()
+
+
+def _block_stop_signals() -> Callable[[], bool]:
+    """Block the stop signals, and return a function that polls for them.
+
+    New threads inherit the block, so no library's own handler can cut the work short. A thread
+    that a library started before the block can still get a signal, so a handler notes those.
+    """
+    caught: list[int] = []
+    for stop_signal in STOP_SIGNALS:
+        signal.signal(stop_signal, lambda number, _frame: caught.append(number))
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    return lambda: bool(caught or signal.sigtimedwait(STOP_SIGNALS, 0))
+
+
+def _step_until_upstream_has_gone(runtime: Runtime, program: Program, upstream: set[str]) -> None:
+    """Keep stepping while a node named in ``upstream`` is in the graph, up to a time limit."""
+    timeout_s = _UPSTREAM_TIMEOUT_S + _EXTRA_TIMEOUT_PER_NODE_S * len(upstream)
+    deadline_s = time.monotonic() + timeout_s
+    while upstream.intersection(runtime.node.get_node_names()) and time.monotonic() < deadline_s:
+        program.step()

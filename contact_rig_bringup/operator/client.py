@@ -44,7 +44,7 @@ class MarkClient:
         from rclpy.executors import SingleThreadedExecutor
         from rclpy.signals import SignalHandlerOptions
 
-        from contact_rig.ros.qos import Offer
+        from contact_rig.ros.transport import TopicOffer
 
         self.status: Status | None = None
         self.timeout_s, self._context = timeout_s, rclpy.Context()
@@ -55,7 +55,7 @@ class MarkClient:
             name = f"contact_rig_mark_{os.getpid()}"
             node = rclpy.create_node(name, context=self._context, start_parameter_services=False)
         topic, msgtype, _ = names.STATUS
-        profile = Offer(msgtype, latched=True).profile()
+        profile = TopicOffer(msgtype, latched=True).profile()
         node.create_subscription(message_class(msgtype), topic, self._on_status, profile)
         self._client = node.create_client(message_class(names.SERVICE_TYPE), names.SERVICE)
         self._node, self._executor = node, SingleThreadedExecutor(context=self._context)

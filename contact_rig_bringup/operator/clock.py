@@ -8,8 +8,7 @@ import rclpy
 from contact_rig import topics
 from contact_rig.messages.types import decode, nanoseconds
 from contact_rig.ros.interfaces import message_class
-from contact_rig.ros.qos import Offer
-from contact_rig.ros.subscription import RawSubscription
+from contact_rig.ros.transport import RawSubscription, TopicOffer
 
 
 class RigClock:
@@ -21,7 +20,7 @@ class RigClock:
         self._tick_ns: int | None = None
         self._ticks: RawSubscription | None = None
         name, msgtype, _ = topics.REPLAY
-        profile = Offer(msgtype, latched=True).profile()
+        profile = TopicOffer(msgtype, latched=True).profile()
         node.create_subscription(message_class(msgtype), name, self._on_replay, profile)
         if use_sim_time:  # On a node that is not spun, since a callback for each tick is costly.
             quiet = rclpy.create_node(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from contact_rig import topics
-from contact_rig.episodes import encode_mark
+from contact_rig.episodes import encode_episode_mark
 from contact_rig.marks import Mark, MarkError
 from contact_rig.units import SECOND, from_s
 from contact_rig_bringup.operator.logbook import Logbook
@@ -63,10 +63,10 @@ class Desk:
         if episode is None or episode.index != mark.episode:
             return
         if mark.kind == "start":
-            yield encode_mark("start", episode.index, episode.start_ns, episode.instruction)
+            yield encode_episode_mark("start", episode.index, episode.start_ns, episode.instruction)
         elif mark.kind in ("end", "outcome") and episode.complete:
             values = episode.index, episode.end_ns, episode.instruction, episode.outcome
-            yield encode_mark("end", *values)
+            yield encode_episode_mark("end", *values)
 
 
 def _time(request: Mark, now_ns: int, ago_s: float) -> int:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from contact_rig.episodes import Episode
-from contact_rig.marks import Mark, standing
+from contact_rig.marks import Mark, marks_in_force
 from contact_rig.session_plan import PlanItem, SessionPlan
 from contact_rig.taxonomy import Taxonomy
 from contact_rig_data.labels import by_episode, episode_of
@@ -39,7 +39,7 @@ class Logbook:
     def add(self, marks: Iterable[Mark]) -> None:
         """Take in accepted marks."""
         self.marks += marks
-        self.standing, before = standing(self.marks), self.groups
+        self.standing, before = marks_in_force(self.marks), self.groups
         self.groups = by_episode(self.standing)
         self.episodes = {
             index: self.episodes[index]

@@ -13,12 +13,11 @@ from rclpy.serialization import deserialize_message
 from contact_rig import topics
 from contact_rig.errors import ContactRigError
 from contact_rig.marks import Mark
-from contact_rig.processes import SESSION
+from contact_rig.processes import SESSION_NODE
 from contact_rig.rig import load_rig
 from contact_rig.ros.interfaces import message_class
-from contact_rig.ros.publisher import RawPublisher
-from contact_rig.ros.qos import Offer
 from contact_rig.ros.runtime import Runtime, run_node
+from contact_rig.ros.transport import RawPublisher, TopicOffer
 from contact_rig.session_plan import load_plan
 from contact_rig.taxonomy import load_taxonomy
 from contact_rig.topics import Topic
@@ -68,7 +67,7 @@ class SessionNode:
             self._runtime.warn(f"Episode {self._book.open.index} was not ended.")
 
     def _connect(self, node: Any) -> None:
-        profile = Offer(names.STATUS.msgtype, latched=True).profile()
+        profile = TopicOffer(names.STATUS.msgtype, latched=True).profile()
         profile.depth = 1
         status = message_class(names.STATUS.msgtype)
         self._status = RawPublisher(node.create_publisher(status, names.STATUS.name, profile))
@@ -83,7 +82,7 @@ class SessionNode:
             )
 
     def _subscribe(self, topic: Topic, callback: Callable[[Any], None], raw: bool = False) -> None:
-        msgtype, profile = topic.msgtype, Offer(topic.msgtype, latched=topic.latched).profile()
+        msgtype, profile = topic.msgtype, TopicOffer(topic.msgtype, latched=topic.latched).profile()
         node = self._runtime.node
         node.create_subscription(message_class(msgtype), topic.name, callback, profile, raw=raw)
 
@@ -144,4 +143,4 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 if __name__ == "__main__":
-    raise SystemExit(run_node(SESSION, __doc__, SessionNode, _add_arguments))
+    raise SystemExit(run_node(SESSION_NODE, __doc__, SessionNode, _add_arguments))

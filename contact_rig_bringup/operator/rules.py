@@ -6,7 +6,15 @@ from dataclasses import replace
 from contact_rig.episodes import Episode
 from contact_rig.errors import choices
 from contact_rig.events import EVENT_KINDS
-from contact_rig.marks import ADVANCE, KINDS, NO_EPISODE, OUTCOMES, SPAN_GROUPS, Mark, MarkError
+from contact_rig.marks import (
+    ADVANCE,
+    MARK_KINDS,
+    NO_EPISODE,
+    OUTCOMES,
+    SPAN_GROUPS,
+    Mark,
+    MarkError,
+)
 from contact_rig.taxonomy import NONE
 from contact_rig_bringup.operator.logbook import Logbook
 from contact_rig_bringup.operator.placing import check_label, during, named, running
@@ -15,7 +23,7 @@ from contact_rig_bringup.operator.placing import check_label, during, named, run
 def decide(book: Logbook, request: Mark) -> list[Mark]:
     """The marks to log for a request that has its time. Raises if it is refused."""
     if request.kind not in _RULES and request.kind != ADVANCE:
-        valid = choices(request.kind, (*KINDS, ADVANCE))
+        valid = choices(request.kind, (*MARK_KINDS, ADVANCE))
         raise MarkError(f"There is no kind of mark '{request.kind}'. {valid}")
     number = book.marks[-1].id + 1 if book.marks else 1
     mark = replace(request, id=number, target=0, plan_item=0, by=request.by or book.operator)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from contact_rig.episodes import Episode, Span
+from contact_rig.episodes import Episode, LabelledSpan
 from contact_rig.marks import NO_EPISODE, Mark
 from contact_rig.messages.types import encode, header
 from contact_rig_bringup.operator.logbook import Logbook
@@ -115,7 +115,7 @@ def omissions(book: Logbook, episode: Episode) -> Iterator[str]:
         yield "A failure has no recovery mark."
 
 
-def _current(spans: Sequence[Span], episode: Episode) -> str:
+def _current(spans: Sequence[LabelledSpan], episode: Episode) -> str:
     lasts = spans and not episode.complete and spans[-1].end_ns == episode.end_ns
     return spans[-1].label if lasts else ""
 

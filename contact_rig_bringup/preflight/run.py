@@ -76,9 +76,9 @@ def simulated_preflight(
 
 def _watch(plan: Plan, observed: Observed, step: Callable[[], bool]) -> Observed:
     """Run the plan until ``step`` returns true, and add the graph and any failure."""
-    from contact_rig.ros.runtime import started
+    from contact_rig.ros.runtime import started_node
 
-    with started("contact_rig_preflight", argparse.Namespace()) as runtime:
+    with started_node("contact_rig_preflight", argparse.Namespace()) as runtime:
         survey = Survey(runtime.node)
 
         def done() -> bool:

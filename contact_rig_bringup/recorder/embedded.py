@@ -10,7 +10,7 @@ from contact_rig.incidents import add_note
 from contact_rig.messages.message import Message
 from contact_rig.ros.interfaces import installed_schema
 from contact_rig.ros.runtime import Runtime
-from contact_rig.ros.subscription import RawSubscription
+from contact_rig.ros.transport import RawSubscription
 from contact_rig_data.bags import Writer
 from contact_rig_sync.overload import OverloadWatch, describe_losses
 

@@ -8,7 +8,7 @@ from typing import Protocol
 from contact_rig import topics
 from contact_rig.errors import ChannelError, ContactRigError, RunError
 from contact_rig.files.atomic import check_new_folder
-from contact_rig.processes import RECORDER
+from contact_rig.processes import RECORDER_NODE
 from contact_rig.rig import load_rig
 from contact_rig.ros.runtime import Runtime, run_node
 from contact_rig.taxonomy import load_taxonomy
@@ -187,4 +187,4 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 if __name__ == "__main__":
-    raise SystemExit(run_node(RECORDER, __doc__, Recorder, _add_arguments))
+    raise SystemExit(run_node(RECORDER_NODE, __doc__, Recorder, _add_arguments))

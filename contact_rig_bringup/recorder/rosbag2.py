@@ -9,8 +9,8 @@ import rosbag2_py
 
 from contact_rig.errors import RunError
 from contact_rig.rig import Rig
-from contact_rig.ros.qos import offered
 from contact_rig.ros.runtime import Runtime
+from contact_rig.ros.transport import offer_of_publishers
 from contact_rig_bringup.recorder.choice import ROSBAG2_SUFFIX
 
 _CACHE_BYTES = 100 << 20
@@ -38,7 +38,10 @@ class Rosbag2Recorder:
         storage = rosbag2_py.StorageOptions(
             str(bag), "mcap", max_cache_size=_CACHE_BYTES, storage_config_uri=str(config)
         )
-        offers = {topic: offered(runtime.node, topic, stream) for topic, stream in streams.items()}
+        offers = {
+            topic: offer_of_publishers(runtime.node, topic, stream)
+            for topic, stream in streams.items()
+        }
         options = rosbag2_py.RecordOptions()
         options.topics = list(streams)
         options.rmw_serialization_format = "cdr"

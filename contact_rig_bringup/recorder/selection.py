@@ -10,7 +10,7 @@ from contact_rig.messages.decoder import named_error
 from contact_rig.messages.types import decode
 from contact_rig.rig import Rig
 from contact_rig.ros.interfaces import message_class
-from contact_rig.ros.subscription import RawSubscription
+from contact_rig.ros.transport import RawSubscription
 from contact_rig_sync.health import STATUS_PREFIX
 
 _DERIVED = (

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from contact_rig.rig.kinds import Kind
+from contact_rig.rig.kind_spec import Kind
 from contact_rig.rig.message_types import (
     AUDIO_BLOCK,
     COMPRESSED_IMAGE,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from contact_rig.marks import Mark
-from contact_rig.taxonomy.files import default_taxonomy
+from contact_rig.taxonomy.taxonomy import default_taxonomy
 from contact_rig_bringup.sim import calibration
 from contact_rig_bringup.sim.handling import HANDLING, Goal, hole
 from contact_rig_bringup.sim.motion import Hand, Moves, servo_targets

@@ -8,14 +8,14 @@ from operator import attrgetter
 from pathlib import Path
 
 from contact_rig import topics
-from contact_rig.episodes import Episode, encode_mark
-from contact_rig.events import Event, latest
+from contact_rig.episodes import Episode, encode_episode_mark
+from contact_rig.events import Event, latest_versions
 from contact_rig.marks import NO_EPISODE, Mark
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import standard_types
 from contact_rig.rig import parse_rig
 from contact_rig.rig.message_types import CAMERA_INFO
-from contact_rig.taxonomy.files import default_taxonomy
+from contact_rig.taxonomy.taxonomy import default_taxonomy
 from contact_rig.topics import Topic
 from contact_rig_bringup.sim.channels import CHANNELS
 from contact_rig_bringup.sim.director import Director
@@ -71,7 +71,7 @@ class Simulation:
     @property
     def truth(self) -> list[Event]:
         """The true events of the latest run so far, in order of time."""
-        return latest(self._events)
+        return latest_versions(self._events)
 
     def messages(self, start_ns: int | None = None) -> Iterator[Message]:
         """Run from the beginning, lazily. Yield every message in the order it is sent."""
@@ -110,10 +110,12 @@ class Simulation:
         yield Message(topics.MARKS.name, mark.time_ns, mark.encode())
         if mark.kind == "start":
             self._instruction = mark.text
-            data = encode_mark("start", mark.episode, mark.time_ns, mark.text)
+            data = encode_episode_mark("start", mark.episode, mark.time_ns, mark.text)
             yield Message(topics.EPISODES.name, mark.time_ns, data)
         elif mark.kind == "end":
-            data = encode_mark("end", mark.episode, mark.time_ns, self._instruction, mark.label)
+            data = encode_episode_mark(
+                "end", mark.episode, mark.time_ns, self._instruction, mark.label
+            )
             yield Message(topics.EPISODES.name, mark.time_ns, data)
 
 

@@ -14,8 +14,8 @@ from typing import Any
 
 from contact_rig.errors import ChannelError, ConfigError, choices
 from contact_rig.rig import Rig
+from contact_rig.rig.channel import Payload
 from contact_rig.rig.edit import update_channels
-from contact_rig.rig.event_settings import Payload
 from contact_rig_cli import options
 from contact_rig_cli.output import print_json, warn
 from contact_rig_events import Setup

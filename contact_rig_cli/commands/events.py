@@ -8,7 +8,7 @@ import argparse
 from dataclasses import asdict
 
 from contact_rig.errors import ChannelError
-from contact_rig.events import Event, latest
+from contact_rig.events import Event, latest_versions
 from contact_rig.rig import kinds_where
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_cli import options
@@ -56,7 +56,7 @@ def find_events(recording: Recording) -> tuple[list[Event], list[tuple[str, int]
             silent.pop(name, None)
     for name in silent:
         warn(f"the channel '{name}' has no valid sample, so nothing is proposed from it.")
-    return latest(versions + proposer.finish()), proposer.tares
+    return latest_versions(versions + proposer.finish()), proposer.tares
 
 
 def print_events(events: list[Event], start: int) -> None:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from contact_rig.errors import ConfigError
 from contact_rig.messages.hands import SIDES
-from contact_rig.rig.objects import METRES, RigObject
+from contact_rig.rig.sections import METRES_PER_UNIT, RigObject
 from contact_rig.wording import counted
 from contact_rig_cli import options
 from contact_rig_cli.commands import hands_reports
@@ -77,7 +77,7 @@ def _import_arguments(parser: argparse.ArgumentParser) -> None:
     add("--rate", type=float, metavar="HZ", help="the frame rate, without a camera")
     add("--start", type=float, default=0.0, metavar="S", help="seconds to add to the times")
     add("--first-frame", type=int, metavar="N", help="the file's number for the first frame")
-    add("--unit", type=str.lower, choices=[*METRES, "px"], help="of a NumPy array")
+    add("--unit", type=str.lower, choices=[*METRES_PER_UNIT, "px"], help="of a NumPy array")
     add("--hand", type=str.lower, choices=SIDES, help="the side to take, or of unlabelled hands")
     add("--label", help="the only CVAT label or COCO category to take")
     add("--points", metavar="A,B,...", help="the keypoints that the file's points are, in order")

@@ -10,7 +10,7 @@ from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
 from contact_rig.quaternions import from_xyzw
 from contact_rig.rig import Rig
-from contact_rig.rig.event_settings import Payload
+from contact_rig.rig.channel import Payload
 from contact_rig.samples import Floats, Samples
 from contact_rig_data.calibration.quiet import (
     NothingToMeasureError,

@@ -7,7 +7,7 @@ import numpy as np
 
 from contact_rig import topics
 from contact_rig.errors import ChannelError
-from contact_rig.events import Event, latest
+from contact_rig.events import Event, latest_versions
 from contact_rig.messages.message import Message
 from contact_rig.samples import Samples, concatenate
 from contact_rig.units import SECOND
@@ -108,7 +108,7 @@ class ContactFinder:
                 # What came before is unread, so a first release ends a contact of any length.
                 rig = replace(rig, events=replace(rig.events, initial_state="contact"))
                 break
-        return contacts_of(rig, latest(events)).spans
+        return contacts_of(rig, latest_versions(events)).spans
 
     def _events(self, span: Span) -> list[Event]:
         reader = self._recording.reader

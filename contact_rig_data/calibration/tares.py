@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from contact_rig.marks import standing
+from contact_rig.marks import marks_in_force
 from contact_rig.units import MILLISECOND
 from contact_rig_data.bags.batch import Span
 from contact_rig_data.calibration.excerpt import ContactFinder, sensor_span
@@ -58,7 +58,7 @@ def tare_times(recording: Recording, name: str) -> list[int]:
     A tare is marked, or seen in the signal. Where it is both, the signal tells the time.
     """
     seen = [time_ns for channel, time_ns in find_tares(recording) if channel == name]
-    marks = standing(recording.marks())
+    marks = marks_in_force(recording.marks())
     marked = [m.time_ns for m in marks if m.kind == "tare" and m.channel in ("", name)]
     unseen = [time_ns for time_ns in marked if all(abs(time_ns - t) > TARE_NS for t in seen)]
     return sorted(seen + unseen)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from contact_rig.errors import BagError, ContactRigError
 from contact_rig.taxonomy import Taxonomy, load_taxonomy
-from contact_rig.taxonomy.files import default_taxonomy
+from contact_rig.taxonomy.taxonomy import default_taxonomy
 from contact_rig_data.campaign.cache import SummaryCache
 from contact_rig_data.campaign.consent import Consent, ancestors_of, person
 from contact_rig_data.campaign.counting import Candidate, Count, Exclusion, count_episodes

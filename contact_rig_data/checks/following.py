@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from contact_rig.rig import KINDS, Rig
-from contact_rig.rig.pairing import Link, is_gripper, names_a_finger
+from contact_rig.rig.pairing import CommandLink, is_gripper, names_a_finger
 from contact_rig.samples import EMPTY, Floats, Samples
 from contact_rig.units import SECOND
 from contact_rig_data.checks.cures import CURES
@@ -61,7 +61,7 @@ class Drive:
 
     name: str
     command: HeldCommand
-    link: Link
+    link: CommandLink
     movement: Movement | None
 
     def is_idle(self, start_ns: int, end_ns: int) -> bool:
@@ -138,7 +138,7 @@ class Following:
             return []
         if not self._rig.channels[name].spec.per_joint and command.meaning == "load":
             owner = self._rig.owner_of(name)
-            return [Drive(name, command, Link(owner), None)] if owner else []
+            return [Drive(name, command, CommandLink(owner), None)] if owner else []
         measured = {each: self.trace(each) for each in self._traces}
         drives = []
         for link in links_of(self._rig, name, command, measured):
@@ -158,7 +158,7 @@ class Following:
         sent = part.time_ns >= trace.time_ns[np.isfinite(values).any(axis=1)][0]
         return replace(part, time_ns=part.time_ns[sent], values=part.values[sent])
 
-    def _same_mechanism(self, first: Link, second: Link) -> bool:
+    def _same_mechanism(self, first: CommandLink, second: CommandLink) -> bool:
         """Whether two links lead to the same joints, or to the joints and the tool of one arm."""
         if first.channel == second.channel:
             shared = set(first.joints.values()) & set(second.joints.values())

@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from contact_rig.episodes import Episode
-from contact_rig.marks import SPAN_GROUPS, Mark, standing
+from contact_rig.marks import SPAN_GROUPS, Mark, marks_in_force
 from contact_rig.units import MILLISECOND
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding, duration
@@ -31,7 +31,7 @@ def label_findings(
     episodes = [episode for episode in labels.episodes if not episode.discarded]
     yield from _overlapping_episodes(episodes, context)
     reviewed = labels.episodes != labels.marked_episodes
-    yield from _rivals(standing(recording.marks()), reviewed, context)
+    yield from _rivals(marks_in_force(recording.marks()), reviewed, context)
     # An export can be given a task, so the lack of one fails no episode.
     required = [
         field for field in required_fields(recording) if field in LABELS and field != "task"

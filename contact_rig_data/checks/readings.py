@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from contact_rig.angles import Unwrapper
+from contact_rig.angles import AngleUnwrapper
 from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
 from contact_rig.messages.schema import MalformedError
@@ -48,7 +48,7 @@ class Reader:
         self._origin: dict[str, float] = {}
         self._first: NDArray[Any] | None = None
         self._previous: NDArray[Any] | None = None
-        self._unwrapper = Unwrapper(spec)
+        self._unwrapper = AngleUnwrapper(spec)
         self.unreadable = ""
         self.forms: dict[ImageForm, int] = {}
 

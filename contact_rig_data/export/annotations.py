@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from contact_rig.episodes import Episode, Remark, Span
+from contact_rig.episodes import Episode, LabelledSpan, Remark
 from contact_rig.events import EVENT_KINDS, Event
 from contact_rig_data.export.grid import Grid
 from contact_rig_data.export.layout import EVENT_FEATURES, FAILURE, SPAN_FEATURES, Layout
@@ -64,7 +64,7 @@ def _bare_remark(remark: Remark) -> Remark:
     return Remark("", remark.time_ns)
 
 
-def _spans(spans: Iterable[Span], grid: Grid) -> list[Details]:
+def _spans(spans: Iterable[LabelledSpan], grid: Grid) -> list[Details]:
     """``end_frame`` is the last frame of the span, and before ``start_frame`` if it has none."""
     return [
         asdict(s) | {"start_frame": grid.before(s.start_ns), "end_frame": grid.before(s.end_ns) - 1}

@@ -10,7 +10,7 @@ import numpy as np
 
 from contact_rig.blending import quaternion_columns
 from contact_rig.quaternions import from_xyzw
-from contact_rig.rig.event_settings import Payload
+from contact_rig.rig.channel import Payload
 from contact_rig.samples import Floats, Times
 from contact_rig_data.export.layout import History, Item
 

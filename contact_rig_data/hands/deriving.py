@@ -10,7 +10,7 @@ import numpy as np
 from contact_rig.errors import ChannelError, ConfigError, choices
 from contact_rig.messages.hands import encode_contact_map, encode_hand
 from contact_rig.rig import Channel
-from contact_rig.rig.objects import METRES, RigObject
+from contact_rig.rig.sections import METRES_PER_UNIT, RigObject
 from contact_rig.samples import Floats
 from contact_rig_data.hands.contact import MARGIN_M, REACH_M, touched_vertices
 from contact_rig_data.hands.extension import UNSET_TOPIC, Addition, write_extended
@@ -68,7 +68,9 @@ def _refined(scene: Scene, name: str, folder: Path) -> RigObject:
     if 6 * shape.area_m2 / _REFINED_M**2 > MAX_VERTICES:
         raise ConfigError(f"{problem}, and is too large to be cut finer here. {cure}")
     vertices, faces = shape.refined(_REFINED_M)
-    (file := folder / f"{name}.obj").write_text(obj_text(vertices / METRES[item.unit], faces))
+    (file := folder / f"{name}.obj").write_text(
+        obj_text(vertices / METRES_PER_UNIT[item.unit], faces)
+    )
     return replace(item, mesh=str(file))
 
 

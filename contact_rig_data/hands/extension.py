@@ -17,7 +17,7 @@ from contact_rig.incidents import JOURNAL_FILE, add_note
 from contact_rig.messages.message import Message
 from contact_rig.messages.schema import Schema
 from contact_rig.rig import Channel, Rig
-from contact_rig.rig.objects import RigObject
+from contact_rig.rig.sections import RigObject
 from contact_rig.samples import Times
 from contact_rig.yaml_schema import parse, read_yaml_text
 from contact_rig_data.bags import Writer

@@ -10,7 +10,7 @@ import numpy as np
 from contact_rig.errors import ChannelError, ConfigError, choices
 from contact_rig.messages.hands import encode_hand, encode_hand_2d
 from contact_rig.rig import Channel
-from contact_rig.rig.objects import METRES, RigObject
+from contact_rig.rig.sections import METRES_PER_UNIT, RigObject
 from contact_rig.samples import Times
 from contact_rig.units import SECOND, from_s
 from contact_rig_data.hands.extension import UNSET_TOPIC, Addition, write_extended
@@ -46,7 +46,7 @@ def read_keypoints(path: Path, given: Choices) -> list[Keypoints]:
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
         raise ConfigError(f"{path} is none of {', '.join(_READERS)}. Unpack an archive first.")
-    if reader is not read_numpy and given.unit in METRES:
+    if reader is not read_numpy and given.unit in METRES_PER_UNIT:
         raise ConfigError(f"{path} holds pixels, which cannot be read as {given.unit}.")
     hands = [each for each in reader(path, given) if given.hand in ("", each.side)]
     if not any(np.isfinite(each.points).any() for each in hands):

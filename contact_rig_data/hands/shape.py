@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from contact_rig.errors import ConfigError
-from contact_rig.rig.objects import METRES, RigObject, Zone
+from contact_rig.rig.sections import METRES_PER_UNIT, RigObject, Zone
 from contact_rig.samples import Floats, Mask, Times
 from contact_rig_data.hands.mesh_file import read_mesh, require_trimesh
 from contact_rig_data.hands.skeleton import length
@@ -52,14 +52,14 @@ class Shape:
     def load(cls, name: str, item: RigObject) -> "Shape":
         """The shape of the rig's object ``name``."""
         vertices, faces = read_mesh(Path(item.mesh or ""))
-        extent = float(np.ptp(vertices, axis=0).max()) * METRES[item.unit]
+        extent = float(np.ptp(vertices, axis=0).max()) * METRES_PER_UNIT[item.unit]
         if not _EXTENT_M[0] <= extent <= _EXTENT_M[1]:
             raise ConfigError(
                 f"The mesh of '{name}' is {extent:.3g} m across when read in {item.unit}. "
-                f"Set objects.{name}.unit to one of {', '.join(METRES)}."
+                f"Set objects.{name}.unit to one of {', '.join(METRES_PER_UNIT)}."
             )
         zones = {key: _members(f"{name}.zones.{key}", z, vertices) for key, z in item.zones.items()}
-        return cls(vertices * METRES[item.unit], faces, zones)
+        return cls(vertices * METRES_PER_UNIT[item.unit], faces, zones)
 
     @cached_property
     def tree(self) -> Any:

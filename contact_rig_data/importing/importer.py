@@ -12,7 +12,7 @@ from contact_rig.errors import ConfigError
 from contact_rig.files.atomic import check_new_folder, draft_folder
 from contact_rig.messages.message import Message
 from contact_rig.rig import Channel, Rig
-from contact_rig.rig.event_settings import EventSettings
+from contact_rig.rig.sections import EventSettings
 from contact_rig.topics import Topic
 from contact_rig.units import SECOND
 from contact_rig_data.bags.writer import yaml_text

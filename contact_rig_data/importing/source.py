@@ -9,7 +9,8 @@ from typing import Any
 
 from contact_rig.errors import ConfigError, choices
 from contact_rig.rig import kinds
-from contact_rig.rig.kinds import KindSpec, kinds_where
+from contact_rig.rig.kind_spec import KindSpec
+from contact_rig.rig.kinds import kinds_where
 from contact_rig_data.importing.units import KNOWN_UNITS, SCALES, unit_of
 
 LOG_KINDS = kinds_where(lambda spec: spec.imported_from == "log")

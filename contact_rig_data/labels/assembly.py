@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from contact_rig.episodes import Episode, Failure, Remark, Span, from_marks
-from contact_rig.marks import Mark, standing
+from contact_rig.episodes import Episode, Failure, LabelledSpan, Remark, episodes_from_marks
+from contact_rig.marks import Mark, marks_in_force
 from contact_rig.taxonomy import NONE
 
 
@@ -19,8 +19,8 @@ def episodes_of(
     """
     log = list(marks)
     if not any(mark.kind == "start" for mark in log):
-        return from_marks(episode_marks, start_ns, end_ns)
-    groups = list(by_episode(standing(log)).values())
+        return episodes_from_marks(episode_marks, start_ns, end_ns)
+    groups = list(by_episode(marks_in_force(log)).values())
     limits = [*(group[0].time_ns for group in groups[1:]), end_ns]
     return list(map(episode_of, groups, limits)) or [Episode(0, start_ns, end_ns)]
 
@@ -70,15 +70,15 @@ def _timed(marks: Iterable[Mark], kind: str) -> list[Mark]:
     return sorted((mark for mark in marks if mark.kind == kind), key=lambda mark: mark.time_ns)
 
 
-def _spans(marks: Sequence[Mark], kind: str, end_ns: int) -> tuple[Span, ...]:
+def _spans(marks: Sequence[Mark], kind: str, end_ns: int) -> tuple[LabelledSpan, ...]:
     """Each label lasts until the next. Marking the same one again does not split it."""
     changes = {mark.time_ns: mark.label for mark in _timed(marks, kind) if mark.time_ns < end_ns}
-    spans: list[Span] = []
+    spans: list[LabelledSpan] = []
     for begin_ns, until_ns in pairwise([*changes, end_ns]):
         label = changes[begin_ns]
         if spans and spans[-1].label == label:
             begin_ns = spans.pop().start_ns
-        spans.append(Span(label, begin_ns, until_ns))
+        spans.append(LabelledSpan(label, begin_ns, until_ns))
     return tuple(span for span in spans if span.label != NONE)
 
 

@@ -6,7 +6,7 @@ import re
 from decimal import Decimal
 from pathlib import Path
 
-from contact_rig.episodes import Span
+from contact_rig.episodes import LabelledSpan
 from contact_rig.errors import ConfigError, choices
 from contact_rig.events import EVENT_KINDS, Event
 from contact_rig.marks import SPAN_GROUPS
@@ -57,7 +57,7 @@ def read_csv(path: Path) -> dict[str, LabelSet]:
     check_size(path)
     origins: dict[str, int] = {}
 
-    def parse(row: dict[str, str]) -> Event | tuple[str, Span]:
+    def parse(row: dict[str, str]) -> Event | tuple[str, LabelledSpan]:
         if row.get("format_version"):
             check_version(_whole(row, "format_version", r"([.,]0*)?"), path)
         if row.get("format_version") and row.get("origin"):
@@ -82,7 +82,7 @@ def _whole(row: dict[str, str], column: str, ending: str) -> int:
     raise ConfigError(f"{column} {row[column][:40]!r} is not as 'labels export' writes it.")
 
 
-def _label_of(row: dict[str, str]) -> Event | tuple[str, Span]:
+def _label_of(row: dict[str, str]) -> Event | tuple[str, LabelledSpan]:
     kind = "_".join(row.get("kind", "").lower().split())
     time_ns, end_ns = time_of(row, "time"), time_of(row, "end")
     if time_ns is not None and end_ns is not None and end_ns < time_ns:
@@ -96,4 +96,4 @@ def _label_of(row: dict[str, str]) -> Event | tuple[str, Span]:
         end_ns = time_ns + 1
     if time_ns is None or end_ns is None or not row.get("label"):
         raise ConfigError(f"'{kind}' needs a time, an end and a label: time_s, end_s and label.")
-    return _GROUPS[kind], Span(row["label"], time_ns, end_ns)
+    return _GROUPS[kind], LabelledSpan(row["label"], time_ns, end_ns)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from contact_rig.episodes import Episode, Span
+from contact_rig.episodes import Episode, LabelledSpan
 from contact_rig.marks import SPAN_GROUPS
 from contact_rig.taxonomy import NONE
 from contact_rig_data.labels.decisions import Decision
@@ -15,13 +15,13 @@ from contact_rig_data.labels.verdicts import AGREED_NS
 _SETTLED = ""
 
 
-def layer(decisions: Sequence[Decision], group: str) -> list[Span]:
+def layer(decisions: Sequence[Decision], group: str) -> list[LabelledSpan]:
     """What the decisions say on one group, the later over the earlier. ``none`` is kept."""
     return painted(span for decision in decisions for span in _strokes(decision, group))
 
 
-def _strokes(decision: Decision, group: str) -> list[Span]:
-    return [Span(e.label, e.start_ns, e.end_ns) for e in decision.spans if e.group == group]
+def _strokes(decision: Decision, group: str) -> list[LabelledSpan]:
+    return [LabelledSpan(e.label, e.start_ns, e.end_ns) for e in decision.spans if e.group == group]
 
 
 def edited(episodes: Sequence[Episode], decisions: Sequence[Decision]) -> list[Episode]:
@@ -53,7 +53,7 @@ def span_conflicts(decisions: Sequence[Decision]) -> Iterator[Disagreement]:
                 yield Disagreement(group, start_ns, end_ns, sides)
 
 
-def _unsettled(decisions: Sequence[Decision], group: str, name: str) -> list[Span]:
+def _unsettled(decisions: Sequence[Decision], group: str, name: str) -> list[LabelledSpan]:
     """One reviewer's layer, less what others have settled since."""
     spans = painted(
         span if decision.by == name else replace(span, label=_SETTLED)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from contact_rig.episodes import Episode, Span
+from contact_rig.episodes import Episode, LabelledSpan
 from contact_rig.errors import choices
 from contact_rig.events import Event
 from contact_rig.marks import OUTCOMES
@@ -85,10 +85,10 @@ def take_in(review: Review, given: LabelSet, action: str, complete: bool = False
     task came with labels of the group, and all were deleted.
     """
     episodes = review.labels.episodes
-    cells = [Span("", e.start_ns, e.end_ns) for e in episodes] if complete else []
+    cells = [LabelledSpan("", e.start_ns, e.end_ns) for e in episodes] if complete else []
     if given.scope is not None:
         cells = [part for c in cells for part in clipped(given.scope, c.start_ns, c.end_ns)]
-    moments = painted(Span("", event.time_ns, event.time_ns + 1) for event in given.events)
+    moments = painted(LabelledSpan("", event.time_ns, event.time_ns + 1) for event in given.events)
     judged = _covered(cells, moments, given.shown.get(EVENTS, ()))
     verdicts = list(_verdicts(review.items(), given.events, judged))
     spans, outcomes = [], []
@@ -116,12 +116,12 @@ def take_in(review: Review, given: LabelSet, action: str, complete: bool = False
     }
 
 
-def _covered(cells: Sequence[Span], *layers: Sequence[Span]) -> list[Span]:
+def _covered(cells: Sequence[LabelledSpan], *layers: Sequence[LabelledSpan]) -> list[LabelledSpan]:
     return [c for c in cells if any(clipped(spans, c.start_ns, c.end_ns) for spans in layers)]
 
 
 def _verdicts(
-    items: Sequence[Item], events: Sequence[Event], cells: list[Span]
+    items: Sequence[Item], events: Sequence[Event], cells: list[LabelledSpan]
 ) -> Iterator[Verdict]:
     """An event beside one that is already there is a verdict on it, so nothing is doubled."""
     known = [i for i in items if i.source != "marked" or i.status == "accepted" or i.others]
@@ -135,7 +135,7 @@ def _verdicts(
             yield item.verdict(None)
 
 
-def _outcome(span: Span, episodes: Sequence[Episode]) -> OutcomeEdit:
+def _outcome(span: LabelledSpan, episodes: Sequence[Episode]) -> OutcomeEdit:
     middle_ns = (span.start_ns + span.end_ns) // 2
     episode = next((e for e in reversed(episodes) if e.start_ns <= middle_ns <= e.end_ns), None)
     if episode is None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from contact_rig.episodes import Episode, Span
+from contact_rig.episodes import Episode, LabelledSpan
 from contact_rig.events import EVENT_KINDS, Event
 from contact_rig_data.labels.decisions import Decision, ReviewError, in_force
 from contact_rig_data.labels.disagreements import Disagreement
@@ -83,12 +83,12 @@ class Labels:
         return in_order(self.reviewed + self.unreviewed)
 
     @cached_property
-    def hand_states(self) -> dict[str, list[Span]]:
+    def hand_states(self) -> dict[str, list[LabelledSpan]]:
         """Each hand's contact state as it follows from ``events`` alone."""
         return states_by_hand(self._recording.rig, self.events, *self.span)
 
     @cached_property
-    def contact_states(self) -> tuple[Span, ...]:
+    def contact_states(self) -> tuple[LabelledSpan, ...]:
         """What an export should use: reviewed states, over marked ones, over ``hand_states``.
 
         Touching counts as grasped while a grasp type holds. Where nothing is known is a gap.

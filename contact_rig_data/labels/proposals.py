@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from contact_rig import __version__, topics
-from contact_rig.events import Event, latest
+from contact_rig.events import Event, latest_versions
 from contact_rig.files.atomic import replace_text
 from contact_rig.files.folders import cache_folder
 from contact_rig_data.labels.records import event_record, parse_event
@@ -94,7 +94,7 @@ def _detect(recording: "Recording", progress: Progress | None) -> _Found:
         if progress:
             done = (int(samples.receive_ns[-1]) - start_ns) / max(end_ns - start_ns, 1)
             progress(min(max(done, 0.0), 1.0))
-    events = latest(versions + proposer.finish())
+    events = latest_versions(versions + proposer.finish())
     return _Found(events, [(name, int(time_ns)) for name, time_ns in proposer.tares])
 
 

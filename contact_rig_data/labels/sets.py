@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from contact_rig.episodes import Episode, Span
+from contact_rig.episodes import Episode, LabelledSpan
 from contact_rig.errors import choices
 from contact_rig.events import Event
 from contact_rig.marks import SPAN_GROUPS
@@ -43,13 +43,13 @@ class LabelSet:
 
     name: str
     events: Sequence[Event] = ()
-    spans: Mapping[str, Sequence[Span]] = field(default_factory=dict)
-    scope: Sequence[Span] | None = None
+    spans: Mapping[str, Sequence[LabelledSpan]] = field(default_factory=dict)
+    scope: Sequence[LabelledSpan] | None = None
     pending: Sequence[Event] = ()
     sighted: bool = False
     loose: bool = False
     origin_ns: int | None = None
-    shown: Mapping[str, Sequence[Span]] = field(default_factory=dict)
+    shown: Mapping[str, Sequence[LabelledSpan]] = field(default_factory=dict)
 
     def covers(self, time_ns: int) -> bool:
         """Whether a time is within the scope."""
@@ -66,16 +66,20 @@ class LabelSet:
         if not (self.loose and (guess or self.origin_ns is not None)):
             return replace(self, loose=False)
         spans = {
-            group: [Span(s.label, s.start_ns + start_ns, s.end_ns + start_ns) for s in spans]
+            group: [
+                LabelledSpan(s.label, s.start_ns + start_ns, s.end_ns + start_ns) for s in spans
+            ]
             for group, spans in self.spans.items()
         }
         events = [shifted(event, start_ns) for event in self.events]
         return replace(self, events=events, spans=spans, loose=False)
 
 
-def ordered_spans(found: Iterable[tuple[str, Span]], source: str) -> dict[str, list[Span]]:
+def ordered_spans(
+    found: Iterable[tuple[str, LabelledSpan]], source: str
+) -> dict[str, list[LabelledSpan]]:
     """Spans from a file, by group and time. Where two overlap a little, the later one wins."""
-    groups: dict[str, list[Span]] = {}
+    groups: dict[str, list[LabelledSpan]] = {}
     for group, span in sorted(found, key=lambda pair: (pair[1].start_ns, pair[1].end_ns)):
         groups.setdefault(group, []).append(span)
     for group, spans in groups.items():
@@ -129,7 +133,7 @@ def _of_reviewer(recording: "Recording", labels: Labels, name: str) -> LabelSet:
     )
     events: list[Event] = []
     pending: list[Event] = []
-    spans: dict[str, list[Span]] = {}
+    spans: dict[str, list[LabelledSpan]] = {}
     whole = {mode: label_set(recording, view).spans for mode, view in views.items()}
     for cell in scope:
         view = views[cell.label]
@@ -141,7 +145,7 @@ def _of_reviewer(recording: "Recording", labels: Labels, name: str) -> LabelSet:
     return LabelSet(name, in_order(events), spans, scope, pending, sighted)
 
 
-def _touched(episodes: Sequence[Episode], decisions: Sequence[Decision]) -> list[Span]:
+def _touched(episodes: Sequence[Episode], decisions: Sequence[Decision]) -> list[LabelledSpan]:
     """The episodes that hold a decision, each up to the start of the next."""
     cuts = [-_FOREVER_NS, *sorted(episode.start_ns for episode in episodes)[1:], _FOREVER_NS]
     starts = {episode.index: episode.start_ns for episode in episodes}
@@ -152,16 +156,16 @@ def _touched(episodes: Sequence[Episode], decisions: Sequence[Decision]) -> list
         reaches += ((time_ns, time_ns) for time_ns in times)
         reaches += ((edit.start_ns, edit.end_ns - 1) for edit in decision.spans)
     return painted(
-        Span("", cuts[bisect_right(cuts, first_ns) - 1], cuts[bisect_right(cuts, last_ns)])
+        LabelledSpan("", cuts[bisect_right(cuts, first_ns) - 1], cuts[bisect_right(cuts, last_ns)])
         for first_ns, last_ns in reaches
     )
 
 
-def _spans(episodes: Sequence[Episode]) -> dict[str, Sequence[Span]]:
+def _spans(episodes: Sequence[Episode]) -> dict[str, Sequence[LabelledSpan]]:
     groups = SPAN_GROUPS.values()
     spans = {group: [span for e in episodes for span in getattr(e, group)] for group in groups}
     return {**spans, OUTCOME: _outcomes(episodes)}
 
 
-def _outcomes(episodes: Iterable[Episode]) -> tuple[Span, ...]:
-    return tuple(Span(e.outcome, e.start_ns, e.end_ns) for e in episodes if e.outcome)
+def _outcomes(episodes: Iterable[Episode]) -> tuple[LabelledSpan, ...]:
+    return tuple(LabelledSpan(e.outcome, e.start_ns, e.end_ns) for e in episodes if e.outcome)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from contact_rig.episodes import Episode, Span
+from contact_rig.episodes import Episode, LabelledSpan
 from contact_rig.files.atomic import check_new_folder
 from contact_rig.rig import KindSpec, Rig, kinds_where
 from contact_rig.samples import Floats, Samples, Times
@@ -113,7 +113,7 @@ def _columns(rig: Rig) -> dict[str, tuple[str, _Trace]]:
     return columns
 
 
-def _windows(episodes: Sequence[Episode]) -> Iterator[Span]:
+def _windows(episodes: Sequence[Episode]) -> Iterator[LabelledSpan]:
     for episode in episodes:
         length_ns = episode.end_ns - episode.start_ns
         count = -(-length_ns // _TASK_NS)
@@ -124,11 +124,11 @@ def _windows(episodes: Sequence[Episode]) -> Iterator[Span]:
                 episode.instruction,
             )
             start_ns, end_ns = (episode.start_ns + length_ns * i // count for i in (part, part + 1))
-            yield Span(", ".join(filter(None, words)), start_ns, end_ns)
+            yield LabelledSpan(", ".join(filter(None, words)), start_ns, end_ns)
 
 
 def _write_signals(
-    recording: Recording, columns: dict[str, tuple[str, _Trace]], window: Span, path: Path
+    recording: Recording, columns: dict[str, tuple[str, _Trace]], window: LabelledSpan, path: Path
 ) -> int:
     names = list(dict.fromkeys(name for name, _ in columns.values()))
     read = read_between(recording, names, window.start_ns - SECOND, window.end_ns + SECOND)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from contact_rig.episodes import Span
+from contact_rig.episodes import LabelledSpan
 from contact_rig.events import EVENT_KINDS, Event
 from contact_rig.marks import OUTCOMES, SPAN_GROUPS
 from contact_rig.taxonomy import Taxonomy
@@ -45,10 +45,10 @@ def config_text(taxonomy: Taxonomy, hands: Sequence[str], columns: Sequence[str]
     return ElementTree.tostring(view, "unicode") + "\n"
 
 
-def results(chosen: LabelSet, window: Span, origin_ns: int) -> list[dict[str, Any]]:
+def results(chosen: LabelSet, window: LabelledSpan, origin_ns: int) -> list[dict[str, Any]]:
     """The labels in one task's window. A double holds the nanoseconds of 50 days' milliseconds."""
     regions = [
-        (EVENTS, Span(_event_label(e.kind, e.hand), e.time_ns, e.end_ns or e.time_ns))
+        (EVENTS, LabelledSpan(_event_label(e.kind, e.hand), e.time_ns, e.end_ns or e.time_ns))
         for e in chosen.events
         if window.start_ns <= e.time_ns < window.end_ns
     ]
@@ -76,7 +76,7 @@ def read_tasks(path: Path) -> dict[tuple[str, int], dict[str, LabelSet]]:
         tasks = read_json(path)
     except ValueError as error:
         raise ReviewError(f"{path} is not JSON: {error}.") from None
-    found: dict[tuple[str, int], dict[str, list[tuple[Span, list[Any]]]]] = {}
+    found: dict[tuple[str, int], dict[str, list[tuple[LabelledSpan, list[Any]]]]] = {}
     for number, task in enumerate(tasks if isinstance(tasks, list) else [tasks], 1):
         try:
             data = needed(task, "data", dict)
@@ -85,7 +85,7 @@ def read_tasks(path: Path) -> dict[tuple[str, int], dict[str, LabelSet]]:
                 int(needed(data, f"{n}_ns", str)) for n in ("origin", "start", "end")
             )
             parties = found.setdefault((needed(data, "recording", str), origin_ns), {})
-            window = Span(field(data, "shown", ""), *limits)  # Its label lists groups.
+            window = LabelledSpan(field(data, "shown", ""), *limits)  # Its label lists groups.
             for name, result in dict(_annotations(task)).items():
                 labels = [label for r in result for label in _labels(r, origin_ns, limits)]
                 parties.setdefault(name, []).append((window, labels))
@@ -116,20 +116,22 @@ def _annotations(task: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
         )
 
 
-def _labels(result: Any, origin_ns: int, limits: list[int]) -> Iterator[Event | tuple[str, Span]]:
+def _labels(
+    result: Any, origin_ns: int, limits: list[int]
+) -> Iterator[Event | tuple[str, LabelledSpan]]:
     if field(result, "type", "") not in (_REGION, "choices"):
         return  # Relations and comments are no labels of ours.
     group, value = needed(result, "from_name", str), needed(result, "value", dict)
     if group not in (EVENTS, OUTCOME, *SPAN_GROUPS.values()):
         raise ValueError(f"'{group}' is no group of labels")
     if group == OUTCOME:
-        yield from ((group, Span(str(c), *limits)) for c in needed(value, "choices", list))
+        yield from ((group, LabelledSpan(str(c), *limits)) for c in needed(value, "choices", list))
         return
     start_ns, end_ns = sorted(origin_ns + _nanoseconds(value, name) for name in ("start", "end"))
     for label in map(str, needed(value, _REGION, list)):
         kind, _, hand = label.partition(":")
         if group != EVENTS:
-            yield group, Span(label, start_ns, end_ns)
+            yield group, LabelledSpan(label, start_ns, end_ns)
         elif known := next((known for known in EVENT_KINDS if known == kind), None):
             yield Event(known, start_ns, end_ns if end_ns > start_ns else None, hand=hand)
         else:
@@ -142,7 +144,7 @@ def _nanoseconds(value: dict[str, Any], name: str) -> int:
     return round(Decimal(value[name]) * MILLISECOND)
 
 
-def _label_set(name: str, done: list[tuple[Span, list[Any]]], path: Path) -> LabelSet:
+def _label_set(name: str, done: list[tuple[LabelledSpan, list[Any]]], path: Path) -> LabelSet:
     labels = [label for _, found in done for label in found]
     events = in_order(label for label in labels if isinstance(label, Event))
     spans = ordered_spans((label for label in labels if isinstance(label, tuple)), str(path))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from contact_rig.episodes import Episode
 from contact_rig.events import Event
 from contact_rig.taxonomy import Taxonomy
-from contact_rig.taxonomy.files import default_taxonomy
+from contact_rig.taxonomy.taxonomy import default_taxonomy
 from contact_rig_data.labels.decisions import Decision, ReviewError, in_force
 from contact_rig_data.labels.items import Item, item_of
 from contact_rig_data.labels.labels import Labels, review_files

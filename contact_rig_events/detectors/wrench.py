@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from contact_rig.rig.event_settings import Payload
+from contact_rig.rig.channel import Payload
 from contact_rig.samples import Floats, Samples, Times, concatenate
 from contact_rig.units import from_s
 from contact_rig_events.cue import Cue

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from contact_rig.rig.event_settings import EventSettings
+from contact_rig.rig.sections import EventSettings
 from contact_rig.units import MILLISECOND, from_s
 from contact_rig_events.cue import Cue
 from contact_rig_events.detector import Role

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 
-from contact_rig.rig.event_settings import EventSettings
+from contact_rig.rig.sections import EventSettings
 from contact_rig.units import MILLISECOND
 from contact_rig_events.cue import Cue
 from contact_rig_events.detector import Role

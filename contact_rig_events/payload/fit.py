@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from contact_rig.errors import ChannelError
-from contact_rig.rig.event_settings import Payload
+from contact_rig.rig.channel import Payload
 from contact_rig.samples import Floats, Mask, Samples
 from contact_rig_events.payload.motion import DOUBT, GRAVITY, INERTIA, WIDTH, Motion
 from contact_rig_events.signals.forward import Forward

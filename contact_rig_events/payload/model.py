@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from contact_rig.rig.event_settings import Payload
+from contact_rig.rig.channel import Payload
 from contact_rig.samples import Floats
 from contact_rig_events.payload.motion import DOUBT
 from contact_rig_events.signals.numerics import length, mean

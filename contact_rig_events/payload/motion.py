@@ -3,7 +3,7 @@
 import numpy as np
 
 from contact_rig.quaternions import from_xyzw
-from contact_rig.rig.event_settings import Payload
+from contact_rig.rig.channel import Payload
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_events.signals.intake import Intake

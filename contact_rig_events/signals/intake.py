@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from contact_rig.angles import Unwrapper
+from contact_rig.angles import AngleUnwrapper
 from contact_rig.samples import Floats, Samples, Times
 
 _ABSURD = 1e12
@@ -26,7 +26,7 @@ class Intake:
         self._last: Floats = np.empty(0)
         self._offset: Floats | None = None
         self._whole = False
-        self._unwrapper = Unwrapper()
+        self._unwrapper = AngleUnwrapper()
 
     def __call__(self, samples: Samples) -> tuple[Times, Floats]:
         """(N,) times and (N, len(names)) values."""

@@ -21,8 +21,8 @@ from contact_rig.errors import ContactRigError
 from contact_rig.messages.types import decode, standard_types
 from contact_rig.rig import Rig
 from contact_rig.ros.availability import require_ros
-from contact_rig.ros.runtime import Runtime, started
-from contact_rig.ros.subscription import RawSubscription
+from contact_rig.ros.runtime import Runtime, started_node
+from contact_rig.ros.transport import RawSubscription
 from contact_rig.topics import Topic
 from contact_rig_data.session import Session
 from contact_rig_rqt.live.health import RigHealth
@@ -134,7 +134,7 @@ class RigListener(PanelWorker):
     def work(self) -> None:
         """Listen until stopped, with new subscriptions for each session."""
         name = f"contact_rig_panel_{os.getpid()}_{next(_node_numbers)}"
-        with started(name, argparse.Namespace()) as runtime:
+        with started_node(name, argparse.Namespace()) as runtime:
             while not self._stopping.is_set():
                 self._listen_until_next_session(runtime)
                 for subscription in list(runtime.node.subscriptions):

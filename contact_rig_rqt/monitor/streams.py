@@ -12,11 +12,11 @@ from statistics import median
 
 from contact_rig import topics
 from contact_rig.errors import ChannelError
-from contact_rig.events import Event, latest
+from contact_rig.events import Event, latest_versions
 from contact_rig.rig import Channel, Rig
 from contact_rig.ros.feed import Feed
 from contact_rig.ros.runtime import Runtime
-from contact_rig.ros.subscription import RawSubscription
+from contact_rig.ros.transport import RawSubscription
 from contact_rig.samples import EMPTY, Samples
 from contact_rig.units import MILLISECOND, SECOND, from_s
 from contact_rig_data.browse.plots import largest_position
@@ -267,6 +267,6 @@ class SignalListener(RigListener):
             # The last version of an event in this list wins. New proposals go first, because an
             # update may overtake its proposal and is still the newer of the two.
             versions = [*proposed, *scene.events, *updated]
-            scene.events = tuple(latest(versions)[-_MAX_EVENTS:])
+            scene.events = tuple(latest_versions(versions)[-_MAX_EVENTS:])
         for message in self._contact_states.take():
             scene.contacts = scene.contacts | {message.hand: (message.state, now_s)}

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 
-from contact_rig.episodes import Span
+from contact_rig.episodes import LabelledSpan
 from contact_rig.taxonomy import NONE
 from contact_rig_data.labels import Review
 from contact_rig_data.labels.spans import span_at
 
 
-def spans_of(review: Review, group: str) -> Sequence[Span]:
+def spans_of(review: Review, group: str) -> Sequence[LabelledSpan]:
     """One group's labels over the whole recording, as they now stand."""
     if group == "contact_states":
         return review.labels.contact_states
     return [span for episode in review.labels.episodes for span in getattr(episode, group)]
 
 
-def nearest_boundary(spans: Sequence[Span], time_ns: int) -> int | None:
+def nearest_boundary(spans: Sequence[LabelledSpan], time_ns: int) -> int | None:
     """The start or end of a span that is nearest to a time."""
     ends = (t for span in spans for t in (span.start_ns, span.end_ns))
     return min(ends, key=lambda t: abs(t - time_ns), default=None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from contact_rig.episodes import Episode, Span
+from contact_rig.episodes import Episode, LabelledSpan
 from contact_rig_data.labels.spans import clipped
 from contact_rig_rqt.qt import Qt, QtCore, QtGui
 from contact_rig_rqt.review.axis import Axis
@@ -57,7 +57,7 @@ class SpanRows(Strip):
     def __init__(self, axis: Axis, editor: Editor) -> None:
         super().__init__(axis)
         self._editor, self._row_height = editor, self.fontMetrics().height() + 2
-        self._spans: dict[str, Sequence[Span]] = {}
+        self._spans: dict[str, Sequence[LabelledSpan]] = {}
         self._grabbed: tuple[str, int, int] | None = None
         self.setMouseTracking(True)
         editor.relabelled.connect(self._rebuild)
@@ -72,7 +72,7 @@ class SpanRows(Strip):
 
     def _rebuild(self) -> None:
         review = self._editor.review
-        episodes = [Span(describe(e), e.start_ns, e.end_ns) for e in review.labels.episodes]
+        episodes = [LabelledSpan(describe(e), e.start_ns, e.end_ns) for e in review.labels.episodes]
         every = {g: episodes if g == EPISODES else spans_of(review, g) for g in _NAMES}
         self._spans = {group: spans for group, spans in every.items() if spans}
         self.setFixedHeight(len(self._spans) * self._row_height + 3)

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 from contact_rig.rig import Rig
-from contact_rig.rig.pairing import Link, pair_joints
+from contact_rig.rig.pairing import CommandLink, pair_joints
 from contact_rig.samples import Samples
 from contact_rig_sync.commands.held import HeldCommand
 
 
 def links_of(
     rig: Rig, name: str, command: HeldCommand, measured: Mapping[str, Samples]
-) -> list[Link]:
+) -> list[CommandLink]:
     """What the command ``name`` drives, among the ``measured`` channels that have samples.
 
     The list is empty if the rig file leaves it open.
@@ -19,4 +19,4 @@ def links_of(
         joints = {each: own.names("position") for each, own in measured.items() if len(own)}
         return pair_joints(rig, name, list(dict.fromkeys(command.items)), joints).links
     owner = rig.owner_of(name)
-    return [Link(owner)] if owner and len(measured.get(owner, ())) else []
+    return [CommandLink(owner)] if owner and len(measured.get(owner, ())) else []

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from contact_rig.rig import Rig
-from contact_rig.rig.pairing import Link, is_gripper
+from contact_rig.rig.pairing import CommandLink, is_gripper
 from contact_rig.samples import Floats, Samples
 from contact_rig.units import SECOND
 from contact_rig_sync.commands.held import HeldCommand, held_command, without_sign_flips
@@ -70,7 +70,7 @@ def measure_delay(rig: Rig, name: str, excerpt: Excerpt) -> Delay:
     return next((delay for delay in delays if delay.value is not None), delays[0])
 
 
-def delay_to(rig: Rig, command: HeldCommand, link: Link, excerpt: Excerpt) -> Delay:
+def delay_to(rig: Rig, command: HeldCommand, link: CommandLink, excerpt: Excerpt) -> Delay:
     """The delay from a command, on the excerpt's time axis, to one channel that it drives."""
     spec = rig.channels[link.channel].spec
     if link.joints:
@@ -146,7 +146,7 @@ class _Sent:
 
 
 def _counterparts(
-    command: HeldCommand, link: Link, measured: Samples
+    command: HeldCommand, link: CommandLink, measured: Samples
 ) -> list[tuple[dict[int, str], tuple[int, int]]]:
     """The ways in which measured columns may mirror the command's, the most direct first.
 

@@ -7,7 +7,7 @@ lead as a negative latency, and the action would become "stay where you are".
 from itertools import permutations
 
 from contact_rig.rig import Rig
-from contact_rig.rig.pairing import Link
+from contact_rig.rig.pairing import CommandLink
 from contact_rig_sync.commands.held import held_command
 from contact_rig_sync.commands.order import joint_order
 from contact_rig_sync.latency.delay import Delay, delay_to, on_axis
@@ -62,4 +62,6 @@ def _lead(rig: Rig, excerpt: Excerpt, leader: str, follower: str) -> Delay | Non
         return None
     if joint_order(command.of_joints(shared), followed) != shared:
         return None
-    return delay_to(rig, command, Link(follower, {joint: joint for joint in shared}), excerpt)
+    return delay_to(
+        rig, command, CommandLink(follower, {joint: joint for joint in shared}), excerpt
+    )

@@ -5,7 +5,7 @@ import pytest
 from builders import MS, T0, WRENCH, press_bag, wrench, write_bag
 
 from contact_rig import topics
-from contact_rig.episodes import Episode, encode_mark
+from contact_rig.episodes import Episode, encode_episode_mark
 from contact_rig.errors import BagError, ChannelError
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import encode, stamp
@@ -23,7 +23,9 @@ def session(tmp_path):
     messages = [Message("/wrench", T0 + i * MS, wrench(T0 + i * MS)) for i in range(10)]
     messages += [
         Message(
-            topics.EPISODES.name, T0 + i * MS, encode_mark(*mark, T0 + i * MS, "lift", "success")
+            topics.EPISODES.name,
+            T0 + i * MS,
+            encode_episode_mark(*mark, T0 + i * MS, "lift", "success"),
         )
         for i, mark in marks.items()
     ]

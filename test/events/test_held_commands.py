@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from contact_rig.events import latest
+from contact_rig.events import latest_versions
 from contact_rig_events import Proposer, propose
 
 
@@ -49,7 +49,7 @@ def test_live_events_equal_offline_ones_and_do_not_wait_for_the_next_goal(bench,
     rig = bench.rig(arm="joints", goal="joint_command")
     heard = list(live(rig, {"arm": arm, "goal": goals}, step_ms * 1_000_000))
     onset = propose(rig, [("arm", arm), ("goal", goals)])[0]
-    assert latest(event for event, _ in heard)[0].time_ns == onset.time_ns
+    assert latest_versions(event for event, _ in heard)[0].time_ns == onset.time_ns
     assert bench.seconds(heard[0][1]) < 6.4 + 2 * step_ms / 1000
 
 

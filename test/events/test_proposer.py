@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from contact_rig.events import latest
+from contact_rig.events import latest_versions
 from contact_rig.samples import EMPTY, concatenate
 from contact_rig_events import Proposer, propose
 
@@ -33,7 +33,7 @@ def live(rig, blocks):
         for event in proposer.push(name, samples):
             versions.append(event)
             first.setdefault(event.id, due)
-    events = latest(versions + proposer.finish())
+    events = latest_versions(versions + proposer.finish())
     return events, [state.encode() for state in proposer.take_states()], first
 
 

@@ -17,7 +17,7 @@ from contact_rig import topics
 from contact_rig.errors import RunError
 from contact_rig.marks import Mark, MarkError, tare
 from contact_rig.messages.types import build, encode, header, stamp
-from contact_rig.processes import SESSION
+from contact_rig.processes import SESSION_NODE
 from contact_rig.ros.interfaces import message_class
 from contact_rig_bringup.operator import names
 from contact_rig_bringup.operator.client import MarkClient
@@ -233,7 +233,7 @@ def test_the_simulated_operator_goes_through_the_node(start, rig_file, graph, ou
     rig, offline = rig_file(WRIST), Simulation(SimSettings(**settings))
     node = start("--rig", rig, "--out", out, "--after", "contact_rig_source", program=NODE)
     announce(graph, out)
-    words = "--rig", rig, "--settings", json.dumps(settings), "--wait-for", SESSION
+    words = "--rig", rig, "--settings", json.dumps(settings), "--wait-for", SESSION_NODE
     assert start(*words, program=(sys.executable, "-m", "contact_rig_bringup.sim.node")).wait() == 0
     assert node.interrupt() == 0
     live = read_marks(out)

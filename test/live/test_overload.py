@@ -45,7 +45,7 @@ def test_a_write_that_dds_refuses_is_tried_again(graph):
     from rclpy.impl.implementation_singleton import rclpy_implementation
     from rclpy.qos import HistoryPolicy, QoSProfile
 
-    from contact_rig.ros.publisher import RawPublisher
+    from contact_rig.ros.transport import RawPublisher
 
     # A subscriber that keeps all and takes nothing fills up, and then so does the publisher.
     profile, kind, received = QoSProfile(history=HistoryPolicy.KEEP_ALL), message_class(WRENCH), []

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 from contact_rig import topics
 from contact_rig.messages.types import PACKAGE, interface_folder, nanoseconds
-from contact_rig.processes import SYNC
+from contact_rig.processes import SYNC_NODE
 from contact_rig.ros.availability import has_symbol
 from contact_rig_data.recording import Recording
 
@@ -109,7 +109,7 @@ def test_a_replayed_chain_is_fused_live_and_recorded_with_its_static_links(
 def test_a_live_frame_that_never_appears_is_named(tf2_msgs, start, rig_file, tmp_path):
     times = range(T0, T0 + 120 * S, 100 * MS)
     rows = [(t, tf(transform(t, "world", "tool_0", [0, 0, 0, *UPRIGHT]))) for t in times]
-    start("replay", write(tmp_path / "bag", {"/tf": rows}), "--wait-for", SYNC)
+    start("replay", write(tmp_path / "bag", {"/tf": rows}), "--wait-for", SYNC_NODE)
     rig = rig_file(TOOL, rest="record: {startup_s: 8}")
     run = start("record", "--rig", rig, "--out", tmp_path / "out", "--override", "a test")
     assert run.wait() == 2, run.output

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from contact_rig import topics
-from contact_rig.episodes import Episode, Failure, Remark, Span, from_marks
+from contact_rig.episodes import Episode, Failure, LabelledSpan, Remark, episodes_from_marks
 from contact_rig.errors import BagError, ContactRigError
 from contact_rig.marks import Mark, tare
 from contact_rig.messages.types import decode
@@ -69,11 +69,14 @@ def test_every_kind_reaches_the_episode():
             *(0, S, 13 * S, "push", "success", True, "wood_box"),
             instruction="push the wood box to the goal",
             operator="op1",
-            subtasks=(Span("reach", 2 * S, 11 * S), Span("retreat", 11 * S, 13 * S)),
-            phases=(Span("approach", 3 * S, 13 * S),),
-            primitives=(Span("push", 5 * S, 6 * S),),
-            grasp_types=(Span("power", 4 * S, 13 * S),),
-            contact_states=(Span("free", 7 * S, 13 * S),),
+            subtasks=(
+                LabelledSpan("reach", 2 * S, 11 * S),
+                LabelledSpan("retreat", 11 * S, 13 * S),
+            ),
+            phases=(LabelledSpan("approach", 3 * S, 13 * S),),
+            primitives=(LabelledSpan("push", 5 * S, 6 * S),),
+            grasp_types=(LabelledSpan("power", 4 * S, 13 * S),),
+            contact_states=(LabelledSpan("free", 7 * S, 13 * S),),
             events=(Remark("slip", 7_500_000_000),),
             failures=(Failure("jam", 9 * S, True, True, 10 * S, "stuck"), Failure("other", 12 * S)),
             notes=(Remark("", 15 * S, text="noisy"),),
@@ -161,7 +164,7 @@ def test_plain_episode_marks_follow_corrections_and_serve_where_nothing_was_star
     bench = Bench()
     bench.do("start taps, end success, undo, end success, outcome failure")
     plain = [Episode(0, S, 4 * S, "tap the block with the fingertips", "failure")]
-    assert from_marks(bench.messages(topics.EPISODES), 0, 0) == plain
+    assert episodes_from_marks(bench.messages(topics.EPISODES), 0, 0) == plain
     assert episodes_of([tare("wrist")], 0, 0, bench.messages(topics.EPISODES)) == plain
 
 

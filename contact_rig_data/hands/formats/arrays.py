@@ -11,7 +11,7 @@ import numpy as np
 
 from contact_rig.errors import ConfigError, choices
 from contact_rig.messages.hands import ARRAY_SIZES, KEYPOINTS
-from contact_rig.rig.objects import METRES
+from contact_rig.rig.sections import METRES_PER_UNIT
 from contact_rig.samples import Floats, Times
 from contact_rig.units import SECOND
 from contact_rig_data.hands.formats.keypoints import (
@@ -54,16 +54,16 @@ def read_numpy(path: Path, given: Choices) -> list[Keypoints]:
     if given.unit is None and table.shape[2] > 2:
         raise ConfigError(
             f"{path}: three numbers a point may be a place, or pixels and a confidence. Give "
-            f"--unit as one of {', '.join(METRES)} or px."
+            f"--unit as one of {', '.join(METRES_PER_UNIT)} or px."
         )
-    width = 3 if given.unit in METRES else 2
+    width = 3 if given.unit in METRES_PER_UNIT else 2
     if table.shape[2] not in (width, width + 1):
         raise ConfigError(
             f"{path} has {table.shape[2]} numbers a point, so it is not in {given.unit}."
         )
     if table.shape[2] > width:
         arrays["confidence"] = table[..., width]
-    points = table[..., :width] * METRES.get(given.unit or "px", 1.0)
+    points = table[..., :width] * METRES_PER_UNIT.get(given.unit or "px", 1.0)
     points[~np.isfinite(points).all(axis=-1)] = np.nan
     points[~points.any(axis=(1, 2))] = np.nan  # Trackers write zeros for a hand that is lost.
     points = _in_our_order(points, order, np.nan)
@@ -106,7 +106,7 @@ def _mano_in_si(key: str, values: Floats, given: Choices, path: Path) -> Floats:
         raise ConfigError(f"{path}: '{key}' reaches {largest:g}. Save it in radians.")
     if key != "mano_translation" or largest <= _LARGEST_TRANSLATION_M or given.unit == "m":
         return values
-    return values * METRES.get(given.unit or "px", 1.0)
+    return values * METRES_PER_UNIT.get(given.unit or "px", 1.0)
 
 
 def _load(path: Path) -> dict[str, Any]:

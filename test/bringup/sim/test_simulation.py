@@ -9,7 +9,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from contact_rig import topics
-from contact_rig.episodes import Episode, from_marks
+from contact_rig.episodes import Episode, episodes_from_marks
 from contact_rig.errors import ConfigError, SetupError
 from contact_rig.messages.types import decode, nanoseconds
 from contact_rig_bringup.sim import Faults, SimSettings, Simulation, write_session
@@ -42,7 +42,10 @@ def test_a_session_holds_the_truth_the_episodes_and_every_rate(exact):
     assert recording.episodes() == run.episodes
     assert read_marks(recording.path) == run.marks
     assert read_marks(recording.path / "bag", recording.decoded(topics.MARKS)) == run.marks
-    (plain,), (episode,) = from_marks(recording.decoded(topics.EPISODES), 0, 0), run.episodes
+    (plain,), (episode,) = (
+        episodes_from_marks(recording.decoded(topics.EPISODES), 0, 0),
+        run.episodes,
+    )
     assert plain == Episode(0, episode.start_ns, episode.end_ns, episode.instruction, "success")
     for name, channel in run.rig.channels.items():
         if not channel.may_pause:

@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from contact_rig.episodes import Span
+from contact_rig.episodes import LabelledSpan
 from contact_rig_data.agreement import Comparison, measure
 from contact_rig_data.agreement.statistics import cohens_kappa, krippendorffs_alpha
 from contact_rig_data.labels.sets import LabelSet
@@ -23,7 +23,7 @@ def test_kappa_and_alpha_are_those_of_independent_libraries(parties):
         for start, end in pairwise(cuts):
             if rng.random() < 0.8:
                 row[start:end] = code = truth[start // 100] if rng.random() < 0.7 else 0
-                spans.append(Span(STATES[code], start * 10**6, end * 10**6))
+                spans.append(LabelledSpan(STATES[code], start * 10**6, end * 10**6))
         sets.append(LabelSet(name, spans={"contact_states": spans}))
     figures, _ = measure([Comparison(sets=sets)], 0)
     kappas = []

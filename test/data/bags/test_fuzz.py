@@ -13,7 +13,7 @@ from mcap.writer import CompressionType
 from PIL import Image
 
 from contact_rig import topics
-from contact_rig.episodes import encode_mark
+from contact_rig.episodes import encode_episode_mark
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import encode, header
 from contact_rig.messages.wrench_block import encode_block
@@ -62,7 +62,7 @@ def streams(session):
         topics.SESSION: [Session(Provenance("test", "none", software={}), parse_rig(RIG)).encode()],
         topics.CLOCK_MAPS: [piece.encode() for piece in pieces],
         topics.EPISODES: [
-            encode_mark(k, 0, t, "lift") for k, t in (("start", T0), ("end", T0 + 500 * MS))
+            encode_episode_mark(k, 0, t, "lift") for k, t in (("start", T0), ("end", T0 + 500 * MS))
         ],
     }
     return found | {t.name: (t.msgtype, [(T0, m) for m in own[t]]) for t in own if session}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from contact_rig import topics
-from contact_rig.episodes import encode_mark
+from contact_rig.episodes import encode_episode_mark
 from contact_rig.events import Event
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import build, encode, header
@@ -132,7 +132,7 @@ class Bench:
     def write(self):
         messages = [m for name, feed in self.feeds.items() for m in feed.messages(f"/{name}")]
         for action, index, t in self.marks:
-            data = encode_mark(action, index, ns(t), self.task)
+            data = encode_episode_mark(action, index, ns(t), self.task)
             messages.append(Message(topics.EPISODES.name, ns(t), data))
         for i, (kind, t) in enumerate(self.events):
             messages.append(Message(topics.EVENTS.name, ns(t), Event(kind, ns(t), id=i).encode()))

@@ -10,7 +10,7 @@ from hands_builders import GRASPED, RELEASED, TIMES, Grasp, bar, hand_points, po
 from scipy.spatial.transform import Rotation
 
 from contact_rig import topics
-from contact_rig.episodes import encode_mark
+from contact_rig.episodes import encode_episode_mark
 from contact_rig.marks import Mark
 from contact_rig.messages.hands import encode_hand
 from contact_rig.rig import message_types, parse_rig
@@ -322,7 +322,9 @@ def test_a_rig_without_force_passes_the_preflight(tmp_path):
         for kind, label, frame in (("start", "pick_place", 5), ("end", "success", 70))
     ]
     kind = topics.EPISODES.name, topics.EPISODES.msgtype
-    ends = [(*kind, m.time_ns, encode_mark(m.kind, m.episode, m.time_ns)) for m in grasp.marks]
+    ends = [
+        (*kind, m.time_ns, encode_episode_mark(m.kind, m.episode, m.time_ns)) for m in grasp.marks
+    ]
     grasp.marks += [replace(m, kind="subtask", label="reach") for m in grasp.marks[::2]]
     grasp.messages = partial(chain, grasp.messages(), ends)
     recording = Recording(grasp.write(tmp_path / "s"))

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from signals import elapsed, ticks
 
 from contact_rig import topics
-from contact_rig.episodes import encode_mark
+from contact_rig.episodes import encode_episode_mark
 from contact_rig.messages.types import standard_types
 
 STORE = get_typestore(Stores.ROS2_JAZZY)
@@ -113,7 +113,7 @@ def written(tmp_path_factory):
                 marks = writer.add_connection(*topics.EPISODES[:2], typestore=standard_types())
             for index, span in enumerate(episodes):
                 for action, t in zip(("start", "end"), at(*span).tolist(), strict=True):
-                    rows.append((t, marks, encode_mark(action, index, t, "reach", "")))
+                    rows.append((t, marks, encode_episode_mark(action, index, t, "reach", "")))
             for time_ns, connection, data in sorted(rows, key=lambda row: row[0]):
                 writer.write(connection, time_ns, data)
         return path

@@ -14,7 +14,7 @@ from PIL import Image
 from signals import angle, arm, camera, compressed, elapsed, force, shade, ticks
 
 from contact_rig import topics
-from contact_rig.episodes import encode_mark
+from contact_rig.episodes import encode_episode_mark
 from contact_rig.marks import Mark
 from contact_rig.messages.types import build, encode, header
 from contact_rig.rig import message_types
@@ -31,7 +31,7 @@ def coded(pixels, form):
 
 def marks(*spans, index=lambda i: i):
     rows = [
-        (t, encode_mark(action, index(i), t))
+        (t, encode_episode_mark(action, index(i), t))
         for i, span in enumerate(spans)
         for action, t in zip(("start", "end"), span, strict=True)
     ]

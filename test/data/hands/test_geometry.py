@@ -6,7 +6,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from contact_rig.errors import ConfigError
-from contact_rig.rig.objects import RigObject, Zone
+from contact_rig.rig.sections import RigObject, Zone
 from contact_rig_data.calibration.snapshot import Intrinsics
 from contact_rig_data.hands.closure import can_exert, contact_wrenches, is_force_closure
 from contact_rig_data.hands.contact import touched_vertices

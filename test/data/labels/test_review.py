@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from labelled import PROPOSALS, at, find, ms, spans_ms
 
-from contact_rig.episodes import Span
+from contact_rig.episodes import LabelledSpan
 from contact_rig_data.labels import Review, ReviewError, Side, read_labels
 from contact_rig_data.labels.spans import painted, span_at
 
@@ -196,7 +196,7 @@ def test_painting_spans_is_painting_cells(strokes):
     cells = [None] * 21
     for label, start, end in strokes:
         cells[start:end] = [label] * max(end - start, 0)
-    spans = painted(Span(*stroke) for stroke in strokes)
+    spans = painted(LabelledSpan(*stroke) for stroke in strokes)
     assert [getattr(span_at(spans, t), "label", None) for t in range(21)] == cells
     assert len(spans) == sum(
         bool(c) and c != b for b, c in zip([None, *cells], cells, strict=False)
