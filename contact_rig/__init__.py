@@ -20,9 +20,13 @@ What is said about a recording:
     marks.py: The entries of the label log.
     episodes.py: Episodes and their labels.
     events.py: Contact events.
+    incidents.py: The journal of nodes that crashed.
 
 For all of them:
     errors.py: The errors that a user can act on.
+    files/: Reading text, and writing files and logs safely.
+    spans.py: Stretches of time.
+    wording.py, progress.py: Numbers and lists in messages, and the progress bar.
 """
 
 __version__ = "0.2.0"
