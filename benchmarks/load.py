@@ -30,8 +30,8 @@ from contact_rig_bringup.plan import Plan, Process, live_plan
 from contact_rig_bringup.sim import SimSettings, write_session
 from contact_rig_bringup.supervisor import supervise
 from contact_rig_cli.output import print_table
+from contact_rig_data.checks.inspection import summarise
 from contact_rig_data.recording import Recording
-from contact_rig_data.summary import summarise
 
 MOST_BEHIND_S = 1.0
 

@@ -20,8 +20,8 @@ from contact_rig_bringup.plan import Plan, simulated_plan
 from contact_rig_bringup.sim import SimSettings
 from contact_rig_bringup.supervisor import supervise
 from contact_rig_cli.output import print_table
-from contact_rig_data.delivery import check_delivery
 from contact_rig_data.recording import Recording
+from contact_rig_data.recording.delivery import check_delivery
 
 _EVERY_S = 2.0
 _PARTS = 6

@@ -11,10 +11,10 @@ from contact_rig_bringup.recorder.choice import RECORDERS
 from contact_rig_bringup.sim import MATERIALS, SCENARIOS, SHAPES, SimSettings
 from contact_rig_bringup.sim.objects import EXTRA_SHAPES
 from contact_rig_cli.commands.inspect import print_summary
-from contact_rig_data.delivery import check_delivery
+from contact_rig_data.checks.inspection import summarise
 from contact_rig_data.recording import Recording
+from contact_rig_data.recording.delivery import check_delivery
 from contact_rig_data.session import SESSION_FILE
-from contact_rig_data.summary import summarise
 from contact_rig_rqt.window import add_theme
 
 

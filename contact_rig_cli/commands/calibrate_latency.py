@@ -22,7 +22,7 @@ from contact_rig.rig import Rig, load_rig
 from contact_rig.rig.edit import update_channels
 from contact_rig_cli import options
 from contact_rig_cli.output import number, print_json, print_table, say, warn
-from contact_rig_data import latency_plot
+from contact_rig_data.calibration import latency_plot
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import SESSION_FILE
 from contact_rig_sync.latency import Calibration, calibrate_latency

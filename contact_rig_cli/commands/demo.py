@@ -24,7 +24,7 @@ from contact_rig_cli import running
 from contact_rig_cli.commands.preflight import print_report
 from contact_rig_cli.commands.score import print_scores
 from contact_rig_cli.output import print_table
-from contact_rig_data.overview import save_overview
+from contact_rig_data.browse.overview_plot import save_overview
 from contact_rig_events import score
 
 

@@ -27,10 +27,10 @@ from pathlib import Path
 
 from contact_rig_cli.commands.inspect import print_summary
 from contact_rig_cli.output import add_json, print_json, warn
+from contact_rig_data.checks.inspection import summarise
 from contact_rig_data.importing import import_session, parse_source
 from contact_rig_data.importing.source import LOG_KINDS, VIDEO_KINDS
 from contact_rig_data.recording import Recording
-from contact_rig_data.summary import summarise
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

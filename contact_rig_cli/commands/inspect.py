@@ -11,7 +11,7 @@ from contact_rig.units import MILLISECOND, SECOND
 from contact_rig.wording import counted
 from contact_rig_cli import options
 from contact_rig_cli.output import number, print_json, print_table, warn
-from contact_rig_data.summary import Summary, summarise
+from contact_rig_data.checks.inspection import Summary, summarise
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ from contact_rig_cli.options import BAG_HELP
 from contact_rig_cli.output import add_json, print_json, print_table, warn
 from contact_rig_data.campaign.inheritance import hand_down_consent, hand_down_discards
 from contact_rig_data.recording import Recording
-from contact_rig_data.recovery import recover
+from contact_rig_data.session.recovery import recover
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from contact_rig.errors import choices
 from contact_rig.rig import Rig
@@ -16,9 +15,7 @@ from contact_rig_data.labels.intake import is_tasks, names_of
 from contact_rig_data.labels.sets import LabelSet, label_set
 from contact_rig_data.labels.studio_tasks import PREDICTIONS, read_tasks
 from contact_rig_data.labels.view import RESERVED
-
-if TYPE_CHECKING:
-    from contact_rig_data.recording import Recording
+from contact_rig_data.recording import Recording
 
 _BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
 
@@ -28,7 +25,7 @@ class Comparison:
     """The sets of labels about one recording. The recording is None if only files were named."""
 
     name: str = ""
-    recording: "Recording | None" = None
+    recording: Recording | None = None
     labels: Labels | None = None
     start_ns: int | None = None
     sets: list[LabelSet] = field(default_factory=list)
@@ -106,8 +103,6 @@ def _is_bag(path: Path) -> bool:
 
 
 def _open(path: Path, folder: Path | None, rig: Rig | None) -> "tuple[Recording, Labels]":
-    from contact_rig_data.recording import Recording  # Two CSV files need no bag reader.
-
     recording = Recording(path, rig)
     return recording, read_labels(recording, folder)
 

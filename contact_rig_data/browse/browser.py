@@ -29,8 +29,6 @@ _RAW_COUNTS = 100  # No taxel bears this many newtons.
 class Browser:
     """Times are corrected ones, on the rig's clock, as ``Recording.read`` gives them.
 
-    It turns the recording's ``short_cuts`` on.
-
     Attributes:
         start_ns: With ``end_ns``, the recording's extent. Commands count seconds from its start.
         earliest_ns: The first sample's time, if its latency puts it before the start.
@@ -38,7 +36,7 @@ class Browser:
     """
 
     def __init__(self, recording: Recording) -> None:
-        self.recording, recording.short_cuts = recording, True
+        self.recording = recording
         self._source = Source(recording)
         self._index, self.problems = self._source.index, self._source.problems
         self._cache = TileCache(self._source)

@@ -82,7 +82,7 @@ class Source:
         """
         span, given = self.index.span(first, stop), dict(after or {})
         try:
-            for name, block in self.recording.blocks(self.names, span):
+            for name, block in self.recording.blocks(self.names, span, nearby_clocks=True):
                 fresh = block[block.receive_ns > after[name]] if after and name in after else block
                 if len(fresh):
                     given[name] = int(fresh.receive_ns[-1])
@@ -101,7 +101,7 @@ class Source:
         before = len(self.problems)
         for name in self.names:
             try:
-                deque(self.recording.blocks([name], span), maxlen=0)
+                deque(self.recording.blocks([name], span, nearby_clocks=True), maxlen=0)
             except ChannelError as error:
                 self.problems[name] = str(error)
             except BagError:

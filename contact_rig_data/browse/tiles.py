@@ -69,7 +69,7 @@ class TileCache:
         )
         if not recording.receive_clock.has_ticks:
             span = (int(one.receive_ns[0]) + recording.receive_clock.offset_ns,) * 2
-        for _, block in recording.blocks([name], span):
+        for _, block in recording.blocks([name], span, nearby_clocks=True):
             same = (block.stamp_ns == one.stamp_ns[0]) & (block.receive_ns == one.receive_ns[0])
             if same.any():
                 return replace(one, payloads=(block.payloads[same.argmax()],))

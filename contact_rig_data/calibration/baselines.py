@@ -12,6 +12,7 @@ from contact_rig.quaternions import from_xyzw
 from contact_rig.rig import Rig
 from contact_rig.rig.channel import Payload
 from contact_rig.samples import Floats, Samples
+from contact_rig.spans import Spans
 from contact_rig_data.calibration.quiet import (
     NothingToMeasureError,
     UnmeasuredError,
@@ -21,7 +22,6 @@ from contact_rig_data.calibration.quiet import (
     stillness,
 )
 from contact_rig_data.calibration.snapshot import Baseline
-from contact_rig_data.checks.spans import Spans
 from contact_rig_events.payload.model import SCALE, ToolModel
 
 _COLOURS = ("level.red", "level.green", "level.blue")

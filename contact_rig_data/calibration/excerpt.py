@@ -10,11 +10,11 @@ from contact_rig.errors import ChannelError
 from contact_rig.events import Event, latest_versions
 from contact_rig.messages.message import Message
 from contact_rig.samples import Samples, concatenate
+from contact_rig.spans import Spans
 from contact_rig.units import SECOND
 from contact_rig_data.bags import Reader
 from contact_rig_data.bags.batch import Span
-from contact_rig_data.checks.contact import contacts_of
-from contact_rig_data.checks.spans import Spans
+from contact_rig_data.labels.contact import contacts_of
 from contact_rig_data.labels.proposals import find_proposals
 from contact_rig_data.recording import Recording
 from contact_rig_sync.timeline import Timeline

@@ -7,8 +7,8 @@ import numpy as np
 
 from contact_rig.angles import unwrapped
 from contact_rig.samples import Floats, Samples
+from contact_rig.spans import Spans, merged, overlap
 from contact_rig.units import MILLISECOND, SECOND
-from contact_rig_data.checks.spans import Spans, merged, overlap
 
 _LENGTHS_NS = (SECOND, SECOND // 4)
 _MARGIN_NS = 100 * MILLISECOND

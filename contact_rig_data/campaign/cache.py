@@ -15,10 +15,10 @@ from contact_rig.files.folders import cache_folder
 from contact_rig.incidents import JOURNAL_FILE
 from contact_rig_data.campaign.summary import SessionSummary
 from contact_rig_data.labels.review_files import labels_folder
-from contact_rig_data.meshes import OBJECTS_FOLDER
 from contact_rig_data.recording import Recording
-from contact_rig_data.session import SESSION_FILE, bag_folders
-from contact_rig_data.software import software_digest
+from contact_rig_data.session import SESSION_FILE
+from contact_rig_data.session.fingerprints import bag_fingerprint, software_digest
+from contact_rig_data.session.meshes import OBJECTS_FOLDER
 
 _VERSION = f"{__version__}/2"
 
@@ -26,8 +26,7 @@ _VERSION = f"{__version__}/2"
 class SummaryCache:
     """A summary is used only while its session's labels, description and bag are unchanged.
 
-    Labels and description are compared by content. A bag's files are compared by size, inode, and
-    the times of their last write and last change, of which no program can set the latter back.
+    Labels and description are compared by content. The bag is compared by ``bag_fingerprint``.
 
     Attributes:
         measured: How many summaries had to be made.
@@ -107,16 +106,8 @@ def _check_state(path: Path) -> str:
 
 def _bag_state(path: Path) -> str:
     described = (path / SESSION_FILE).is_file()
-    parts = [_VERSION.encode(), (path / SESSION_FILE).read_bytes() if described else b""]
-    for bag in bag_folders(path) if described else [path]:
-        beside = sorted(bag.parent.glob(f"*{bag.suffix}-wal"))  # SQLite's log holds messages too.
-        for file in sorted(bag.iterdir()) if bag.is_dir() else [bag, *beside]:
-            if file.is_file():
-                s = file.stat()
-                parts.append(
-                    repr((file.name, s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns)).encode()
-                )
-    return _digest(iter(parts))
+    description = (path / SESSION_FILE).read_bytes() if described else b""
+    return _digest(iter([_VERSION.encode(), description, bag_fingerprint(path).encode()]))
 
 
 def _contents(folder: Path) -> Iterator[bytes]:

@@ -13,11 +13,11 @@ from functools import cached_property
 import numpy as np
 
 from contact_rig.samples import Times
+from contact_rig.spans import Spans, clipped, lengths, merged, overlap, runs, spans_of
 from contact_rig.units import MILLISECOND
 from contact_rig_data.checks.clocks import in_episodes
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding, duration
-from contact_rig_data.checks.spans import Spans, clipped, lengths, merged, overlap, runs, spans_of
 from contact_rig_data.checks.track import Track
 from contact_rig_sync.validity.channel_gaps import WHOLE, Coverage
 

@@ -6,12 +6,12 @@ from itertools import accumulate, combinations, pairwise
 from statistics import median_low
 
 from contact_rig import topics
+from contact_rig.spans import spans_of
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig.wording import counted
 from contact_rig_data.checks.clock_shape import ClockShape, Jump
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, duration, error_if, unverified
-from contact_rig_data.checks.spans import spans_of
 from contact_rig_data.checks.track import Track
 from contact_rig_data.recording import Recording
 from contact_rig_sync.clocks import ClockPiece

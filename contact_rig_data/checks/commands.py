@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from contact_rig.samples import Floats
+from contact_rig.spans import merged, overlap, spans_of
 from contact_rig.units import MILLISECOND, from_ms
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, duration, error_if
 from contact_rig_data.checks.following import Drive, Following
-from contact_rig_data.checks.spans import merged, overlap, spans_of
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_sync.commands.movement import Movement
 from contact_rig_sync.latency import ChannelAlignment

@@ -9,20 +9,12 @@ import numpy as np
 from contact_rig.episodes import Episode
 from contact_rig.rig import Rig
 from contact_rig.samples import Mask, Times
+from contact_rig.spans import Spans, clipped, covered, lengths, merged, overlap, spans_of
 from contact_rig.units import MILLISECOND, SECOND, from_ms
 from contact_rig.wording import counted
-from contact_rig_data.checks.contact import Contacts
 from contact_rig_data.checks.finding import Finding, duration, error_if
-from contact_rig_data.checks.spans import (
-    Spans,
-    clipped,
-    covered,
-    lengths,
-    merged,
-    overlap,
-    spans_of,
-)
 from contact_rig_data.checks.track import Track
+from contact_rig_data.labels.contact import Contacts
 
 # The approach and the departure belong to a contact too.
 _MARGIN_NS = 50 * MILLISECOND

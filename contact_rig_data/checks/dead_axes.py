@@ -14,11 +14,11 @@ import numpy as np
 from contact_rig import angles
 from contact_rig.rig import KindSpec
 from contact_rig.samples import Floats, Mask, Times, concatenate
+from contact_rig.spans import Spans, covered, lengths, merged, spans_of
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig.wording import listed
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
-from contact_rig_data.checks.spans import Spans, covered, lengths, merged, spans_of
 from contact_rig_data.checks.stuck import SHORTEST_HOLD, ColumnLife
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_data.recording import Recording

@@ -12,8 +12,8 @@ from contact_rig.wording import beside
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.track import Track
-from contact_rig_data.inference import infer_rig
 from contact_rig_data.recording import Recording
+from contact_rig_data.recording.inference import infer_rig
 from contact_rig_data.required import LABELS, FieldWatch, required_fields
 
 MAX_EPISODE_HOURS = 12

@@ -13,15 +13,14 @@ from typing import Any
 
 from contact_rig.files.atomic import replace_text
 from contact_rig.files.folders import cache_folder
+from contact_rig.spans import Spans, spans_of
 from contact_rig_data import checks
-from contact_rig_data.checks.contact import contacts_of
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding, Verdict, verdict_of
 from contact_rig_data.checks.label_spans import label_findings
-from contact_rig_data.checks.spans import Spans, spans_of
+from contact_rig_data.labels.contact import contacts_of
 from contact_rig_data.recording import Recording
-from contact_rig_data.session import SESSION_FILE, bag_folders
-from contact_rig_data.software import software_digest
+from contact_rig_data.session.fingerprints import bag_fingerprint, software_digest
 
 # The findings on labels begin so. They are quick to make and change with every review.
 _ON_LABELS = "label_"
@@ -104,11 +103,15 @@ def _state_of(recording: Recording) -> str:
 
     The count and the span are those that ``recording`` saw, in case the bag has grown since.
     """
-    meshes = [Path(item.mesh) for item in recording.rig.objects.values() if item.mesh]
-    files = [*_bag_files(recording.path), *(recording.path / mesh for mesh in meshes)]
+    meshes = [recording.path / item.mesh for item in recording.rig.objects.values() if item.mesh]
     about = (
         software_digest(),
-        [_fingerprint(file) for file in files if file.is_file()],
+        bag_fingerprint(recording.path),
+        [
+            (mesh.name, mesh.stat().st_size, mesh.stat().st_ctime_ns)
+            for mesh in meshes
+            if mesh.is_file()
+        ],
         recording.reader.count,
         recording.reader.span,
         recording.episodes(),
@@ -116,20 +119,6 @@ def _state_of(recording: Recording) -> str:
         recording.session,
     )
     return hashlib.sha256(ascii(about).encode()).hexdigest()
-
-
-def _bag_files(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path, path.with_name(f"{path.name}-wal")]  # SQLite's log holds messages too.
-    folders = bag_folders(path) if (path / SESSION_FILE).is_file() else [path]
-    files = (file for folder in folders for file in sorted(folder.iterdir()))
-    return [file for file in files if file.suffix not in (".html", ".png", ".json", ".jsonl")]
-
-
-def _fingerprint(file: Path) -> tuple[str, int, int, int]:
-    """No program can set the time of a file's last change back."""
-    status = file.stat()
-    return file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _store(recording: Recording, state: str, judgement: Judgement) -> None:

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from contact_rig.samples import Mask
+from contact_rig.spans import Spans, lengths, runs
 from contact_rig.units import SECOND
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding
-from contact_rig_data.checks.spans import Spans, lengths, runs
 from contact_rig_data.checks.track import Flag, Singles, Track
 from contact_rig_sync.validity.jumps import JOINT_REACH, can_jump, unit_of
 from contact_rig_sync.validity.unusable import Reason

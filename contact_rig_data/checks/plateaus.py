@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from contact_rig.samples import Floats, Times
-from contact_rig_data.checks.spans import lengths, merged, runs, spans_of
+from contact_rig.spans import lengths, merged, runs, spans_of
 from contact_rig_data.checks.track import Plateau
 
 # A plateau counts if the column's own habit of repeating values makes it this unlikely.

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from contact_rig.samples import Mask
+from contact_rig.spans import Spans, covered, lengths, overlap, runs
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.jumps import stand_ins
-from contact_rig_data.checks.spans import Spans, covered, lengths, overlap, runs
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_sync.validity.unusable import Reason
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from contact_rig.episodes import Episode
+from contact_rig.spans import Spans
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding, Verdict, verdict_of
 from contact_rig_data.checks.lineup import Witness
-from contact_rig_data.checks.spans import Spans
 from contact_rig_data.checks.summary import summary
 from contact_rig_data.checks.timing import Pace
 from contact_rig_data.checks.track import Track

@@ -8,7 +8,6 @@ from contact_rig.samples import Samples
 from contact_rig_data.checks import clocks, commands, fitness, lineup, timing, values, whole
 from contact_rig_data.checks.clock_shape import ClockShape, clock_shape
 from contact_rig_data.checks.clock_steps import find_clock_steps, skipped_times, step_findings
-from contact_rig_data.checks.contact import contacts_of, find_contacts
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.dead_axes import dead_axes
 from contact_rig_data.checks.finding import Finding, error_if
@@ -25,6 +24,7 @@ from contact_rig_data.checks.scanner import Scanner
 from contact_rig_data.checks.time_scan import TimeScan
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_data.labels import read_labels
+from contact_rig_data.labels.contact import contacts_of, find_contacts
 from contact_rig_data.recording import Recording
 from contact_rig_data.required import FieldWatch, channels_of
 from contact_rig_sync.latency import measure_alignment

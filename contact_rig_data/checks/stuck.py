@@ -6,7 +6,7 @@ import numpy as np
 
 from contact_rig.angles import held_through_nan
 from contact_rig.samples import Floats, Mask, Times, widen
-from contact_rig_data.checks.spans import Spans, spans_of
+from contact_rig.spans import Spans, spans_of
 
 # A column that repeats its value this often in a row, while others change, is held.
 SHORTEST_HOLD = 20

@@ -7,12 +7,12 @@ import numpy as np
 
 from contact_rig.episodes import Episode
 from contact_rig.samples import Mask, Times
+from contact_rig.spans import Spans, clipped, lengths, merged, overlap, spans_of
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig.wording import counted
 from contact_rig_data.checks.clock_shape import ClockShape
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, error_if, unverified
-from contact_rig_data.checks.spans import Spans, clipped, lengths, merged, overlap, spans_of
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_sync.latency.survey import is_timed
 from contact_rig_sync.validity.channel_gaps import (

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from contact_rig.rig import Channel
 from contact_rig.samples import Mask, Times
+from contact_rig.spans import Spans, lengths, merged, runs
 from contact_rig.units import MILLISECOND
 from contact_rig.wording import counted
-from contact_rig_data.checks.spans import Spans, lengths, merged, runs
 from contact_rig_data.checks.stuck import ColumnLife
 from contact_rig_sync.validity.unusable import Reason, Reasons
 

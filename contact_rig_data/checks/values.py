@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from contact_rig.samples import Mask
+from contact_rig.spans import Spans, lengths, merged, runs
 from contact_rig.wording import listed
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.jumps import stand_ins
-from contact_rig_data.checks.spans import Spans, lengths, merged, runs
 from contact_rig_data.checks.timing import holes
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_sync.validity.unusable import Reason

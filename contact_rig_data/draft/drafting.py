@@ -14,8 +14,8 @@ from contact_rig_data.draft.leftovers import leftovers
 from contact_rig_data.draft.observation import Observation, observe
 from contact_rig_data.draft.suggestions import FRANKA_SIGN, field_channels, pose_from_tf
 from contact_rig_data.draft.text import Draft, Entry
-from contact_rig_data.inference import Guess, guess_channels
-from contact_rig_data.own_topics import receive_clock
+from contact_rig_data.recording.inference import Guess, guess_channels
+from contact_rig_data.recording.own_topics import receive_clock
 
 _FRANKA_WRENCH = re.compile(r"/external_wrench_in_(stiffness|base)_frame$")
 _SHARED = (

@@ -8,10 +8,10 @@ from contact_rig.rig import KINDS, message_types
 from contact_rig.samples import Times
 from contact_rig_data.draft.observation import Observation, joined
 from contact_rig_data.draft.text import Entry
-from contact_rig_data.inference import Guess, names
-from contact_rig_data.inference.guess import Trace
-from contact_rig_data.inference.matching import is_copy
-from contact_rig_data.inference.traces import has_moved
+from contact_rig_data.recording.inference import Guess, names
+from contact_rig_data.recording.inference.guess import Trace
+from contact_rig_data.recording.inference.matching import is_copy
+from contact_rig_data.recording.inference.traces import has_moved
 
 _MAY_LEAD = (
     "It has the same joints as {}, and neither moved. If it is a leader that the robot follows, "

@@ -9,8 +9,8 @@ from contact_rig.errors import ChannelError
 from contact_rig.messages.layout import Layout, Numbers
 from contact_rig.rig import KINDS
 from contact_rig_data.bags import Reader
-from contact_rig_data.inference import names
-from contact_rig_data.inference.candidates import PLAIN_NUMBERS, accepting_kinds
+from contact_rig_data.recording.inference import names
+from contact_rig_data.recording.inference.candidates import PLAIN_NUMBERS, accepting_kinds
 
 # What every graph has, and what is recorded without being asked for.
 _PLUMBING = re.compile(

@@ -10,8 +10,8 @@ from contact_rig.rig import Channel, Kind, message_types
 from contact_rig_data.bags import Reader
 from contact_rig_data.draft.leftovers import first_tree
 from contact_rig_data.draft.text import Entry
-from contact_rig_data.inference import first_messages
-from contact_rig_data.inference.probes import decoding_problem
+from contact_rig_data.recording.inference import first_messages
+from contact_rig_data.recording.inference.probes import decoding_problem
 
 FRANKA_SIGN = (-1, "Franka gives the force that the robot exerts, and not the force on it")
 

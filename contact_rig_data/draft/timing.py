@@ -9,7 +9,7 @@ from contact_rig.rig import message_types
 from contact_rig.samples import Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.draft.text import Entry
-from contact_rig_data.inference import Guess
+from contact_rig_data.recording.inference import Guess
 from contact_rig_sync.rates import measure_rate
 
 # No latency is this long, so a stamp so far from its receipt is on another clock.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from contact_rig.samples import Mask, Samples, Times
-from contact_rig_data.checks.spans import Spans, merged
+from contact_rig.spans import Spans, merged
 
 
 @dataclass(frozen=True)

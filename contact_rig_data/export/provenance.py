@@ -8,9 +8,9 @@ from contact_rig_data.calibration import Snapshots
 from contact_rig_data.campaign.lineage import provenance_of, session_id
 from contact_rig_data.export.profile import Profile
 from contact_rig_data.labels import Labels
-from contact_rig_data.meshes import stored
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import Provenance
+from contact_rig_data.session.meshes import stored
 
 _UNNAMED_RIG = "unnamed"
 

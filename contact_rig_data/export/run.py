@@ -6,7 +6,6 @@ from pathlib import Path
 
 from contact_rig_data.campaign import SPLITS
 from contact_rig_data.export.description import card_sections
-from contact_rig_data.export.executor import open_executor
 from contact_rig_data.export.faults import NoEpisodeError, faults_text
 from contact_rig_data.export.format import Dataset, Entry, ExportError, load_format
 from contact_rig_data.export.manifest import CARD, MANIFEST, Manifest, card_digest, read_manifest
@@ -17,7 +16,8 @@ from contact_rig_data.export.settings import ExportSettings
 from contact_rig_data.export.space import check_space
 from contact_rig_data.export.staging import Staging, files_in, link, staged
 from contact_rig_data.export.work import check_episode, part_name, write_part
-from contact_rig_data.meshes import copy_meshes, located
+from contact_rig_data.export.workers import open_executor
+from contact_rig_data.session.meshes import copy_meshes, located
 
 # The reasons for leaving an episode out that are options of the command.
 _FILTERS = {"outcome", "task", "unlabelled"}

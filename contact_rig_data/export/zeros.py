@@ -8,17 +8,17 @@ import numpy as np
 
 from contact_rig.blending import quaternion_columns
 from contact_rig.rig import Rig
+from contact_rig.spans import overlap
 from contact_rig.units import MILLISECOND
 from contact_rig_data.calibration import Snapshots, zeros_of
 from contact_rig_data.calibration.baselines import mover_of
-from contact_rig_data.checks.contact import contacts_of
-from contact_rig_data.checks.spans import overlap
 from contact_rig_data.export.format import ExportError
 from contact_rig_data.export.grid import Grid
 from contact_rig_data.export.masking import BadStretches
 from contact_rig_data.export.observation import WRENCH_COLUMNS, Values, tool_weight
 from contact_rig_data.export.profile import Profile
 from contact_rig_data.labels import Labels
+from contact_rig_data.labels.contact import contacts_of
 from contact_rig_data.recording import Recording
 
 # Long enough to average a sensor's noise out, and short enough to end before most first contacts.

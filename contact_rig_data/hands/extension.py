@@ -23,9 +23,9 @@ from contact_rig.yaml_schema import parse, read_yaml_text
 from contact_rig_data.bags import Writer
 from contact_rig_data.labels import MARK_FILE
 from contact_rig_data.labels.review_files import labels_folder
-from contact_rig_data.meshes import located
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import Provenance, Session
+from contact_rig_data.session.meshes import located
 
 UNSET_TOPIC = "/unset"
 _SESSION = topics.SESSION.name

@@ -14,9 +14,9 @@ from contact_rig_data.hands.frames import Camera, Frames, GeometryError, moved, 
 from contact_rig_data.hands.shape import Shape
 from contact_rig_data.hands.streams import HandStream, MapStream, PoseStream
 from contact_rig_data.hands.unpacking import hand_stream, map_stream, pose_stream
-from contact_rig_data.inference import first_messages
-from contact_rig_data.meshes import located
 from contact_rig_data.recording import Recording
+from contact_rig_data.recording.inference import first_messages
+from contact_rig_data.session.meshes import located
 
 _FIRST_MESSAGES = 50
 

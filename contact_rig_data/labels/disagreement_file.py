@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from contact_rig.files.atomic import replace_text
 from contact_rig.marks import SPAN_GROUPS
@@ -14,9 +14,7 @@ from contact_rig_data.labels.disagreements import EVENTS, OUTCOME, Disagreement,
 from contact_rig_data.labels.excerpts import start_of
 from contact_rig_data.labels.records import field, needed, parse_event, read_json
 from contact_rig_data.labels.review_files import FORMAT_VERSION, check_version
-
-if TYPE_CHECKING:
-    from contact_rig_data.recording import Recording
+from contact_rig_data.recording import Recording
 
 _GROUPS = (EVENTS, OUTCOME, *SPAN_GROUPS.values())
 
@@ -36,9 +34,7 @@ def write_disagreements(path: Path, disagreements: Iterable[Disagreement]) -> No
         raise ReviewError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def read_disagreements(
-    path: Path | str, recording: "Recording | None" = None
-) -> list[Disagreement]:
+def read_disagreements(path: Path | str, recording: Recording | None = None) -> list[Disagreement]:
     """The list that ``agreement --out`` wrote, or ``agreement --json`` printed.
 
     With ``recording``, only those about it, and with times on its clock.
@@ -54,7 +50,7 @@ def read_disagreements(
     return found if recording is None else _about(found, recording)
 
 
-def _about(found: list[Disagreement], recording: "Recording") -> list[Disagreement]:
+def _about(found: list[Disagreement], recording: Recording) -> list[Disagreement]:
     """A session that has been moved is known by its name."""
     path, start_ns = recording.path.resolve(), start_of(recording)
     named = {Path(one.recording) for one in found}

@@ -1,7 +1,5 @@
 """Where a signal bends, near a time that a person gave."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from contact_rig.events import Event
@@ -9,9 +7,7 @@ from contact_rig.rig import KindSpec, Rig
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.labels.excerpts import read_between
-
-if TYPE_CHECKING:
-    from contact_rig_data.recording import Recording
+from contact_rig_data.recording import Recording
 
 _SUBJECTS = ("fingertip", "tool", "arm")
 """Where force or touch is sensed, with the most direct first."""
@@ -23,7 +19,7 @@ _SIGMAS = 8.0
 
 
 def find_edge(
-    recording: "Recording", event: Event, window: tuple[int, int]
+    recording: Recording, event: Event, window: tuple[int, int]
 ) -> tuple[int, str] | None:
     """The time and the channel of the edge in ``window`` that is nearest to ``event``.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from contact_rig.episodes import Episode, LabelledSpan
 from contact_rig.errors import choices
@@ -20,10 +20,8 @@ from contact_rig_data.labels.sets import LabelSet
 from contact_rig_data.labels.spans import clipped, painted, span_at
 from contact_rig_data.labels.studio_tasks import PREDICTIONS, read_tasks
 from contact_rig_data.labels.verdicts import SAME_EVENT_NS
+from contact_rig_data.recording import Recording
 from contact_rig_events.matching import pair
-
-if TYPE_CHECKING:
-    from contact_rig_data.recording import Recording
 
 T = TypeVar("T")
 
@@ -33,13 +31,13 @@ def is_tasks(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def names_of(recording: "Recording") -> list[str]:
+def names_of(recording: Recording) -> list[str]:
     """What a file may call a recording."""
     path = recording.path.resolve()
     return [path.name, path.stem, *[path.parent.name] * path.is_file()]
 
 
-def read_file(path: Path, recording: "Recording", annotator: str | None = None) -> LabelSet:
+def read_file(path: Path, recording: Recording, annotator: str | None = None) -> LabelSet:
     """One party's labels for ``recording``, on the rig's clock, from CSV or Label Studio's JSON."""
     start_ns = start_of(recording)
     if not is_tasks(path):
@@ -67,7 +65,7 @@ def read_file(path: Path, recording: "Recording", annotator: str | None = None) 
     return parties[people[0] if annotator is None else annotator]
 
 
-def _own(found: Mapping[str, T], recording: "Recording", path: Path) -> T:
+def _own(found: Mapping[str, T], recording: Recording, path: Path) -> T:
     names = names_of(recording)
     if "" in found and len(found) > 1:
         raise ReviewError(f"{path} names the recording in some rows only. Fill in the others.")

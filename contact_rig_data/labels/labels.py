@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from contact_rig.episodes import Episode, LabelledSpan
 from contact_rig.events import EVENT_KINDS, Event
@@ -13,15 +12,13 @@ from contact_rig_data.labels.disagreements import Disagreement
 from contact_rig_data.labels.discards import discard_conflicts, with_discards
 from contact_rig_data.labels.docket import gather
 from contact_rig_data.labels.edits import edited, layer, outcome_conflicts, span_conflicts
-from contact_rig_data.labels.mark_file import MARK_FILE
 from contact_rig_data.labels.proposals import find_proposals
 from contact_rig_data.labels.review_files import ReviewFiles, labels_folder
 from contact_rig_data.labels.spans import clipped, labelled, painted
 from contact_rig_data.labels.states import combined, states_by_hand
 from contact_rig_data.labels.verdicts import Case, in_order, outcome_of
-
-if TYPE_CHECKING:
-    from contact_rig_data.recording import Recording
+from contact_rig_data.recording import Recording
+from contact_rig_data.recording.mark_file import MARK_FILE
 
 
 class Labels:
@@ -37,7 +34,7 @@ class Labels:
 
     def __init__(
         self,
-        recording: "Recording",
+        recording: Recording,
         marked_episodes: Sequence[Episode],
         decisions: Iterable[Decision],
         proposed: Sequence[Event] | None = None,
@@ -131,16 +128,16 @@ class Labels:
         return [replace(event, confidence=1.0) for event in accepted], waiting
 
 
-def review_files(recording: "Recording", folder: Path | str | None = None) -> ReviewFiles:
+def review_files(recording: Recording, folder: Path | str | None = None) -> ReviewFiles:
     """The review files of a recording: in their usual place, or in ``folder``."""
     place = labels_folder(recording.path) if folder is None else Path(folder).absolute()
     span = recording.reader.span or (0, 0)
     if folder is None and recording.path.is_file() and place.name == MARK_FILE.parent.name:
-        span = type(recording)(place.parent).reader.span or span  # It is one file of a split bag.
+        span = Recording(place.parent).reader.span or span  # It is one file of a split bag.
     return ReviewFiles(place, span, strict=folder is not None)
 
 
-def read_labels(recording: "Recording", folder: Path | str | None = None) -> Labels:
+def read_labels(recording: Recording, folder: Path | str | None = None) -> Labels:
     """A recording's labels. ``folder`` holds its review files, if not in their usual place."""
     if folder is not None and not Path(folder).is_dir():
         raise ReviewError(f"The labels folder {folder} does not exist.")

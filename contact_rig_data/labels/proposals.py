@@ -6,19 +6,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from contact_rig import __version__, topics
 from contact_rig.events import Event, latest_versions
 from contact_rig.files.atomic import replace_text
 from contact_rig.files.folders import cache_folder
 from contact_rig_data.labels.records import event_record, parse_event
-
-if TYPE_CHECKING:
-    from contact_rig_data.recording import Recording
+from contact_rig_data.recording import Recording
+from contact_rig_data.session.fingerprints import bag_fingerprint
 
 Progress = Callable[[float], None]
-_BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd", ".db3-wal")
 _KEPT_FILES = 2000
 
 
@@ -29,13 +27,13 @@ class _Found(NamedTuple):
     tares: list[tuple[str, int]]
 
 
-def cached_proposals(recording: "Recording") -> list[Event] | None:
+def cached_proposals(recording: Recording) -> list[Event] | None:
     """The proposals, if they were found before for this very bag, rig and release."""
     found = _cached(recording)
     return found.events if found else None
 
 
-def find_proposals(recording: "Recording", progress: Progress | None = None) -> list[Event]:
+def find_proposals(recording: Recording, progress: Progress | None = None) -> list[Event]:
     """The proposals, in order of time. This may have to read every force and touch channel.
 
     ``progress`` is told the share that is done, from 0 to 1, and may raise to give up.
@@ -43,7 +41,7 @@ def find_proposals(recording: "Recording", progress: Progress | None = None) -> 
     return _find(recording, progress).events
 
 
-def find_tares(recording: "Recording") -> list[tuple[str, int]]:
+def find_tares(recording: Recording) -> list[tuple[str, int]]:
     """The channel and the time of each re-zeroing that the detectors see, with the proposals.
 
     There are none where the event node ran, since that marks those that it sees.
@@ -51,7 +49,7 @@ def find_tares(recording: "Recording") -> list[tuple[str, int]]:
     return _find(recording, None).tares
 
 
-def _cached(recording: "Recording") -> _Found | None:
+def _cached(recording: Recording) -> _Found | None:
     try:
         stored = json.loads(_cache_file(recording).read_bytes())
         tares = [(name, time_ns) for name, time_ns in stored["tares"]]
@@ -60,7 +58,7 @@ def _cached(recording: "Recording") -> _Found | None:
         return None
 
 
-def _find(recording: "Recording", progress: Progress | None) -> _Found:
+def _find(recording: Recording, progress: Progress | None) -> _Found:
     if found := _cached(recording):
         return found
     if _has_own(recording):
@@ -73,7 +71,7 @@ def _find(recording: "Recording", progress: Progress | None) -> _Found:
     return _Found([parse_event(record) for record in records], found.tares)
 
 
-def _has_own(recording: "Recording") -> bool:
+def _has_own(recording: Recording) -> bool:
     """Whether the event node ran throughout, and with the rig that is now in use."""
     info = recording.reader.topics.get(topics.EVENTS.name)
     crashed = any(incident.node.endswith("events") for incident in recording.incidents())
@@ -81,7 +79,7 @@ def _has_own(recording: "Recording") -> bool:
     return bool(info and info.count) and same_rig and not crashed
 
 
-def _detect(recording: "Recording", progress: Progress | None) -> _Found:
+def _detect(recording: Recording, progress: Progress | None) -> _Found:
     from contact_rig_events import Proposer  # Slow to import.
     from contact_rig_events.detector import FOREVER_NS
 
@@ -98,12 +96,17 @@ def _detect(recording: "Recording", progress: Progress | None) -> _Found:
     return _Found(events, [(name, int(time_ns)) for name, time_ns in proposer.tares])
 
 
-def _cache_file(recording: "Recording") -> Path:
+def _cache_file(recording: Recording) -> Path:
     path, detectors = recording.path.resolve(), find_spec("contact_rig_events")
-    files = [f for f in (path, *path.glob("*"), *path.glob("bag*/*")) if f.suffix in _BAG_SUFFIXES]
-    files += Path(detectors.origin).parent.rglob("*.py") if detectors and detectors.origin else ()
+    files = Path(detectors.origin).parent.rglob("*.py") if detectors and detectors.origin else ()
     stamps = sorted((str(f), (s := f.stat()).st_size, s.st_mtime_ns) for f in files)
-    about = str(path), recording.reader.count, recording.reader.span, recording.rig
+    about = (
+        str(path),
+        bag_fingerprint(path),
+        recording.reader.count,
+        recording.reader.span,
+        recording.rig,
+    )
     name = hashlib.sha256(ascii((__version__, about, stamps)).encode()).hexdigest()[:32]
     return cache_folder("proposals") / f"{name}.json"
 

@@ -19,8 +19,8 @@ from contact_rig.files.json_lines import (
     convert_record,
 )
 from contact_rig_data.labels.decisions import Decision, ReviewError
-from contact_rig_data.labels.mark_file import MARK_FILE
 from contact_rig_data.labels.records import decision_record, parse_decision
+from contact_rig_data.recording.mark_file import MARK_FILE
 from contact_rig_data.session import SESSION_FILE
 
 FORMAT_VERSION = 1

@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from contact_rig.episodes import Episode, LabelledSpan
 from contact_rig.errors import choices
@@ -19,9 +18,7 @@ from contact_rig_data.labels.spans import clipped, labelled, painted, span_at
 from contact_rig_data.labels.states import combined, states_by_hand
 from contact_rig_data.labels.verdicts import in_order
 from contact_rig_data.labels.view import RESERVED, blind_labels
-
-if TYPE_CHECKING:
-    from contact_rig_data.recording import Recording
+from contact_rig_data.recording import Recording
 
 FINAL = "final"
 _FOREVER_NS = 2**63
@@ -95,7 +92,7 @@ def ordered_spans(
     return {group: spans if group == OUTCOME else painted(spans) for group, spans in groups.items()}
 
 
-def label_set(recording: "Recording", labels: Labels, name: str = FINAL) -> LabelSet:
+def label_set(recording: Recording, labels: Labels, name: str = FINAL) -> LabelSet:
     """The labels of a reviewer, or one of the sets that ``RESERVED`` names."""
     if name == FINAL:
         spans = _spans(labels.episodes) | {"contact_states": labels.contact_states}
@@ -120,7 +117,7 @@ def label_set(recording: "Recording", labels: Labels, name: str = FINAL) -> Labe
     return _of_reviewer(recording, labels, name)
 
 
-def _of_reviewer(recording: "Recording", labels: Labels, name: str) -> LabelSet:
+def _of_reviewer(recording: Recording, labels: Labels, name: str) -> LabelSet:
     """Their labels as if nobody else had reviewed. In an episode that they did blind, those."""
     own = [d for d in labels.decisions if d.by == name and not d.settles]
     episodes, seen = labels.marked_episodes, [decision for decision in own if not decision.blind]

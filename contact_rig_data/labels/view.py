@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from contact_rig.episodes import Episode
 from contact_rig.events import Event
@@ -12,9 +11,7 @@ from contact_rig_data.labels.decisions import Decision, ReviewError, in_force
 from contact_rig_data.labels.items import Item, item_of
 from contact_rig_data.labels.labels import Labels, review_files
 from contact_rig_data.labels.proposals import Progress, cached_proposals, find_proposals
-
-if TYPE_CHECKING:
-    from contact_rig_data.recording import Recording
+from contact_rig_data.recording import Recording
 
 RESERVED = ("proposed", "marked", "reviewed", "final", "truth")
 """The names of sets of labels that are no reviewer's."""
@@ -30,7 +27,7 @@ class View:
 
     def __init__(
         self,
-        recording: "Recording",
+        recording: Recording,
         reviewer: str,
         *,
         blind: bool = False,
@@ -41,7 +38,8 @@ class View:
         self.taxonomy = taxonomy_of(recording)
         self._files = review_files(recording, folder)
         self._files.check_writable()
-        self._log, self._episodes = self._files.read(), recording.episodes()
+        self._log = self._files.read()
+        self._episodes = recording.episodes(trust_label_file=True)
         self._propose, found = propose, cached_proposals(recording)
         self._proposed, self.needs_proposals = found or [], found is None
         self._labels: Labels | None = None
@@ -134,13 +132,13 @@ class View:
         return self._items
 
 
-def taxonomy_of(recording: "Recording") -> Taxonomy:
+def taxonomy_of(recording: Recording) -> Taxonomy:
     """The session's taxonomy, or else the default one."""
     return (recording.session.taxonomy if recording.session else None) or default_taxonomy()
 
 
 def blind_labels(
-    recording: "Recording", episodes: Sequence[Episode], decisions: Iterable[Decision]
+    recording: Recording, episodes: Sequence[Episode], decisions: Iterable[Decision]
 ) -> Labels:
     """The blind ones among the decisions, on bare episodes. No contact state is inferred."""
     bare = [

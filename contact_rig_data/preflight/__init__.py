@@ -1,10 +1,11 @@
-"""Judge a preflight recording, and keep the result for the recorder.
+"""Judge a preflight recording, and keep the result for the recorder."""
 
-``session.yaml`` embeds ``PreflightPass``, so this file imports nothing that reads a session.
-"""
-
-from contact_rig_data.preflight.report import Finding, PreflightPass, Report
+from contact_rig_data.preflight.report import PreflightFinding, Report
 from contact_rig_data.preflight.results import NoPassError, find_pass, last_report, save_report
+from contact_rig_data.session import PreflightPass
+
+# The name under which the class is public.
+Finding = PreflightFinding
 
 __all__ = [
     "Finding",

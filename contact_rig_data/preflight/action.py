@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from contact_rig.rig import Rig, message_types
 from contact_rig_data.export.vectors import VectorSummary, describe_default
-from contact_rig_data.preflight.report import Finding
+from contact_rig_data.preflight.report import PreflightFinding
 
 Columns = Mapping[str, tuple[str, ...]]
 
@@ -33,7 +33,7 @@ def describe_vectors(rig: Rig, heard: Columns, types: Mapping[str, str]) -> Vect
     return VectorSummary(summary.state, summary.action, [*summary.notes, *notes])
 
 
-def action_findings(rig: Rig, heard: Columns, vectors: VectorSummary) -> Iterator[Finding]:
+def action_findings(rig: Rig, heard: Columns, vectors: VectorSummary) -> Iterator[PreflightFinding]:
     """Warnings on silent commands, and on a rig whose datasets would have no action."""
     for name in silent_commands(rig, heard):
         text = (
@@ -41,10 +41,10 @@ def action_findings(rig: Rig, heard: Columns, vectors: VectorSummary) -> Iterato
             "subscriber of the right type, but its messages were not checked."
         )
         cure = "Drive the robot through it in the trial. If that was done, correct its 'topic'."
-        yield Finding("warning", "command_silent", name, text, cure)
+        yield PreflightFinding("warning", "command_silent", name, text, cure)
     if not vectors.action and not silent_commands(rig, heard) and rig.capture.method != "human":
         text = "An export of this rig's sessions will have no action, so no policy can train on it."
-        yield Finding("warning", "no_action", None, text, _ADD_A_COMMAND)
+        yield PreflightFinding("warning", "no_action", None, text, _ADD_A_COMMAND)
 
 
 def _expected_columns(

@@ -12,7 +12,7 @@ from contact_rig.rig import Rig
 from contact_rig.samples import Floats
 from contact_rig.wording import beside
 from contact_rig_data.calibration import Snapshots
-from contact_rig_data.preflight.report import Finding
+from contact_rig_data.preflight.report import PreflightFinding
 from contact_rig_data.recording import Recording
 
 _CELLS = 6
@@ -31,7 +31,9 @@ class _Frame:
     bright: float
 
 
-def camera_findings(recording: Recording, ends: Snapshots, until_ns: int) -> Iterator[Finding]:
+def camera_findings(
+    recording: Recording, ends: Snapshots, until_ns: int
+) -> Iterator[PreflightFinding]:
     """Judge the frames before ``until_ns``, when the trial began."""
     rig = recording.rig
     for name, frames in _frames(recording, until_ns).items():
@@ -67,40 +69,44 @@ def _measure(pixels: NDArray[Any]) -> _Frame:
     return _Frame((width, height), cells, np.mean(grey < _DARK), np.mean(grey > _BRIGHT))
 
 
-def _intrinsics(name: str, ends: Snapshots, sizes: set[tuple[int, int]]) -> Iterator[Finding]:
+def _intrinsics(
+    name: str, ends: Snapshots, sizes: set[tuple[int, int]]
+) -> Iterator[PreflightFinding]:
     info = ends.start.intrinsics.get(name)
     if info is None:
         text = f"It has no intrinsics: {ends.start.unmeasured[f'intrinsics.{name}']}."
         cure = f"{_CALIBRATE} If they are on another topic, name it with 'camera_info'."
-        yield Finding("error", "intrinsics_missing", name, text, cure)
+        yield PreflightFinding("error", "intrinsics_missing", name, text, cure)
         return
     if other := sizes - {(info.width, info.height)}:
         width, height = min(other)
         text = (
             f"Its images are {width} x {height}, and its CameraInfo {info.width} x {info.height}."
         )
-        yield Finding("error", "intrinsics_size", name, text, _CALIBRATE)
+        yield PreflightFinding("error", "intrinsics_size", name, text, _CALIBRATE)
     elif not (0 < info.k[2] < info.width and 0 < info.k[5] < info.height):
         text = f"Its principal point ({info.k[2]:g}, {info.k[5]:g}) is outside the image."
-        yield Finding("error", "intrinsics_invalid", name, text, _CALIBRATE)
+        yield PreflightFinding("error", "intrinsics_invalid", name, text, _CALIBRATE)
     if ends.end.intrinsics.get(name) != info:
         cure = "Fix its focus and zoom, and let only one node publish its CameraInfo."
-        yield Finding("error", "intrinsics_changed", name, "Its CameraInfo changed.", cure)
+        yield PreflightFinding("error", "intrinsics_changed", name, "Its CameraInfo changed.", cure)
 
 
-def _exposure(rig: Rig, name: str, frames: list[_Frame]) -> Iterator[Finding]:
+def _exposure(rig: Rig, name: str, frames: list[_Frame]) -> Iterator[PreflightFinding]:
     dark, bright = 100 * np.median([(frame.dark, frame.bright) for frame in frames], axis=0)
     limit = rig.preflight.max_clipped_percent
     if dark > limit:
         text = f"{beside(dark, limit, 0)}% of its pixels are black; the limit is {limit:g}%."
         cure = "Uncover the lens, add light, or lengthen the exposure."
-        yield Finding("error", "underexposed", name, text, cure)
+        yield PreflightFinding("error", "underexposed", name, text, cure)
     if bright > limit:
         text = f"{beside(bright, limit, 0)}% of its pixels are white; the limit is {limit:g}%."
-        yield Finding("error", "overexposed", name, text, "Shorten the exposure or lower the gain.")
+        yield PreflightFinding(
+            "error", "overexposed", name, text, "Shorten the exposure or lower the gain."
+        )
 
 
-def _lighting(rig: Rig, name: str, frames: list[_Frame]) -> Iterator[Finding]:
+def _lighting(rig: Rig, name: str, frames: list[_Frame]) -> Iterator[PreflightFinding]:
     """A frame's gain is the median over its cells, which a passer-by does not change."""
     cells = np.array([frame.cells for frame in frames]) + _DARK
     gains = np.median(cells / np.median(cells, axis=0), axis=1)
@@ -109,4 +115,4 @@ def _lighting(rig: Rig, name: str, frames: list[_Frame]) -> Iterator[Finding]:
         amount = beside(percent, limit, 0)
         text = f"Its brightness varies by {amount}% at rest; the limit is {limit:g}%."
         cure = "Turn off automatic exposure, shut out daylight, and use lamps that do not flicker."
-        yield Finding("error", "lighting", name, text, cure)
+        yield PreflightFinding("error", "lighting", name, text, cure)

@@ -11,7 +11,7 @@ from pathlib import Path
 from contact_rig.errors import BagError
 from contact_rig.rig import Rig
 from contact_rig.wording import beside
-from contact_rig_data.preflight.report import Finding
+from contact_rig_data.preflight.report import PreflightFinding
 
 MEGABYTE = 1_000_000
 _BLOCK_MB = 8
@@ -52,7 +52,9 @@ def _write_speed(folder: Path, most_mb: int) -> float:
         return written_mb / (time.perf_counter() - began)
 
 
-def disk_findings(rig: Rig, disk: Disk, data_mb_s: float, minutes: float) -> Iterator[Finding]:
+def disk_findings(
+    rig: Rig, disk: Disk, data_mb_s: float, minutes: float
+) -> Iterator[PreflightFinding]:
     """``minutes`` of recording at ``data_mb_s`` must fit above the reserve."""
     spare_mb, needed_mb = disk.free_mb - rig.record.reserve_mb, data_mb_s * 60 * minutes
     if spare_mb <= needed_mb:
@@ -62,7 +64,7 @@ def disk_findings(rig: Rig, disk: Disk, data_mb_s: float, minutes: float) -> Ite
             lasts = beside(minutes * spare_mb / needed_mb, minutes)
             text += f" That lasts {lasts} of {minutes:g} minutes."
         cure = "Free some space, choose another --out, or lower preflight.session_minutes."
-        yield Finding("error", "disk_space", None, text, cure)
+        yield PreflightFinding("error", "disk_space", None, text, cure)
     if disk.write_mb_s is not None and disk.write_mb_s < _HEADROOM * data_mb_s:
         makes = beside(data_mb_s, disk.write_mb_s / _HEADROOM)
         takes = beside(disk.write_mb_s, _HEADROOM * float(makes))
@@ -71,4 +73,4 @@ def disk_findings(rig: Rig, disk: Disk, data_mb_s: float, minutes: float) -> Ite
             f"and needs {_HEADROOM:g} times that."
         )
         cure = "Record to a local SSD, or compress the images."
-        yield Finding("error", "disk_slow", None, text, cure)
+        yield PreflightFinding("error", "disk_slow", None, text, cure)

@@ -16,7 +16,7 @@ from contact_rig_data.preflight.action import action_findings, describe_vectors,
 from contact_rig_data.preflight.cameras import camera_findings
 from contact_rig_data.preflight.disk import MEGABYTE, Disk, disk_findings
 from contact_rig_data.preflight.qos import Graph, graph_findings
-from contact_rig_data.preflight.report import Finding, Report
+from contact_rig_data.preflight.report import PreflightFinding, Report
 from contact_rig_data.preflight.rest import rest_findings, taxel_findings
 from contact_rig_data.preflight.streams import stream_findings
 from contact_rig_data.preflight.trial import judge_trial
@@ -46,7 +46,7 @@ def judge(rig: Rig, recording: Recording | None, observed: Observed) -> Report:
         report = _judge_data(recording, observed) if recording else Report(0.0, [])
     except ChannelError as error:
         cure = "Correct the channel's keys in the rig file."
-        report = Report(0.0, [Finding("error", "unreadable", None, str(error), cure)])
+        report = Report(0.0, [PreflightFinding("error", "unreadable", None, str(error), cure)])
     report.findings.extend(latency.age_findings(rig))
     if observed.graph is not None:
         report.findings.extend(graph_findings(rig, observed.graph))
@@ -57,7 +57,9 @@ def judge(rig: Rig, recording: Recording | None, observed: Observed) -> Report:
         report.findings.extend(disk_findings(rig, observed.disk, data_mb_s, minutes))
     if report.passed and (observed.failure or recording is None):
         text = observed.failure or "Nothing was recorded."
-        report.findings.append(Finding("error", "run_failed", None, text, "Read the nodes' log."))
+        report.findings.append(
+            PreflightFinding("error", "run_failed", None, text, "Read the nodes' log.")
+        )
     report.findings.sort(key=lambda finding: finding.severity != "error")
     return report
 
@@ -115,9 +117,11 @@ def _idle_commands(result: Result, episodes: list[Episode]) -> list[str]:
     return idle
 
 
-def _crashes(recording: Recording) -> Iterator[Finding]:
+def _crashes(recording: Recording) -> Iterator[PreflightFinding]:
     for node in dict.fromkeys(incident.node for incident in recording.incidents()):
-        yield Finding("error", "node_crashed", None, f"The node {node} crashed.", "Read its log.")
+        yield PreflightFinding(
+            "error", "node_crashed", None, f"The node {node} crashed.", "Read its log."
+        )
 
 
 def _megabytes(recording: Recording) -> float:

@@ -7,7 +7,7 @@ from contact_rig.rig import Channel, Rig
 from contact_rig.units import MILLISECOND
 from contact_rig_data.checks import Result
 from contact_rig_data.checks.track import Track
-from contact_rig_data.preflight.report import Finding
+from contact_rig_data.preflight.report import PreflightFinding
 from contact_rig_data.preflight.streams import RECALIBRATE
 
 
@@ -25,7 +25,7 @@ def _has_latency(channel: Channel) -> bool:
     return channel.spec.latency is not None and not channel.spec.is_command
 
 
-def age_findings(rig: Rig) -> Iterator[Finding]:
+def age_findings(rig: Rig) -> Iterator[PreflightFinding]:
     """Latencies that were never measured, or too long ago."""
     limit = rig.preflight.latency_valid_days
     for name, channel in rig.channels.items():
@@ -34,13 +34,13 @@ def age_findings(rig: Rig) -> Iterator[Finding]:
         age = _age_days(channel)
         if channel.latency_measured is None:
             text = f"Its latency of {channel.latency_ms:g} ms was never measured."
-            yield Finding("warning", "latency_unmeasured", name, text, RECALIBRATE)
+            yield PreflightFinding("warning", "latency_unmeasured", name, text, RECALIBRATE)
         elif age is None or age < -1:
             text = f"latency_measured is '{channel.latency_measured}', not a past YYYY-MM-DD."
-            yield Finding("error", "latency_stale", name, text, RECALIBRATE)
+            yield PreflightFinding("error", "latency_stale", name, text, RECALIBRATE)
         elif age > limit:
             text = f"Its latency was measured {age} days ago, and holds for {limit:g}."
-            yield Finding("error", "latency_stale", name, text, RECALIBRATE)
+            yield PreflightFinding("error", "latency_stale", name, text, RECALIBRATE)
 
 
 def _age_days(channel: Channel) -> int | None:
@@ -50,7 +50,7 @@ def _age_days(channel: Channel) -> int | None:
         return None
 
 
-def latency_findings(result: Result, known: Mapping[str, float]) -> Iterator[Finding]:
+def latency_findings(result: Result, known: Mapping[str, float]) -> Iterator[PreflightFinding]:
     """Compare each ``arrival_ms`` with the ``known`` one, which needs neither motion nor touch.
 
     A driver whose stamps move between launches delivers as promptly as before, so the age of its
@@ -64,7 +64,7 @@ def latency_findings(result: Result, known: Mapping[str, float]) -> Iterator[Fin
                 f"Its stamps are {now:.1f} ms old on arrival. They were {before:.1f} ms old at the "
                 "first pass with this latency, so it has probably changed."
             )
-            yield Finding("error", "latency_changed", name, text, RECALIBRATE)
+            yield PreflightFinding("error", "latency_changed", name, text, RECALIBRATE)
     unseen = [
         name
         for name, each in result.alignment.items()
@@ -73,4 +73,4 @@ def latency_findings(result: Result, known: Mapping[str, float]) -> Iterator[Fin
     if unseen:
         text = f"The trial did not confirm the latency of {', '.join(unseen)}."
         cure = "In the trial, tap a hard surface several times in view of the cameras."
-        yield Finding("warning", "latency_unverified", None, text, cure)
+        yield PreflightFinding("warning", "latency_unverified", None, text, cure)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from contact_rig.errors import ChannelError
 from contact_rig.rig import Channel, Rig, message_types
 from contact_rig_data.checks.finding import error_if
-from contact_rig_data.preflight.report import Finding
+from contact_rig_data.preflight.report import PreflightFinding
 
 STATIC_TRANSFORMS = "/tf_static"
 
@@ -30,7 +30,7 @@ class Link(NamedTuple):
 Graph = Mapping[str, Link]
 
 
-def graph_findings(rig: Rig, graph: Graph) -> Iterator[Finding]:
+def graph_findings(rig: Rig, graph: Graph) -> Iterator[PreflightFinding]:
     """``graph`` holds the topics that have a publisher or a subscriber.
 
     A command that may pause needs only one of the two: its sender may start later.
@@ -49,39 +49,47 @@ def graph_findings(rig: Rig, graph: Graph) -> Iterator[Finding]:
                 f"Nothing publishes or subscribes to {channel.topic}. The topics are: {published}."
             )
             cure = "Start its controller or its sender with this ROS_DOMAIN_ID, or correct 'topic'."
-            yield Finding("error", "topic_absent", name, text, cure)
+            yield PreflightFinding("error", "topic_absent", name, text, cure)
         else:
             text = f"Nothing publishes {channel.topic}. The topics are: {published}."
             cure = "Start its driver with this ROS_DOMAIN_ID, or correct 'topic'."
-            yield Finding("error", "topic_absent", name, text, cure)
+            yield PreflightFinding("error", "topic_absent", name, text, cure)
     for publisher in graph.get(STATIC_TRANSFORMS, Link(())).publishers:
         if not publisher.latched:
             text = f"{publisher.node} publishes /tf_static as volatile, so a recorder can miss it."
-            yield Finding("error", "qos_volatile", None, text, "Publish it as transient-local.")
+            yield PreflightFinding(
+                "error", "qos_volatile", None, text, "Publish it as transient-local."
+            )
 
 
-def _wrong_type(name: str, channel: Channel, ends: tuple[Endpoint, ...]) -> Iterator[Finding]:
+def _wrong_type(
+    name: str, channel: Channel, ends: tuple[Endpoint, ...]
+) -> Iterator[PreflightFinding]:
     try:
         for end in ends:
             channel.check_type(name, end.msgtype)
     except ChannelError as error:
-        yield Finding("error", "wrong_type", name, str(error), "Correct its 'kind' or 'topic'.")
+        yield PreflightFinding(
+            "error", "wrong_type", name, str(error), "Correct its 'kind' or 'topic'."
+        )
 
 
-def _publishers(name: str, channel: Channel, offers: tuple[Endpoint, ...]) -> Iterator[Finding]:
+def _publishers(
+    name: str, channel: Channel, offers: tuple[Endpoint, ...]
+) -> Iterator[PreflightFinding]:
     is_shared = channel.spec.shares_topic or offers[0].msgtype == message_types.TF
     if len(offers) > 1 and not is_shared:
         text = f"{channel.topic} has {len(offers)} publishers: {', '.join(o.node for o in offers)}."
-        yield Finding("error", "two_publishers", name, text, "Stop all but one.")
+        yield PreflightFinding("error", "two_publishers", name, text, "Stop all but one.")
     if not all(offer.reliable for offer in offers):
         text = f"{channel.topic} is best-effort, so a sample that is lost is not sent again."
-        yield Finding("warning", "qos_best_effort", name, text, "Publish it as reliable.")
+        yield PreflightFinding("warning", "qos_best_effort", name, text, "Publish it as reliable.")
     if any(offer.latched for offer in offers):
         text = f"{channel.topic} is transient-local. Its old sample is not recorded."
-        yield Finding("warning", "qos_latched", name, text, "Publish it as volatile.")
+        yield PreflightFinding("warning", "qos_latched", name, text, "Publish it as volatile.")
 
 
-def _subscribers(name: str, channel: Channel, link: Link) -> Iterator[Finding]:
+def _subscribers(name: str, channel: Channel, link: Link) -> Iterator[PreflightFinding]:
     """A command that cannot reach its controller would be recorded as an action all the same."""
     deaf = {
         reader.node
@@ -92,4 +100,4 @@ def _subscribers(name: str, channel: Channel, link: Link) -> Iterator[Finding]:
     if deaf:
         text = f"{', '.join(sorted(deaf))} asks more of {channel.topic} than is offered, in vain."
         cure = "Give the publisher and the subscriber the same reliability and durability."
-        yield Finding(error_if(channel.spec.is_command), "qos_mismatch", name, text, cure)
+        yield PreflightFinding(error_if(channel.spec.is_command), "qos_mismatch", name, text, cure)

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
 from contact_rig.units import utc_now
+from contact_rig_data.session import PreflightPass
 
 FORMAT_VERSION = 1
 # A stored result may lack these, and still holds.
@@ -11,8 +12,12 @@ _OPTIONAL_KEYS = ("state", "action", "export_notes")
 
 
 @dataclass(frozen=True)
-class Finding:
-    """The codes are described in docs/preflight.md. ``channel`` is None for the rig as a whole."""
+class PreflightFinding:
+    """One thing that is wrong with a rig. The codes are described in docs/preflight.md.
+
+    A ``checks.Finding`` is about a recording, and also says when and in which episode. The fields
+    of each are the keys of its command's JSON. ``channel`` is None for the rig as a whole.
+    """
 
     severity: Literal["error", "warning"]
     code: str
@@ -24,15 +29,6 @@ class Finding:
     def title(self) -> str:
         """Its code and its channel."""
         return self.code + f" ({self.channel})" * bool(self.channel)
-
-
-@dataclass(frozen=True)
-class PreflightPass:
-    """A passed preflight, as a session records it: when it ended, and how long it recorded."""
-
-    time: str
-    seconds: float
-    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class Report:
     """
 
     seconds: float
-    findings: list[Finding]
+    findings: list[PreflightFinding]
     channels: dict[str, dict[str, Any]] = field(default_factory=dict)
     required: list[str] = field(default_factory=list)
     disk: dict[str, Any] = field(default_factory=dict)
@@ -59,7 +55,7 @@ class Report:
     export_notes: list[str] = field(default_factory=list)
 
     @property
-    def errors(self) -> list[Finding]:
+    def errors(self) -> list[PreflightFinding]:
         """The findings that fail it."""
         return [finding for finding in self.findings if finding.severity == "error"]
 
@@ -82,5 +78,5 @@ class Report:
         """The inverse of ``as_json``."""
         complete: dict[str, Any] = {key: [] for key in _OPTIONAL_KEYS} | content
         values = {each.name: complete[each.name] for each in fields(cls)}
-        values["findings"] = [Finding(**each) for each in content["findings"]]
+        values["findings"] = [PreflightFinding(**each) for each in content["findings"]]
         return cls(**values)

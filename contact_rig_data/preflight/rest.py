@@ -9,20 +9,20 @@ from contact_rig.samples import Floats
 from contact_rig.wording import beside, counted
 from contact_rig_data.calibration import Baseline, Snapshot
 from contact_rig_data.checks.finding import error_if
-from contact_rig_data.preflight.report import Finding
+from contact_rig_data.preflight.report import PreflightFinding
 from contact_rig_data.recording import Recording
 
 _AXES = [f"{field}.{axis}" for field in ("force", "torque") for axis in "xyz"]
 _TARE = "Free the tool and tare the sensor, or run 'contact-rig calibrate payload'."
 
 
-def rest_findings(rig: Rig, start: Snapshot) -> Iterator[Finding]:
+def rest_findings(rig: Rig, start: Snapshot) -> Iterator[PreflightFinding]:
     """Judge the snapshot that was taken while the rig stood untouched."""
     for name, channel in rig.of_kind("wrench").items():
         if name not in start.baselines:
             text = f"Its bias could not be measured: {start.unmeasured[f'baselines.{name}']}."
             cure = "Leave the rig still and untouched until the trial begins."
-            yield Finding("error", "no_rest", name, text, cure)
+            yield PreflightFinding("error", "no_rest", name, text, cure)
         elif start.baselines[name].columns == _AXES:
             yield from _wrench(rig, name, channel, start.baselines[name])
     for name, errors in start.joint_errors.items():
@@ -30,10 +30,10 @@ def rest_findings(rig: Rig, start: Snapshot) -> Iterator[Finding]:
         if abs(errors.mean[worst]) > rig.preflight.max_joint_error:
             text = f"At rest, {errors.columns[worst]} is {errors.mean[worst]:+.3f} off its command."
             cure = "Check the joint's zero, its unit, and that the controller is running."
-            yield Finding("error", "joint_error", name, text, cure)
+            yield PreflightFinding("error", "joint_error", name, text, cure)
 
 
-def _wrench(rig: Rig, name: str, channel: Channel, rest: Baseline) -> Iterator[Finding]:
+def _wrench(rig: Rig, name: str, channel: Channel, rest: Baseline) -> Iterator[PreflightFinding]:
     limits = rig.preflight
     force, torque = _unexplained(channel, rest)
     if force > limits.max_force_bias_n or torque > limits.max_torque_bias_nm:
@@ -43,11 +43,13 @@ def _wrench(rig: Rig, name: str, channel: Channel, rest: Baseline) -> Iterator[F
             f"At rest it reads {newtons} N and {newton_metres} N m that nothing explains. The "
             f"limits are {limits.max_force_bias_n:g} N and {limits.max_torque_bias_nm:g} N m."
         )
-        yield Finding("error", "bias", name, text, _TARE)
+        yield PreflightFinding("error", "bias", name, text, _TARE)
     if (noise := max(rest.noise[:3])) > limits.max_force_noise_n:
         amount = beside(noise, limits.max_force_noise_n, 2)
         text = f"Its noise at rest is {amount} N; the limit is {limits.max_force_noise_n:g} N."
-        yield Finding("error", "noise", name, text, "Check its grounding, cable and mounting.")
+        yield PreflightFinding(
+            "error", "noise", name, text, "Check its grounding, cable and mounting."
+        )
 
 
 def _sizes(wrench: Floats) -> Floats:
@@ -68,7 +70,7 @@ def _unexplained(channel: Channel, rest: Baseline) -> Floats:
     return tared if tared[0] < left[0] else left
 
 
-def taxel_findings(recording: Recording, start: Snapshot) -> Iterator[Finding]:
+def taxel_findings(recording: Recording, start: Snapshot) -> Iterator[PreflightFinding]:
     """A taxel that never changes is dead if most others have noise, and untested otherwise."""
     limit = recording.rig.preflight.max_dead_taxels
     for name, spans in _ranges(recording).items():
@@ -79,10 +81,10 @@ def taxel_findings(recording: Recording, start: Snapshot) -> Iterator[Finding]:
         text = f"No change at all comes from {counted(count, 'taxel')}: {listed}."
         if stuck and (noisy or len(stuck) == len(spans)):
             cure = "Reseat or replace the pad, or accept it with preflight.max_dead_taxels."
-            yield Finding(error_if(count > limit), "dead_taxels", name, text, cure)
+            yield PreflightFinding(error_if(count > limit), "dead_taxels", name, text, cure)
         elif stuck:
             cure = "Press on the whole pad during the trial."
-            yield Finding("warning", "taxels_untested", name, text, cure)
+            yield PreflightFinding("warning", "taxels_untested", name, text, cure)
 
 
 def _ranges(recording: Recording) -> dict[str, dict[str, float]]:

@@ -13,7 +13,8 @@ from contact_rig.files.atomic import replace_text
 from contact_rig.files.folders import state_folder
 from contact_rig.rig import Channel, Rig
 from contact_rig.wording import beside
-from contact_rig_data.preflight.report import PreflightPass, Report
+from contact_rig_data.preflight.report import Report
+from contact_rig_data.session import PreflightPass
 
 _CLOCK_SLACK_H = 0.1
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator
 
+from contact_rig.spans import lengths, merged, spans_of
 from contact_rig.units import SECOND
 from contact_rig_data import checks
 from contact_rig_data.checks.clock_shape import clock_shape
 from contact_rig_data.checks.finding import error_if
-from contact_rig_data.checks.spans import lengths, merged, spans_of
-from contact_rig_data.preflight.report import Finding
+from contact_rig_data.preflight.report import PreflightFinding
 
 RECALIBRATE = "Measure the latencies again with 'contact-rig calibrate latency'."
 # Where the cure for a rig that is to record is not the one for a recorded session.
@@ -29,7 +29,7 @@ _UNASKED = (
 
 def stream_findings(
     result: checks.Result, seconds: float, silent: Collection[str] = ()
-) -> Iterator[Finding]:
+) -> Iterator[PreflightFinding]:
     """One finding for each code and channel. The ``silent`` commands are judged elsewhere."""
     groups: dict[tuple[str, str | None], list[checks.Finding]] = {}
     for finding in result.findings:
@@ -51,4 +51,4 @@ def stream_findings(
             drift_ms = abs(clock_shape(result.tracks[name]).drift) * minutes * 60e3
             serious = serious or drift_ms > rig.tolerance_ms
             text += f" In {minutes:g} minutes that makes {drift_ms:.0f} ms."
-        yield Finding(error_if(serious), code, name, text, _CURES.get(code, group[0].cure))
+        yield PreflightFinding(error_if(serious), code, name, text, _CURES.get(code, group[0].cure))

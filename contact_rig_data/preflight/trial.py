@@ -14,7 +14,7 @@ from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig_data.export.run import export
 from contact_rig_data.export.settings import ExportSettings
-from contact_rig_data.preflight.report import Finding
+from contact_rig_data.preflight.report import PreflightFinding
 from contact_rig_data.recording import Recording
 from contact_rig_data.required import (
     LABELS,
@@ -34,7 +34,7 @@ _FPS = 5
 
 def judge_trial(
     recording: Recording, episodes: list[Episode], idle: Collection[str] = ()
-) -> tuple[list[Finding], list[str]]:
+) -> tuple[list[PreflightFinding], list[str]]:
     """The findings, and the fields whose removal was shown to raise an error.
 
     ``idle`` are the commands that the operator did not use. The trial goes without them.
@@ -42,10 +42,10 @@ def judge_trial(
     if len(episodes) < EPISODES:
         text = f"The trial has {len(episodes)} whole episodes of {EPISODES}."
         cure = "Run preflight again, and let it finish."
-        return [Finding("error", "trial_incomplete", None, text, cure)], []
+        return [PreflightFinding("error", "trial_incomplete", None, text, cure)], []
     rig = recording.rig
     fields = [field for field in required_fields(recording) if field.partition(".")[0] not in idle]
-    findings: list[Finding] = []
+    findings: list[PreflightFinding] = []
     try:
         findings += _export_findings(recording, idle)
         if findings:  # The export stopped before it came to the fields.
@@ -59,11 +59,13 @@ def judge_trial(
     for field in fields:
         if field not in proven:
             text = f"Removing the required field '{field}' raises no error that names it."
-            findings.append(Finding("error", "field_unguarded", None, text, "Report it as a bug."))
+            findings.append(
+                PreflightFinding("error", "field_unguarded", None, text, "Report it as a bug.")
+            )
     return findings, proven
 
 
-def _export_findings(recording: Recording, idle: Collection[str]) -> list[Finding]:
+def _export_findings(recording: Recording, idle: Collection[str]) -> list[PreflightFinding]:
     """Export the trial to a scratch folder, and verify it. Few frames a second keep that quick."""
     rig = None if recording.has_own_rig else recording.rig
     settings = ExportSettings(rig=rig, fps=_FPS, trial=True, without=tuple(idle) or None)
@@ -74,21 +76,25 @@ def _export_findings(recording: Recording, idle: Collection[str]) -> list[Findin
         raise
     except SetupError as error:
         return [
-            Finding("warning", "export_untried", None, "The trial was not exported.", str(error))
+            PreflightFinding(
+                "warning", "export_untried", None, "The trial was not exported.", str(error)
+            )
         ]
     except ContactRigError as error:
         text = f"The trial cannot be exported: {str(error).splitlines()[0]}"
         return [
-            Finding("error", "export_failed", None, text, "Sessions would fail in the same way.")
+            PreflightFinding(
+                "error", "export_failed", None, text, "Sessions would fail in the same way."
+            )
         ]
     return []
 
 
-def _faults(code: str, fault: str, found: dict[str, list[int]]) -> Iterator[Finding]:
+def _faults(code: str, fault: str, found: dict[str, list[int]]) -> Iterator[PreflightFinding]:
     for field, episodes in found.items():
         channel = next(iter(channels_of([field])), None)
         cure = _CURE if channel else "Check that the session node records marks."
-        yield Finding("error", code, channel, describe(field, fault, episodes), cure)
+        yield PreflightFinding("error", code, channel, describe(field, fault, episodes), cure)
 
 
 def _trial_data(

@@ -9,9 +9,8 @@ from builders import MS, T0, WRENCH, wrench, write_bag
 
 from contact_rig import topics
 from contact_rig.rig import parse_rig
-from contact_rig_data import nearby_clocks
 from contact_rig_data.labels import MarkFile
-from contact_rig_data.recording import Recording
+from contact_rig_data.recording import Recording, nearby_clocks
 from contact_rig_sync.clocks import ClockFitter
 
 RIG = parse_rig("{name: x, channels: {wrist: {kind: wrench, topic: /wrench, clock: device}}}")
@@ -42,11 +41,10 @@ def test_every_span_has_the_times_of_a_whole_read(tmp_path, monkeypatch, early_m
     bag = _bag(tmp_path, early_ms * MS)
     plain, quick = Recording(bag, RIG), Recording(bag, RIG)
     whole = plain.read("wrist")
-    quick.short_cuts = True
     for first_ms in range(0, 40_000, 700):
         span = T0 + first_ms * MS, T0 + (first_ms + 1500) * MS
         inside = (whole.receive_ns >= span[0]) & (whole.receive_ns <= span[1])
-        part = quick.read_all(span=span)["wrist"]
+        part = quick.read_all(span=span, nearby_clocks=True)["wrist"]
         assert part.time_ns.tolist() == whole.time_ns[inside].tolist(), first_ms
     assert "_clocks" in vars(plain._channels)
     assert early_ms or "_clocks" not in vars(quick._channels), "the short cut was not taken"
@@ -58,7 +56,6 @@ def test_episodes_come_from_the_label_file_only_if_it_is_whole(tmp_path, monkeyp
     with closing(MarkFile(recording.path)) as file:
         file.append(recording.marks()[kept])
     quick = Recording(recording.path)
-    quick.short_cuts = True
     monkeypatch.setattr(quick, "decoded", lambda t: read.append(t) or recording.decoded(t))
-    assert quick.episodes() == recording.episodes()
+    assert quick.episodes(trust_label_file=True) == recording.episodes()
     assert bool(read) == (kept != slice(None))

@@ -11,8 +11,8 @@ from graph import alive, until
 
 from contact_rig.incidents import read_incidents
 from contact_rig.topics import Topic
-from contact_rig_data.delivery import check_delivery
 from contact_rig_data.recording import Recording
+from contact_rig_data.recording.delivery import check_delivery
 
 pytestmark = pytest.mark.upstream
 

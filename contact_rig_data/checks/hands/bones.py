@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from contact_rig.samples import Floats, Mask, Times
+from contact_rig.spans import runs
 from contact_rig.units import MILLISECOND
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.hands.stretches import middle, stretches
-from contact_rig_data.checks.spans import runs
 from contact_rig_data.hands.skeleton import BONES, JOINT_ERROR_M, NAMES, bone_lengths
 from contact_rig_data.hands.streams import HandStream
 

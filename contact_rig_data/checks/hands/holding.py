@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from contact_rig.samples import Floats, Mask
+from contact_rig.spans import merged, overlap, runs, spans_of
 from contact_rig.units import MILLISECOND
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.hands.stretches import lasting, middle, stretches
-from contact_rig_data.checks.spans import merged, overlap, runs, spans_of
 from contact_rig_data.hands.closure import can_exert, contact_wrenches, is_force_closure
 from contact_rig_data.hands.contact import REACH_M, Gaps
 from contact_rig_data.hands.frames import rotations

@@ -6,11 +6,11 @@ import numpy as np
 
 from contact_rig.errors import ContactRigError
 from contact_rig.samples import Floats, Mask
+from contact_rig.spans import runs
 from contact_rig.wording import counted
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding, unverified
 from contact_rig_data.checks.moments import at_moment
-from contact_rig_data.checks.spans import runs
 from contact_rig_data.hands.streams import Stream
 
 

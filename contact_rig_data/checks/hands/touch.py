@@ -7,18 +7,18 @@ import numpy as np
 from contact_rig.errors import ChannelError
 from contact_rig.rig import KindSpec
 from contact_rig.samples import Floats, Mask
+from contact_rig.spans import overlap
 from contact_rig.units import MILLISECOND
-from contact_rig_data.checks.contact import contacts_of
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.hands.stretches import lasting, stretches, worst
-from contact_rig_data.checks.spans import overlap
 from contact_rig_data.hands.contact import near_surface
 from contact_rig_data.hands.maps import flicker, zone_contacts
 from contact_rig_data.hands.scene import Scene
 from contact_rig_data.hands.shape import Shape
 from contact_rig_data.hands.skeleton import JOINT_ERROR_M, NAMES
 from contact_rig_data.hands.streams import HandStream, MapStream, Stream
+from contact_rig_data.labels.contact import contacts_of
 
 # Skin meets a surface a moment before it presses on it, and detectors take a moment too.
 _DOUBT_NS, _FAULT_NS = 300 * MILLISECOND, 500 * MILLISECOND

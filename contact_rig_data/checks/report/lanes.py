@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from contact_rig.samples import Floats
+from contact_rig.spans import clipped
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.checks.report.axis import LEFT, RIGHT, Axis, figure, name_label
 from contact_rig_data.checks.report.markup import Html, join, tag
 from contact_rig_data.checks.result import Result
-from contact_rig_data.checks.spans import clipped
 from contact_rig_data.checks.track import Track
 
 _TOP, _LANE, _PAD = 22, 42, 5

@@ -8,7 +8,7 @@ from PIL import Image
 
 from contact_rig.messages.types import build
 from contact_rig.rig import message_types
-from contact_rig_data.checks.spans import covered
+from contact_rig.spans import covered
 
 
 def masked(bench, name):

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from contact_rig.events import Event
 from contact_rig.rig import parse_rig
-from contact_rig_data.checks.contact import contacts_of
-from contact_rig_data.checks.spans import merged, overlap, spans_of
+from contact_rig.spans import merged, overlap, spans_of
+from contact_rig_data.labels.contact import contacts_of
 
 RIG = "name: r\nchannels: {w: {kind: wrench, topic: /w}}\n"
 SPANS = st.lists(st.tuples(st.integers(0, 50), st.integers(0, 50)).map(sorted), max_size=6)

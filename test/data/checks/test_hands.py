@@ -15,9 +15,9 @@ from contact_rig.marks import Mark
 from contact_rig.messages.hands import encode_hand
 from contact_rig.rig import message_types, parse_rig
 from contact_rig_data.checks import check
-from contact_rig_data.checks.contact import find_contacts
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.hands.run import hand_findings
+from contact_rig_data.labels.contact import find_contacts
 from contact_rig_data.preflight.judge import Observed, judge
 from contact_rig_data.recording import Recording
 

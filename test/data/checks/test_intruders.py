@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from contact_rig_data.checks.spans import covered
+from contact_rig.spans import covered
 
 
 def publish_too(bench, name, seconds, row):

@@ -12,8 +12,8 @@ from signals import ticks
 from contact_rig.rig import message_types, parse_rig
 from contact_rig.samples import Samples
 from contact_rig_data.checks import check
+from contact_rig_data.checks.inspection import summarise
 from contact_rig_data.recording import Recording
-from contact_rig_data.summary import summarise
 from contact_rig_sync.align import Aligner, Status
 
 SECONDS = 4

@@ -7,7 +7,7 @@ import pytest
 from contact_rig.events import Event
 from contact_rig.rig import load_rig
 from contact_rig_cli.commands.calibrate_latency import TAPS, Guide
-from contact_rig_data.latency_plot import default_path
+from contact_rig_data.calibration.latency_plot import default_path
 
 RIG = """\
 name: bench  # keep me

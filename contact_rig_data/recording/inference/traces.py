@@ -12,9 +12,9 @@ from contact_rig.rig import Channel, message_types
 from contact_rig.samples import Floats, Samples, Times, concatenate
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.bags import Reader
-from contact_rig_data.inference.candidates import PLAIN_NUMBERS
-from contact_rig_data.inference.guess import Guess, Trace
-from contact_rig_data.inference.probes import first_messages
+from contact_rig_data.recording.inference.candidates import PLAIN_NUMBERS
+from contact_rig_data.recording.inference.guess import Guess, Trace
+from contact_rig_data.recording.inference.probes import first_messages
 
 STEP_MS = 5
 """The time between the rows of a trace. It is well under the least lead that counts."""

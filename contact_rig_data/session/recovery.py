@@ -8,7 +8,7 @@ from contact_rig.errors import BagError
 from contact_rig.files.atomic import check_new_folder, draft_folder
 from contact_rig.incidents import add_note
 from contact_rig_data.bags import Reader, Writer
-from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, bag_folders
+from contact_rig_data.session.description import BAG_FOLDER, SESSION_FILE, bag_folders
 
 
 def recover(source: Path, out: Path) -> tuple[Counter[str], Reader]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from contact_rig.rig import message_types
-from contact_rig_data.inference import names
-from contact_rig_data.inference.guess import Guess
-from contact_rig_data.inference.traces import has_moved
+from contact_rig_data.recording.inference import names
+from contact_rig_data.recording.inference.guess import Guess
+from contact_rig_data.recording.inference.traces import has_moved
 
 
 def choose_among_rivals(guesses: Sequence[Guess]) -> None:

@@ -17,14 +17,16 @@ from contact_rig.samples import EMPTY, Samples, concatenate
 from contact_rig.topics import Topic
 from contact_rig.units import SECOND
 from contact_rig.yaml_schema import read_yaml_text
-from contact_rig_data import own_topics
-from contact_rig_data.bag_decoder import BagDecoder
 from contact_rig_data.bags import Reader
 from contact_rig_data.bags.batch import Span
 from contact_rig_data.bags.files import earlier_splits
-from contact_rig_data.channel_reader import ChannelReader
-from contact_rig_data.inference import infer_rig
-from contact_rig_data.last_command import last_command
+from contact_rig_data.recording import own_topics
+from contact_rig_data.recording.bag_decoder import BagDecoder
+from contact_rig_data.recording.channel_reader import ChannelReader
+from contact_rig_data.recording.episode_assembly import episodes_of
+from contact_rig_data.recording.inference import infer_rig
+from contact_rig_data.recording.last_command import last_command
+from contact_rig_data.recording.mark_file import read_marks
 from contact_rig_data.session import SESSION_FILE, Session, bag_folders
 from contact_rig_sync.clocks import ReceiveClock
 from contact_rig_sync.timeline import Timeline
@@ -38,9 +40,6 @@ class Recording:
     Attributes:
         reader: The bag underneath.
         session: What ``session.yaml`` or the bag's copy of it says, if there is one.
-        short_cuts: Whether marks come from the label file if it looks whole, and a span's clock
-            mappings from near it. A long bag is then not searched for either, but ``timeline``
-            and ``malformed`` may not follow reads of a span.
     """
 
     def __init__(self, path: Path | str, rig: Rig | Path | str | None = None) -> None:
@@ -56,7 +55,6 @@ class Recording:
             silent = {channel.topic for channel in recorded if channel.may_pause}
             rig.check_topics(types, f"The bag {self.path}", optional=silent)
         self._channels = ChannelReader(self.reader, self.rig)
-        self.short_cuts = False
 
     def __repr__(self) -> str:
         channels = ", ".join(f"{name}: {c.kind}" for name, c in self.rig.channels.items())
@@ -87,25 +85,37 @@ class Recording:
         return samples if before and after else None
 
     def read_all(
-        self, names: Iterable[str] | None = None, span: tuple[int, int] | None = None
+        self,
+        names: Iterable[str] | None = None,
+        span: tuple[int, int] | None = None,
+        *,
+        nearby_clocks: bool = False,
     ) -> dict[str, Samples]:
-        """The whole of several channels, or of all, in one pass over the bag."""
+        """Read several channels, or all, in one pass. The arguments are those of ``blocks``."""
         parts: dict[str, list[Samples]] = {name: [] for name in self._names(names)}
-        for name, samples in self.blocks(parts, span):
+        for name, samples in self.blocks(parts, span, nearby_clocks=nearby_clocks):
             parts[name].append(samples)
         return {name: concatenate(blocks) for name, blocks in parts.items()}
 
     def blocks(
-        self, names: Iterable[str] | None = None, span: tuple[int, int] | None = None
+        self,
+        names: Iterable[str] | None = None,
+        span: tuple[int, int] | None = None,
+        *,
+        nearby_clocks: bool = False,
     ) -> Iterator[tuple[str, Samples]]:
         """Channels a block at a time, interleaved by receive time, in bounded memory.
 
         ``span`` limits them to a range of the bag's receive times, like ``reader.span``. Samples
         are those of a whole read, at the same times. Keep one ``Recording`` for many spans: it
         remembers the device clocks.
+
+        With ``nearby_clocks``, a span's clock mappings are taken from near it, so that a long bag
+        is not searched for all of them. The samples are the same, but ``timeline`` and
+        ``malformed`` may not follow such a read.
         """
         wanted = self._names(names)
-        if span and self.short_cuts:
+        if span and nearby_clocks:
             yield from self._channels.placed_quickly(wanted, span)
         else:
             yield from self._channels.placed(wanted, span)
@@ -138,17 +148,18 @@ class Recording:
         """All messages on one topic, as objects; none if the bag lacks it."""
         return own_topics.decoded(self.reader, topic)
 
-    def episodes(self) -> list[Episode]:
-        """The marked episodes. A bag without marks is one episode, and an empty bag has none."""
+    def episodes(self, *, trust_label_file: bool = False) -> list[Episode]:
+        """The marked episodes. A bag without marks is one episode, and an empty bag has none.
+
+        ``trust_label_file`` is as for ``marks``.
+        """
         if self.reader.span is None:
             return []
         start_ns, end_ns = map(self.receive_clock.now, self.reader.span)
-        marks = self.marks()
+        marks = self.marks(trust_label_file=trust_label_file)
         bounds = [] if any(m.kind == "start" for m in marks) else self.decoded(topics.EPISODES)
         if not marks:
             return episodes_from_marks(bounds, start_ns, end_ns)
-        from contact_rig_data.labels import episodes_of  # Slow to import.
-
         return episodes_of(marks, start_ns, end_ns, bounds)
 
     def is_unmarked(self, episodes: Sequence[Episode]) -> bool:
@@ -156,21 +167,22 @@ class Recording:
         start_ns, end_ns = map(self.receive_clock.now, self.reader.span or (0, 0))
         return all(episode == Episode(0, start_ns, end_ns) for episode in episodes)
 
-    def marks(self) -> list[Mark]:
-        """Every accepted mark, from the label file and the bag. Undone ones are still there."""
-        if self.short_cuts and (filed := self._filed_marks()):
+    def marks(self, *, trust_label_file: bool = False) -> list[Mark]:
+        """Every accepted mark, from the label file and the bag. Undone ones are still there.
+
+        With ``trust_label_file``, the bag is not searched for marks if the label file looks whole.
+        That saves time in a long bag.
+        """
+        filed = self._filed_marks() if trust_label_file else []
+        if filed:
             return filed
         messages = self.decoded(topics.MARKS)
         if not messages and not (self.path / "labels").is_dir():
             return []
-        from contact_rig_data.labels import read_marks
-
         return read_marks(self.path, messages)
 
     def _filed_marks(self) -> list[Mark]:
         """Those of the label file, if it has no hole and as many as the bag has; else none."""
-        from contact_rig_data.labels import read_marks
-
         marks, copies = read_marks(self.path), self.reader.topics.get(topics.MARKS.name)
         whole = marks and marks[-1].id == len(marks) >= (copies.count if copies else 0)
         return marks if whole else []

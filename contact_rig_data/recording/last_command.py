@@ -5,8 +5,8 @@ import numpy as np
 from contact_rig.rig import Rig
 from contact_rig.samples import EMPTY, Samples, concatenate
 from contact_rig.units import SECOND
-from contact_rig_data.bag_decoder import MAX_MESSAGES_SEARCHED, growing_spans
-from contact_rig_data.channel_reader import ChannelReader
+from contact_rig_data.recording.bag_decoder import MAX_MESSAGES_SEARCHED, growing_spans
+from contact_rig_data.recording.channel_reader import ChannelReader
 
 # The search looks this far back at first. A steady stream has sent all its joints within that.
 _FIRST_LOOK_NS = SECOND

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from contact_rig.rig import message_types
-from contact_rig_data.inference import names
-from contact_rig_data.inference.guess import Guess, Trace
+from contact_rig_data.recording.inference import names
+from contact_rig_data.recording.inference.guess import Guess, Trace
 
 
 @dataclass(frozen=True, eq=False)

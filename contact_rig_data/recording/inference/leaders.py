@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import permutations
 
 from contact_rig.rig import KINDS, message_types
-from contact_rig_data.inference import names
-from contact_rig_data.inference.candidates import accepting_kinds
-from contact_rig_data.inference.guess import Guess, Trace
-from contact_rig_data.inference.matching import is_copy, match
-from contact_rig_data.inference.traces import has_moved
+from contact_rig_data.recording.inference import names
+from contact_rig_data.recording.inference.candidates import accepting_kinds
+from contact_rig_data.recording.inference.guess import Guess, Trace
+from contact_rig_data.recording.inference.matching import is_copy, match
+from contact_rig_data.recording.inference.traces import has_moved
 
 
 def find_leaders(guesses: Sequence[Guess]) -> None:

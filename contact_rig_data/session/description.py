@@ -24,8 +24,7 @@ from contact_rig.taxonomy import Taxonomy
 from contact_rig.topics import Topic
 from contact_rig.yaml_schema import parse
 from contact_rig_data.bags.writer import Writer, yaml_text
-from contact_rig_data.meshes import check_meshes, copy_meshes, stored
-from contact_rig_data.preflight import PreflightPass
+from contact_rig_data.session.meshes import check_meshes, copy_meshes, stored
 
 FORMAT_VERSION = 1
 SESSION_FILE = "session.yaml"
@@ -54,6 +53,15 @@ class Original:
     id: str
     created: str = ""
     operator: str = ""
+
+
+@dataclass(frozen=True)
+class PreflightPass:
+    """A passed preflight, as a session records it: when it ended, and how long it recorded."""
+
+    time: str
+    seconds: float
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from contact_rig.messages.hands import KEYPOINTS, SIDES
 from contact_rig.rig import KINDS, Channel, Kind, message_types
 from contact_rig.rig.kinds import kinds_where
 from contact_rig_data.bags import Reader
-from contact_rig_data.inference import names
-from contact_rig_data.inference.guess import Guess
-from contact_rig_data.inference.probes import first_messages
+from contact_rig_data.recording.inference import names
+from contact_rig_data.recording.inference.guess import Guess
+from contact_rig_data.recording.inference.probes import first_messages
 
 # A numeric image with more cells than this is a picture, and no array of taxels.
 _MAX_TAXEL_CELLS = 1024

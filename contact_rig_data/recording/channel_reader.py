@@ -7,12 +7,12 @@ from functools import cached_property
 from contact_rig import topics
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
-from contact_rig_data import own_topics
-from contact_rig_data.bag_decoder import BagDecoder
 from contact_rig_data.bags import Reader
 from contact_rig_data.bags.batch import Span
-from contact_rig_data.nearby_clocks import NearbyClocks
-from contact_rig_data.recorded_clocks import RecordedClocks
+from contact_rig_data.recording import own_topics
+from contact_rig_data.recording.bag_decoder import BagDecoder
+from contact_rig_data.recording.nearby_clocks import NearbyClocks
+from contact_rig_data.recording.recorded_clocks import RecordedClocks
 from contact_rig_sync.clocks import ClockPiece, ReceiveClock
 from contact_rig_sync.timeline import Timeline
 

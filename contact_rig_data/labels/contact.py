@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from contact_rig.events import Event
 from contact_rig.rig import Rig
-from contact_rig_data.checks.spans import Spans, merged, spans_of
+from contact_rig.spans import Spans, merged, spans_of
 from contact_rig_data.labels.proposals import find_proposals
 from contact_rig_data.recording import Recording
 

@@ -10,10 +10,10 @@ from contact_rig import topics
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig.units import SECOND
-from contact_rig_data import own_topics
 from contact_rig_data.bags import Reader
 from contact_rig_data.bags.batch import Span
-from contact_rig_data.recorded_clocks import RecordedClocks, Source
+from contact_rig_data.recording import own_topics
+from contact_rig_data.recording.recorded_clocks import RecordedClocks, Source
 from contact_rig_sync.clocks import ClockPiece, ReceiveClock
 
 # A piece is published as it begins, and lasts a second. A jump needs a longer run-up.

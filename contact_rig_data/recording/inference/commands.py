@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from contact_rig.rig import message_types
-from contact_rig_data.inference import names
-from contact_rig_data.inference.candidates import PLAIN_NUMBERS
-from contact_rig_data.inference.guess import Guess, Trace
-from contact_rig_data.inference.leaders import main_joints
-from contact_rig_data.inference.matching import Match, match, velocities
-from contact_rig_data.inference.parts import Part, arms_with_grippers, measured_parts
-from contact_rig_data.inference.traces import NAMELESS_TYPES, has_moved
+from contact_rig_data.recording.inference import names
+from contact_rig_data.recording.inference.candidates import PLAIN_NUMBERS
+from contact_rig_data.recording.inference.guess import Guess, Trace
+from contact_rig_data.recording.inference.leaders import main_joints
+from contact_rig_data.recording.inference.matching import Match, match, velocities
+from contact_rig_data.recording.inference.parts import Part, arms_with_grippers, measured_parts
+from contact_rig_data.recording.inference.traces import NAMELESS_TYPES, has_moved
 
 # The default of MoveIt Servo's incoming_command_timeout.
 _SERVO_TIMEOUT_MS = 100.0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from contact_rig import topics
-from contact_rig_data.recording import Recording
+from contact_rig_data.recording.recording import Recording
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from contact_rig.samples import Floats
-from contact_rig_data.inference.guess import Trace
-from contact_rig_data.inference.traces import STEP_MS, has_moved
+from contact_rig_data.recording.inference.guess import Trace
+from contact_rig_data.recording.inference.traces import STEP_MS, has_moved
 
 # No controller that a person can work with is slower than this.
 _LONGEST_LEAD_MS = 500

@@ -2,13 +2,13 @@
 
 from contact_rig.rig import Rig
 from contact_rig_data.bags import Reader
-from contact_rig_data.inference.candidates import candidates
-from contact_rig_data.inference.commands import link_commands
-from contact_rig_data.inference.guess import Guess
-from contact_rig_data.inference.leaders import find_leaders
-from contact_rig_data.inference.probes import decoding_problem, first_messages
-from contact_rig_data.inference.rivals import choose_among_rivals
-from contact_rig_data.inference.traces import read_traces
+from contact_rig_data.recording.inference.candidates import candidates
+from contact_rig_data.recording.inference.commands import link_commands
+from contact_rig_data.recording.inference.guess import Guess
+from contact_rig_data.recording.inference.leaders import find_leaders
+from contact_rig_data.recording.inference.probes import decoding_problem, first_messages
+from contact_rig_data.recording.inference.rivals import choose_among_rivals
+from contact_rig_data.recording.inference.traces import read_traces
 
 __all__ = ["Guess", "first_messages", "guess_channels", "infer_rig"]
 
