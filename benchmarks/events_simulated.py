@@ -28,7 +28,7 @@ from contact_rig_bringup.sim.settings import MIX
 from contact_rig_cli.commands.score import print_scores
 from contact_rig_data.recording import Recording
 from contact_rig_events import ContactState, Proposer, pool, propose, score
-from contact_rig_sync.timeline import Timeline
+from contact_rig_sync.clocks.timeline import RigTimeline
 
 # The detectors were developed on seeds under 100, on TUNED, at 0.5, 1 and 2 times the noise.
 TUNED = ("wood", "steel", "foam")
@@ -44,7 +44,7 @@ def stream(run: Simulation) -> Iterator[Block]:
     """The blocks of a simulation, decoded and placed in time as a bag's would be."""
     types, timeline = (
         {t.name: t.msgtype for t in run.topics},
-        Timeline(run.rig, fit=run.rig.channels),
+        RigTimeline(run.rig, fit=run.rig.channels),
     )
     decoders = {}
     for name in Proposer(run.rig).channels:

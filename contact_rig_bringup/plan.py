@@ -34,7 +34,7 @@ from contact_rig_bringup.recorder.disk import check_space
 from contact_rig_bringup.sim import SimSettings, Simulation
 from contact_rig_data.bags.writer import yaml_text
 from contact_rig_data.session.meshes import check_meshes
-from contact_rig_sync.stock import import_message_filters
+from contact_rig_sync.align.stock import import_message_filters
 
 # Nodes stop one after another, and the last has a bag to close.
 STOP_TIMEOUT_S = 30

@@ -14,8 +14,8 @@ from contact_rig.ros.runtime import Runtime, run_node
 from contact_rig.ros.transport import RawSubscription
 from contact_rig_events import Proposer
 from contact_rig_sync.clocks import ClockPiece
-from contact_rig_sync.overload import OverloadWatch
-from contact_rig_sync.timeline import Timeline
+from contact_rig_sync.clocks.timeline import RigTimeline
+from contact_rig_sync.diagnostics import OverloadWatch
 
 _POLL_S = 0.01
 # After a restart, IDs go on from the next multiple of this.
@@ -27,7 +27,7 @@ class Events:
 
     def __init__(self, runtime: Runtime, rig: Rig) -> None:
         self._proposer = Proposer(rig)
-        self._timeline = Timeline(rig, only=self._proposer.channels)
+        self._timeline = RigTimeline(rig, only=self._proposer.channels)
         self._first_id = runtime.restarts * _IDS_PER_RUN
         self._proposed: set[int] = set()
         self._events = runtime.publisher(topics.EVENTS)

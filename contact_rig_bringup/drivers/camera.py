@@ -15,7 +15,7 @@ from contact_rig_bringup.drivers.counters import Cadence
 from contact_rig_bringup.drivers.device import Device, Reading, Readings
 from contact_rig_bringup.drivers.intrinsics import Intrinsics
 from contact_rig_bringup.drivers.v4l2 import FORMATS, open_camera, set_controls
-from contact_rig_sync.clocks.system import wall_offset_ns
+from contact_rig_sync.clocks.steps import wall_offset_ns
 
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _OLDEST_NS = 10 * SECOND

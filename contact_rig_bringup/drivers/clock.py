@@ -7,7 +7,7 @@ import numpy as np
 
 from contact_rig.samples import Times
 from contact_rig.units import MILLISECOND, SECOND
-from contact_rig_sync.clocks.envelope import Envelope, Line
+from contact_rig_sync.clocks.envelope import LagEnvelope, LagLine
 
 _STEP_NS = 20 * MILLISECOND
 # A backlog clears sooner than this. Samples that stay late for longer show a step of the clock.
@@ -25,7 +25,7 @@ class DeviceClock:
     """
 
     def __init__(self) -> None:
-        self._envelope, self._line = Envelope(), Line(0, 0, 0.0, np.nan)
+        self._envelope, self._line = LagEnvelope(), LagLine(0, 0, 0.0, np.nan)
         self._fitted: tuple[int, int] | None = None
         self._late: tuple[int, int] | None = None  # Since when, and by how much at first.
         self._device_ns = self._time_ns = self._least_ns = 0
@@ -50,7 +50,7 @@ class DeviceClock:
         ):
             # The first samples of a connection often wait in a buffer, which is no step.
             self.steps += bool(went_back or len(self._envelope.points) >= _SETTLED_POINTS)
-            self._envelope, self._fitted, self._late = Envelope(), None, None
+            self._envelope, self._fitted, self._late = LagEnvelope(), None, None
         self._device_ns = int(device_ns[-1])
         self._envelope.add(device_ns, arrival_ns)
         if self._fitted != self._envelope.points[-1]:

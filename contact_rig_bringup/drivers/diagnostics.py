@@ -7,7 +7,7 @@ from contact_rig import topics
 from contact_rig.messages.types import build, encode, header
 from contact_rig.units import SECOND
 from contact_rig_bringup.drivers.device import Device, Reading
-from contact_rig_sync.health import ERROR, OK, WARN, fault_text
+from contact_rig_sync.diagnostics import ERROR, OK, WARN, fault_text
 
 _FAULTS = ("lost", "damaged", "reconnects")
 

@@ -13,7 +13,7 @@ from contact_rig.units import SECOND
 from contact_rig_bringup.drivers.clock import DeviceClock
 from contact_rig_bringup.drivers.device import Device, Reading, Readings
 from contact_rig_bringup.drivers.ffmpeg import capturing
-from contact_rig_sync.clocks.system import wall_offset_ns
+from contact_rig_sync.clocks.steps import wall_offset_ns
 
 _SAMPLE = np.dtype("=i2")
 _FULL_SCALE = np.float32(2**15)

@@ -19,8 +19,8 @@ from contact_rig_bringup.drivers.counters import Unwrapper
 from contact_rig_bringup.drivers.device import Device, Reading, Readings
 from contact_rig_bringup.drivers.diagnostics import encode_status
 from contact_rig_bringup.drivers.netft_settings import Settings, fetch_settings
-from contact_rig_sync.clocks.system import wall_offset_ns
-from contact_rig_sync.health import ERROR, OK
+from contact_rig_sync.clocks.steps import wall_offset_ns
+from contact_rig_sync.diagnostics import ERROR, OK
 
 _SATURATED = 0x0002_0000
 # A latched threshold is no fault, although a Net F/T raises its error bit for it too.

@@ -15,7 +15,7 @@ from contact_rig_bringup.drivers.clock import DeviceClock
 from contact_rig_bringup.drivers.counters import Unwrapper
 from contact_rig_bringup.drivers.device import Device, Reading, Readings, library
 from contact_rig_bringup.drivers.framing import framing_for
-from contact_rig_sync.clocks.system import wall_offset_ns
+from contact_rig_sync.clocks.steps import wall_offset_ns
 
 _WAIT_S = 0.1
 _UNITS = {"counts": "counts", "n": "N", "pa": "Pa"}

@@ -3,7 +3,7 @@
 from contact_rig import topics
 from contact_rig.marks import Mark
 from contact_rig.messages.types import decode
-from contact_rig_sync.health import STATUS_PREFIX
+from contact_rig_sync.diagnostics import STATUS_PREFIX
 
 WATCHDOG = "watchdog"
 _TROUBLES = ("stopped", "slow", "unusable")

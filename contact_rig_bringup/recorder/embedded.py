@@ -12,7 +12,7 @@ from contact_rig.ros.interfaces import installed_schema
 from contact_rig.ros.runtime import Runtime
 from contact_rig.ros.transport import RawSubscription
 from contact_rig_data.bags import Writer
-from contact_rig_sync.overload import OverloadWatch, describe_losses
+from contact_rig_sync.diagnostics import OverloadWatch, describe_losses
 
 _FLUSH_S = 0.2
 

@@ -22,7 +22,7 @@ from contact_rig_data.campaign.inheritance import hand_down_consent, hand_down_d
 from contact_rig_data.preflight import NoPassError, PreflightPass, find_pass
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, Provenance, Session
-from contact_rig_sync.health import OK, WARN, Report, encode_reports
+from contact_rig_sync.diagnostics import OK, WARN, DiagnosticReport, encode_reports
 
 _POLL_S = 0.05
 # Time for the last messages to pass from the middleware to the writer.
@@ -165,7 +165,7 @@ class Recorder:
         low = left_s is not None and left_s < _LOW_DISK_S
         text = f"the disk is full in about {left_s:.0f} s" if low else "ok"
         values: dict[str, object] = {"free_mb": free / MEGABYTE, "seconds_left": left_s}
-        report = Report("(disk)", "", WARN if low else OK, text, values)
+        report = DiagnosticReport("(disk)", "", WARN if low else OK, text, values)
         self._diagnostics.publish(encode_reports([report], time.time_ns()))
         if low and not self._warned:
             self._runtime.warn(f"At this rate {text}.")

@@ -11,7 +11,7 @@ from contact_rig.messages.types import decode
 from contact_rig.rig import Rig
 from contact_rig.ros.interfaces import message_class
 from contact_rig.ros.transport import RawSubscription
-from contact_rig_sync.health import STATUS_PREFIX
+from contact_rig_sync.diagnostics import STATUS_PREFIX
 
 _DERIVED = (
     topics.FRAMES,

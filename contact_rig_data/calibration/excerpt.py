@@ -17,7 +17,7 @@ from contact_rig_data.bags.batch import Span
 from contact_rig_data.labels.contact import contacts_of
 from contact_rig_data.labels.proposals import find_proposals
 from contact_rig_data.recording import Recording
-from contact_rig_sync.timeline import Timeline
+from contact_rig_sync.clocks.timeline import RigTimeline
 
 _EVENT_TOPICS = (topics.EVENTS.name, topics.EVENT_UPDATES.name)
 _EVENTS_BEFORE_NS = 30 * SECOND
@@ -67,7 +67,7 @@ def excerpt(recording: Recording, names: Collection[str], span: Span) -> dict[st
         spec = channels[name].spec
         is_bulky = spec.is_image and not spec.is_touch
         parts[name].append(replace(raw, payloads=()) if is_bulky else raw)
-    timeline = Timeline(recording.rig, recording.receive_clock, fit=channels.keys())
+    timeline = RigTimeline(recording.rig, recording.receive_clock, fit=channels.keys())
     return {n: timeline.place(n, concatenate(raw), final=True) for n, raw in parts.items() if raw}
 
 

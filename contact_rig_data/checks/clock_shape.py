@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from contact_rig.samples import Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.checks.track import Track
-from contact_rig_sync.clocks.envelope import BUCKET_NS, Envelope, Line
+from contact_rig_sync.clocks.envelope import BUCKET_NS, LagEnvelope, LagLine
 
 _SMOOTHING = 5
 _SMALLEST_JUMP_NS = 2 * MILLISECOND
@@ -90,8 +90,8 @@ def _drift(points: Times) -> float:
     return -whole.drift if all(0.4 < half.drift / whole.drift < 2.5 for half in halves) else 0.0
 
 
-def _fit(points: Times) -> Line:
-    envelope = Envelope(len(points))
+def _fit(points: Times) -> LagLine:
+    envelope = LagEnvelope(len(points))
     rising = points[np.unique(points[:, 1], return_index=True)[1]]
     envelope.add(rising[:, 1], rising[:, 1] + rising[:, 2])
     return envelope.fit(0.0)

@@ -19,7 +19,7 @@ from contact_rig_data.checks.clocks import in_episodes
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding, duration
 from contact_rig_data.checks.track import Track
-from contact_rig_sync.validity.channel_gaps import WHOLE, Coverage
+from contact_rig_sync.validity.coverage import WHOLE_MESSAGE, Coverage
 
 # Smaller steps cannot be told from uneven stamps.
 _LEAST_BACK_NS = 20 * MILLISECOND
@@ -156,11 +156,11 @@ def find_clock_steps(
 ) -> list[ClockStep]:
     """The steps that most of the channels which could show them do show, in order of time."""
     by_topic = {
-        track.channel.topic: _Witness(track, coverages[name][WHOLE])
+        track.channel.topic: _Witness(track, coverages[name][WHOLE_MESSAGE])
         for name, track in tracks.items()
         if track.channel.clock == "rig"
-        and WHOLE in coverages[name]
-        and coverages[name][WHOLE].rhythm.period_ns
+        and WHOLE_MESSAGE in coverages[name]
+        and coverages[name][WHOLE_MESSAGE].rhythm.period_ns
     }
     witnesses = sorted(by_topic.values(), key=lambda witness: witness.rhythm.spacing_ns)
     steps: list[ClockStep] = []

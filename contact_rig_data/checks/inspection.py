@@ -19,25 +19,25 @@ from contact_rig.units import SECOND
 from contact_rig_data.labels import read_labels
 from contact_rig_data.labels.discards import with_discards
 from contact_rig_data.recording import Recording
-from contact_rig_sync.rates import measure_rate
-from contact_rig_sync.validity.channel_gaps import (
-    WHOLE,
-    ChannelGaps,
+from contact_rig_sync.validity.channel_gaps import ChannelGaps
+from contact_rig_sync.validity.coverage import (
+    WHOLE_MESSAGE,
     Gap,
     channel_gaps,
     coarsest_timeline,
     describe_precision,
 )
-from contact_rig_sync.validity.unusable import Reason, SampleJudge
+from contact_rig_sync.validity.rates import measure_rate
+from contact_rig_sync.validity.unusable import SampleJudge, UnusableReason
 
 # What the messages do that have a reason to be unusable. Damaged ones have a count of their own.
 _FAULTS = {
-    Reason.NAN: "lack a value, or hold NaN",
-    Reason.SATURATED: "are saturated",
-    Reason.IMPLAUSIBLE: "hold an impossible value",
-    Reason.LOST: "stand for a lost marker",
-    Reason.ZEROS: "have dropped to exact zeros",
-    Reason.JUMP: "jump further than anything can move",
+    UnusableReason.NAN: "lack a value, or hold NaN",
+    UnusableReason.SATURATED: "are saturated",
+    UnusableReason.IMPLAUSIBLE: "hold an impossible value",
+    UnusableReason.LOST: "stand for a lost marker",
+    UnusableReason.ZEROS: "have dropped to exact zeros",
+    UnusableReason.JUMP: "jump further than anything can move",
 }
 
 
@@ -173,7 +173,9 @@ def _channel(
     coverages = verdicts.gaps.finish()
     gaps = channel_gaps(channel, coverages)
     coarsest = coarsest_timeline(channel, coverages)
-    rate = measure_rate(time_ns, coverages[WHOLE].gaps if WHOLE in coverages else None)
+    rate = measure_rate(
+        time_ns, coverages[WHOLE_MESSAGE].gaps if WHOLE_MESSAGE in coverages else None
+    )
     unstamped, malformed = recording.timeline.unstamped[name], recording.malformed[name]
     counts = {
         "have no stamp, so their receive time is used": unstamped,

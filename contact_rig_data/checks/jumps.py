@@ -14,8 +14,8 @@ from contact_rig.units import SECOND
 from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.track import Flag, Singles, Track
-from contact_rig_sync.validity.jumps import JOINT_REACH, can_jump, unit_of
-from contact_rig_sync.validity.unusable import Reason
+from contact_rig_sync.validity.jumps import JOINT_STEP_LIMIT, can_jump, units_per_si_unit
+from contact_rig_sync.validity.unusable import UnusableReason
 
 # In radians or metres: a shorter step may be noise, however it compares with its neighbours.
 _LEAST_LEAP = 0.03
@@ -47,7 +47,7 @@ def stand_ins(track: Track) -> Mask:
         if end < len(track):
             leaps = _is_leap(track, end, track.step[end + 1 : end + 1 + _NEIGHBOURS])
         else:
-            leaps = bool(track.is_unusable(Reason.JUMP)[first])
+            leaps = bool(track.is_unusable(UnusableReason.JUMP)[first])
         found.append(leaps and end - first > 1)
     return track.rows_mask(runs(track.has(Flag.AT_ORIGIN))[np.array(found, bool)])
 
@@ -69,7 +69,7 @@ def jumps(track: Track, context: Context) -> Iterator[Finding]:
 
 
 def _unit(track: Track) -> float:
-    return unit_of(track.largest_place, track.channel.spec)
+    return units_per_si_unit(track.largest_place, track.channel.spec)
 
 
 def _is_leap(track: Track, row: int, neighbours: Singles) -> bool:
@@ -79,12 +79,12 @@ def _is_leap(track: Track, row: int, neighbours: Singles) -> bool:
 
 def _unexplained(track: Track, context: Context) -> Spans:
     """The runs of the causal verdict's jumps that are a fault of their own."""
-    rows = runs(track.is_unusable(Reason.JUMP))
+    rows = runs(track.is_unusable(UnusableReason.JUMP))
     before = rows[:, 0] - 1
     # The leap at the end of a freeze belongs to that freeze's finding.
     thaws = track.has(Flag.REPEATED)[before] & context.is_masked(track.name, track.time_ns[before])
     # Near zero, degrees look like radians until a joint has gone further.
-    least = JOINT_REACH.slack * _unit(track) if track.channel.spec.per_joint else 0
+    least = JOINT_STEP_LIMIT.slack * _unit(track) if track.channel.spec.per_joint else 0
     is_short = np.array([np.fmax.reduce(track.step[a - 1 : b]) < least for a, b in rows], bool)
     return np.asarray(rows[~thaws & ~is_short])
 

@@ -15,7 +15,7 @@ from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.jumps import stand_ins
 from contact_rig_data.checks.track import Flag, Track
-from contact_rig_sync.validity.unusable import Reason
+from contact_rig_sync.validity.unusable import UnusableReason
 
 # White noise turns round at two samples in three; smooth motion almost never does.
 _NOISY = 0.25
@@ -38,7 +38,7 @@ def repeats(track: Track, context: Context) -> Iterator[Finding]:
     """Every finding on one channel's repeated samples."""
     repeated = track.has(Flag.REPEATED)
     at_origin = stand_ins(track)
-    dropped = track.is_unusable(Reason.ZEROS) | (at_origin & track.channel.spec.per_joint)
+    dropped = track.is_unusable(UnusableReason.ZEROS) | (at_origin & track.channel.spec.per_joint)
     if track.channel.spec.may_hold or not repeated.any() or len(track) < _FEWEST:
         yield from context.loss(track, "zeros", track.where(dropped), _ZEROS, masks=True)
         return
@@ -53,7 +53,9 @@ def repeats(track: Track, context: Context) -> Iterator[Finding]:
         long &= ~_by_chance(track, held, ~long)
     suspect = held[long][_suspect(track, held[long], context)]
     zero = track.has(Flag.ZERO)[suspect[:, 0]]
-    explained = track.is_unusable(Reason.LOST | Reason.SATURATED | Reason.IMPLAUSIBLE)
+    explained = track.is_unusable(
+        UnusableReason.LOST | UnusableReason.SATURATED | UnusableReason.IMPLAUSIBLE
+    )
     explained |= at_origin & ~dropped
     zeros = (dropped | track.rows_mask(suspect[zero] - np.array([1, 0]))) & ~explained
     yield from context.loss(track, "zeros", track.where(zeros), _ZEROS, masks=True)

@@ -16,12 +16,12 @@ from contact_rig_data.checks.readings import Reader, Readings, norm
 from contact_rig_data.checks.stuck import HoldFinder
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_sync.clocks.envelope import BUCKET_NS
-from contact_rig_sync.validity.jumps import can_jump, moves, place_columns
+from contact_rig_sync.validity.jumps import can_jump, configuration_columns, displacements
 from contact_rig_sync.validity.unusable import (
     MISLEADING,
-    Reason,
-    Reasons,
+    ReasonFlags,
     SampleJudge,
+    UnusableReason,
     plausible_bound,
 )
 
@@ -72,7 +72,7 @@ class Scanner:
             self._keep(level=readings.level.astype(np.float32), step=step.astype(np.float32))
         self._keep(time=samples.time_ns.copy(), flags=flags, pattern=self._pattern(readings.values))
         self._keep(reasons=reasons, envelope=self._envelope(samples))
-        self._note_peaks(samples, reasons & np.uint8(Reason.IMPLAUSIBLE) != 0)
+        self._note_peaks(samples, reasons & np.uint8(UnusableReason.IMPLAUSIBLE) != 0)
         self._follow_plateaus(readings.values, flags & np.uint8(Flag.REPEATED) == 0)
         if watched := watched_columns(self._columns, self._channel.spec):
             self._holds.add(np.where(reasons[:, None] == 0, readings.values[:, watched], np.nan))
@@ -140,16 +140,18 @@ class Scanner:
         }
         return np.asarray(sum(mask * int(flag) for flag, mask in masks.items()), np.uint8)
 
-    def _follow_places(self, values: Floats, reasons: Reasons, flags: NDArray[np.uint8]) -> Floats:
+    def _follow_places(
+        self, values: Floats, reasons: ReasonFlags, flags: NDArray[np.uint8]
+    ) -> Floats:
         """(N,) the steps of joints or of a pose. Their own flags are added to ``flags``."""
         spec = self._channel.spec
-        places = values[:, place_columns(self._columns, spec)]
+        places = values[:, configuration_columns(self._columns, spec)]
         if not places.size:
             return np.zeros(len(values))
         held = held_through_nan(np.vstack([widen(self._places, places.shape[1]), places]))
         self._places = held[-2:].copy()
-        steps = np.abs(moves(held[1:-1], held[2:], spec))
-        across = np.abs(moves(held[:-2], held[2:], spec))
+        steps = np.abs(displacements(held[1:-1], held[2:], spec))
+        across = np.abs(displacements(held[:-2], held[2:], spec))
         if not spec.per_joint:
             places = places[:, :3]
             steps[:, 1] *= _LEVER_M

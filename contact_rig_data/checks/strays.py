@@ -14,8 +14,8 @@ from contact_rig.rig import Rig
 from contact_rig.samples import Mask, Samples, Times
 from contact_rig.units import SECOND, from_s
 from contact_rig_data.recording import Recording
-from contact_rig_sync.rates import measure_rate
-from contact_rig_sync.validity.gaps import JUMP_NS
+from contact_rig_sync.validity.gaps import CLOCK_JUMP_NS
+from contact_rig_sync.validity.rates import measure_rate
 
 LEAST_ASTRAY = 5
 """Fewer samples than this with wild stamps are accidents; this many mean a broken clock."""
@@ -61,7 +61,7 @@ def glance(recording: Recording) -> Glance:
     delay_ns, starts = min(usual.values(), key=abs), []
     for name, (times, delays) in joined.items():
         steady = len(times) >= _STEADY and abs(usual[name] - delay_ns) <= leeway_ns
-        prompt = np.abs(delays - (usual[name] if steady else delay_ns)) <= JUMP_NS
+        prompt = np.abs(delays - (usual[name] if steady else delay_ns)) <= CLOCK_JUMP_NS
         starts += [_run_start(times, times[prompt].min())] if prompt.any() else []
     period_ns = measure_rate(joined[rig.reference][0]).period_ns if rig.reference in joined else 0
     return Glance(leeway_ns, delay_ns, min(starts), SECOND / period_ns if period_ns else None)
@@ -70,7 +70,7 @@ def glance(recording: Recording) -> Glance:
 def _run_start(times: Times, time_ns: int) -> int:
     """Samples that lead up to ``time_ns`` without a break were only received late."""
     earlier = np.sort(times[times <= time_ns])
-    breaks = np.flatnonzero(np.diff(earlier) > JUMP_NS)
+    breaks = np.flatnonzero(np.diff(earlier) > CLOCK_JUMP_NS)
     return int(earlier[breaks[-1] + 1 if len(breaks) else 0])
 
 
@@ -113,7 +113,7 @@ class AstrayFinder:
         times = block.time_ns[~strays]
         if len(times):
             reach = np.maximum(np.maximum.accumulate(times), self._latest_ns.get(name, times[0]))
-            astray[~strays] = reach - times > JUMP_NS
+            astray[~strays] = reach - times > CLOCK_JUMP_NS
             self._latest_ns[name] = int(reach[-1])
         return strays, block.receive_ns[astray] - self._start.delay_ns
 

@@ -12,7 +12,8 @@ from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.strays import LEAST_ASTRAY, AstrayFinder, glance
 from contact_rig_data.recording import Recording
-from contact_rig_sync.validity.channel_gaps import ChannelGaps, Coverage
+from contact_rig_sync.validity.channel_gaps import ChannelGaps
+from contact_rig_sync.validity.coverage import Coverage
 
 _CLOCK_CODES = ("clock_offset", "clock_jump", "backwards")
 _STRAY = "stamped far from the time of receipt, or far behind an earlier one"

@@ -15,14 +15,14 @@ from contact_rig_data.checks.context import Context, Fault
 from contact_rig_data.checks.finding import Finding, error_if, unverified
 from contact_rig_data.checks.track import Flag, Track
 from contact_rig_sync.latency.survey import is_timed
-from contact_rig_sync.validity.channel_gaps import (
-    WHOLE,
+from contact_rig_sync.validity.coverage import (
+    WHOLE_MESSAGE,
     Coverage,
     channel_gaps,
     coarsest_timeline,
     describe_precision,
 )
-from contact_rig_sync.validity.gaps import JUMP_NS, find_gaps
+from contact_rig_sync.validity.gaps import CLOCK_JUMP_NS, find_gaps
 from contact_rig_sync.validity.rhythm import Rhythm, even_rhythm
 
 # How far the achieved rate may be from the declared one, as a share of it.
@@ -80,7 +80,7 @@ def pace(
     track: Track, shape: ClockShape, coverages: Mapping[str, Coverage], skipped: Spans
 ) -> Pace:
     """A jump of a clock loses nothing. ``skipped`` is the time that the computer's leapt over."""
-    whole = coverages.get(WHOLE)
+    whole = coverages.get(WHOLE_MESSAGE)
     rhythm = whole.rhythm if whole else even_rhythm(track.period_ns)
     gaps = _missing(track, whole, coverages) if whole else holes(track.time_ns)
     gaps = gaps[~np.isin(gaps[:, 1], track.time_ns[[jump.row for jump in shape.jumps]])]
@@ -101,7 +101,7 @@ def pace(
 def _running_ns(times: Times, outages: Spans, rhythm: Rhythm) -> int:
     """The time that samples span, without the outages and the leaps to wild stamps."""
     ordered = np.sort(times, kind="stable")
-    leaps = np.flatnonzero(np.diff(ordered) > max(JUMP_NS, _OUTAGE_SAMPLES * rhythm.limit_ns))
+    leaps = np.flatnonzero(np.diff(ordered) > max(CLOCK_JUMP_NS, _OUTAGE_SAMPLES * rhythm.limit_ns))
     leapt = np.column_stack([ordered[leaps] + rhythm.spacing_ns, ordered[leaps + 1]])
     idle = merged(np.vstack([clipped(outages, ordered[0], ordered[-1]), leapt]))
     return int(ordered[-1] - ordered[0] - lengths(idle).sum())
@@ -240,5 +240,5 @@ def _disorder(
 def _is_wild(times: Times, rows: Times) -> Mask:
     """Which steps back, after ``rows``, lead to or from one lone stamp. Strays have a finding."""
     around = times.take(rows[:, None] + np.arange(-1, 3), mode="clip")
-    is_back = np.abs(around[:, 2:] - around[:, :2]).min(axis=1) < JUMP_NS
-    return np.asarray(is_back & (times[rows] - times[rows + 1] > 2 * JUMP_NS))
+    is_back = np.abs(around[:, 2:] - around[:, :2]).min(axis=1) < CLOCK_JUMP_NS
+    return np.asarray(is_back & (times[rows] - times[rows + 1] > 2 * CLOCK_JUMP_NS))

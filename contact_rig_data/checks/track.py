@@ -13,7 +13,7 @@ from contact_rig.spans import Spans, lengths, merged, runs
 from contact_rig.units import MILLISECOND
 from contact_rig.wording import counted
 from contact_rig_data.checks.stuck import ColumnLife
-from contact_rig_sync.validity.unusable import Reason, Reasons
+from contact_rig_sync.validity.unusable import ReasonFlags, UnusableReason
 
 Singles = NDArray[np.float32]
 # Losing this many samples in a row, as loggers do now and then, is no error by itself.
@@ -84,7 +84,7 @@ class Track:
     columns: tuple[str, ...]
     time_ns: Times
     flags: NDArray[np.uint8]
-    reasons: Reasons
+    reasons: ReasonFlags
     level: Singles
     measure: str
     step: Singles
@@ -125,7 +125,7 @@ class Track:
         """Which samples have a flag."""
         return np.asarray(self.flags & np.uint8(flag) != 0)
 
-    def is_unusable(self, reason: Reason) -> Mask:
+    def is_unusable(self, reason: UnusableReason) -> Mask:
         """Which samples the causal verdict rejects for a reason."""
         return np.asarray(self.reasons & np.uint8(reason) != 0)
 

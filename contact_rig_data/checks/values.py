@@ -12,7 +12,7 @@ from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.jumps import stand_ins
 from contact_rig_data.checks.timing import holes
 from contact_rig_data.checks.track import Flag, Track
-from contact_rig_sync.validity.unusable import Reason
+from contact_rig_sync.validity.unusable import UnusableReason
 
 # A joint that comes back this often has a publisher of its own on a shared topic.
 _TAKING_TURNS = 10
@@ -100,7 +100,7 @@ def saturation(track: Track, context: Context) -> Iterator[Finding]:
         spans = track.where(track.has(Flag.CLIPPED))
         yield from context.weigh(Fault("saturated", track.name, spans, "It clips", np.inf, np.inf))
         return
-    at_limit = track.is_unusable(Reason.SATURATED)
+    at_limit = track.is_unusable(UnusableReason.SATURATED)
     text = "It is at its saturation limit in {amount}"
     yield from context.loss(track, "saturated", track.where(at_limit), text, masks=True)
     plateaus = [p for p in track.plateaus if not at_limit[p.rows[:, 0]].all()]
@@ -116,7 +116,7 @@ def implausible(track: Track, context: Context) -> Iterator[Finding]:
     peaks = track.wild_peaks
     names = listed((f"{c} at {peaks[c]:.3g}" for c in track.columns if c in peaks), _MOST_NAMED)
     text = f"It reads beyond anything physical ({names}) in {{amount}}"
-    spans = track.where(track.is_unusable(Reason.IMPLAUSIBLE))
+    spans = track.where(track.is_unusable(UnusableReason.IMPLAUSIBLE))
     return context.weigh(Fault("implausible", track.name, spans, text, 0, 0, track.amount, True))
 
 
@@ -125,6 +125,6 @@ def lost(track: Track, context: Context) -> Iterator[Finding]:
     what = "has all its keypoints at zero"
     if track.channel.spec.quantity == "pose":
         what = "is at exactly the origin, or its quaternion is no rotation,"
-    is_lost = track.is_unusable(Reason.LOST)
+    is_lost = track.is_unusable(UnusableReason.LOST)
     spans = track.where(is_lost if track.channel.spec.per_joint else is_lost | stand_ins(track))
     return context.loss(track, "lost", spans, f"It {what} in {{amount}}", masks=True)

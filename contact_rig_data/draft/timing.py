@@ -10,7 +10,7 @@ from contact_rig.samples import Times
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.draft.text import Entry
 from contact_rig_data.recording.inference import Guess
-from contact_rig_sync.rates import measure_rate
+from contact_rig_sync.validity.rates import measure_rate
 
 # No latency is this long, so a stamp so far from its receipt is on another clock.
 _FAR_NS = 2 * SECOND

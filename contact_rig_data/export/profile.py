@@ -14,7 +14,8 @@ from contact_rig_data.export.intake import timelines
 from contact_rig_data.export.pictures import pixels_of
 from contact_rig_data.export.resample import Rules
 from contact_rig_data.export.state import sounds_like_gripper, tells_position
-from contact_rig_sync.validity.channel_gaps import WHOLE, ChannelGaps
+from contact_rig_sync.validity.channel_gaps import ChannelGaps
+from contact_rig_sync.validity.coverage import WHOLE_MESSAGE
 
 _KEPT = 2048
 # A position that stays within this, in radians or metres, has only given way or shown noise.
@@ -122,7 +123,7 @@ class Profiler:
         rules = {coverage: Rules(coverage) for coverage in set(coverages.values())}
         profile.rules = {name: rules[coverage] for name, coverage in coverages.items()}
         profile.period_ns = self._intervals.median_ns()
-        whole = coverages.get(WHOLE)
+        whole = coverages.get(WHOLE_MESSAGE)
         if whole and whole.rhythm.in_bursts and not self._channel.spec.is_sound:
             profile.period_ns = round(whole.rhythm.period_ns)
         if self._columns and len(limits) not in (0, 1, len(self._columns)):

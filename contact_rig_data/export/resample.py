@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from contact_rig.samples import Floats, Mask, Times
 from contact_rig.units import SECOND
-from contact_rig_sync.validity.channel_gaps import Coverage, in_order_and_apart
+from contact_rig_sync.validity.coverage import Coverage, merge_nonempty_spans
 
 # A sample further ahead than this is not read for a frame, which then holds the one before.
 _FURTHEST_NS = 2 * SECOND
@@ -43,7 +43,7 @@ class Rules:
         self._bridged_ns = 0
         if coverage:
             gaps = [(gap.start_ns + 1, gap.end_ns) for gap in coverage.gaps]
-            self._gaps = in_order_and_apart(np.array(gaps, np.int64).reshape(-1, 2))
+            self._gaps = merge_nonempty_spans(np.array(gaps, np.int64).reshape(-1, 2))
             self._uncovered = coverage.uncovered
             self._bridged_ns = coverage.bridged_ns
         self.reach_ns = min(_FURTHEST_NS, self._bridged_ns + 1)

@@ -13,7 +13,7 @@ from contact_rig.units import SECOND
 from contact_rig_data.export.intake import timelines
 from contact_rig_data.export.profile import Profile
 from contact_rig_data.export.resample import Rows, Rules
-from contact_rig_sync.validity.channel_gaps import WHOLE
+from contact_rig_sync.validity.coverage import WHOLE_MESSAGE
 
 # A reading this close to the declared saturation counts as saturated.
 _NEARLY = 0.999
@@ -138,7 +138,7 @@ class Resampler:
         self.columns = columns
         self._channel = channel
         self._is_binary = is_binary
-        self._rules = {WHOLE: Rules()} | profile.rules
+        self._rules = {WHOLE_MESSAGE: Rules()} | profile.rules
         self._seed = np.array([seed.values.get(column, np.nan) for column in columns])
         self._seed_ns = np.array([seed.sent_ns.get(c, _NEVER_NS) for c in columns], np.int64)
         self._needed = [columns.index(column) for column in channel.spec.needed_columns(columns)]
@@ -231,4 +231,4 @@ class Resampler:
         return values, (np.fmax(np.abs(start), np.abs(end)) >= limits).any(axis=1)
 
     def _rules_for(self, columns: Rows) -> Rules:
-        return self._rules.get(self.columns[columns[0]], self._rules[WHOLE])
+        return self._rules.get(self.columns[columns[0]], self._rules[WHOLE_MESSAGE])

@@ -14,7 +14,7 @@ from contact_rig_data.export.extent import Extent, Sent, known_values, last_sent
 from contact_rig_data.export.intake import Intake, checksum
 from contact_rig_data.export.masking import BadStretches
 from contact_rig_data.export.profile import Profiler
-from contact_rig_sync.validity.gaps import JUMP_NS
+from contact_rig_sync.validity.gaps import CLOCK_JUMP_NS
 
 
 class Scan:
@@ -112,7 +112,7 @@ class Scan:
         if not self._rig.channels[name].spec.windows:
             return np.zeros(len(times), np.int64)
         ordered = np.sort(np.concatenate([self._recent[name], times]), kind="stable")
-        self._recent[name] = ordered[ordered >= ordered[-1] - self._crowd_ns - JUMP_NS]
+        self._recent[name] = ordered[ordered >= ordered[-1] - self._crowd_ns - CLOCK_JUMP_NS]
         before = ordered.searchsorted(times, "right") - ordered.searchsorted(times - self._crowd_ns)
         after = ordered.searchsorted(times + self._crowd_ns, "right") - ordered.searchsorted(times)
         return np.asarray(np.maximum(before, after), np.int64)

@@ -17,7 +17,7 @@ from contact_rig_data.export.observation import Values
 from contact_rig_data.export.profile import Profile
 from contact_rig_data.export.resample import Rules
 from contact_rig_data.export.resampler import Resampler, SampleStore, Seed
-from contact_rig_sync.validity.channel_gaps import WHOLE
+from contact_rig_sync.validity.coverage import WHOLE_MESSAGE
 
 NO_AGE_S = -1.0
 """``age_s.CHANNEL`` of a frame near which the channel has not had a sample yet."""
@@ -37,7 +37,7 @@ class ImageTrack:
         self._bad = bad
         self._name = name
         self._layout = layout
-        self._rules = profile.rules.get(WHOLE, Rules())
+        self._rules = profile.rules.get(WHOLE_MESSAGE, Rules())
         self._store = SampleStore()
         self.reach_ns = max(_FIRST_IMAGE_NS, self._rules.reach_ns)
 

@@ -14,7 +14,7 @@ from contact_rig_data.recording.bag_decoder import BagDecoder
 from contact_rig_data.recording.nearby_clocks import NearbyClocks
 from contact_rig_data.recording.recorded_clocks import RecordedClocks
 from contact_rig_sync.clocks import ClockPiece, ReceiveClock
-from contact_rig_sync.timeline import Timeline
+from contact_rig_sync.clocks.timeline import RigTimeline
 
 
 class ChannelReader:
@@ -27,7 +27,7 @@ class ChannelReader:
 
     def __init__(self, reader: Reader, rig: Rig) -> None:
         self._reader, self._rig = reader, rig
-        self.timeline = Timeline(rig)
+        self.timeline = RigTimeline(rig)
         self.malformed: Counter[str] = Counter()
 
     @cached_property

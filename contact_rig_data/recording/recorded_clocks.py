@@ -9,7 +9,7 @@ from contact_rig.samples import Samples
 from contact_rig.units import SECOND
 from contact_rig_data.bags.limits import MAX_TIME_NS
 from contact_rig_sync.clocks import ClockPiece, ReceiveClock
-from contact_rig_sync.timeline import Timeline
+from contact_rig_sync.clocks.timeline import RigTimeline
 
 # Gives decoded blocks, with raw stamps, of some channels during a span of receive times.
 Source = Callable[[Collection[str], tuple[int, int]], Iterator[tuple[str, Samples]]]
@@ -31,23 +31,23 @@ class RecordedClocks:
         devices = [name for name, channel in rig.channels.items() if channel.clock == "device"]
         self._pieces = {name: [p for p in recorded if p.channel == name] for name in devices}
         self._fitted_until = {name: -1 for name, pieces in self._pieces.items() if not pieces}
-        self._fits = {name: Timeline(rig, receive, [name]) for name in self._fitted_until}
+        self._fits = {name: RigTimeline(rig, receive, [name]) for name in self._fitted_until}
 
-    def whole(self) -> Timeline:
+    def whole(self) -> RigTimeline:
         """A timeline for reading from the start."""
-        timeline = Timeline(self._rig, self._receive, self._fits)
+        timeline = RigTimeline(self._rig, self._receive, self._fits)
         for name in self._pieces.keys() - self._fits.keys():
             timeline.follow(self._pieces[name])
         return timeline
 
-    def learn(self, names: Collection[str], timeline: Timeline) -> None:
+    def learn(self, names: Collection[str], timeline: RigTimeline) -> None:
         """Keep what a timeline from ``whole`` fitted, once it has had all of ``names``."""
         with _FITTING:
             for name in self._fits.keys() & names:
                 self._pieces[name] = [piece for piece in timeline.fitted if piece.channel == name]
                 self._fitted_until[name] = MAX_TIME_NS
 
-    def part(self, names: Collection[str], until_ns: int, source: Source) -> Timeline:
+    def part(self, names: Collection[str], until_ns: int, source: Source) -> RigTimeline:
         """A timeline for reading up to a receive time. Each channel then needs ``lead_in``."""
         until_ns = min(until_ns, MAX_TIME_NS)
         with _FITTING:
@@ -55,12 +55,14 @@ class RecordedClocks:
             for from_ns, group in groupby(behind, key=lambda pair: pair[0]):
                 if from_ns < until_ns:
                     self._fit([name for _, name in group], (from_ns + 1, until_ns), source)
-        timeline = Timeline(self._rig, self._receive)
+        timeline = RigTimeline(self._rig, self._receive)
         for name in self._pieces.keys() & names:
             timeline.follow(self._pieces[name])
         return timeline
 
-    def lead_in(self, timeline: Timeline, name: str, span: tuple[int, int], source: Source) -> None:
+    def lead_in(
+        self, timeline: RigTimeline, name: str, span: tuple[int, int], source: Source
+    ) -> None:
         """Let ``timeline`` find its place in a mapping, from the last samples of ``span``."""
         if not self._pieces.get(name):
             return
@@ -77,7 +79,7 @@ class RecordedClocks:
             for name, samples in source(names, span):
                 self._fits[name].place(name, samples, final=True)
         except BaseException:  # The next attempt must not give a fit the same samples twice.
-            self._fits |= {name: Timeline(self._rig, self._receive, [name]) for name in names}
+            self._fits |= {name: RigTimeline(self._rig, self._receive, [name]) for name in names}
             self._fitted_until |= dict.fromkeys(names, -1)
             raise
         for name in names:

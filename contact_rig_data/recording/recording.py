@@ -29,7 +29,7 @@ from contact_rig_data.recording.last_command import last_command
 from contact_rig_data.recording.mark_file import read_marks
 from contact_rig_data.session import SESSION_FILE, Session, bag_folders
 from contact_rig_sync.clocks import ReceiveClock
-from contact_rig_sync.timeline import Timeline
+from contact_rig_sync.clocks.timeline import RigTimeline
 
 _MARGIN_NS = 5 * SECOND
 
@@ -216,7 +216,7 @@ class Recording:
         return self._channels.decoder
 
     @property
-    def timeline(self) -> Timeline:
+    def timeline(self) -> RigTimeline:
         """The clocks as the latest read applied them, with its counts of fallbacks."""
         return self._channels.timeline
 

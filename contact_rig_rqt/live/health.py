@@ -14,7 +14,7 @@ from typing import Any
 from contact_rig.messages.types import nanoseconds
 from contact_rig.units import from_s
 from contact_rig_rqt.live.verdict import PanelVerdict, VerdictLevel, rough_duration
-from contact_rig_sync.health import ERROR, OK, STATUS_PREFIX, WARN
+from contact_rig_sync.diagnostics import ERROR, OK, STATUS_PREFIX, WARN
 
 STALE_S = 3.0
 """A node that has been quiet for this long is taken to be gone. Each reports once a second."""

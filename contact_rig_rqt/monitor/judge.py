@@ -15,7 +15,7 @@ from contact_rig_rqt.live.verdict import (
     name_channels,
 )
 from contact_rig_rqt.monitor.streams import ChannelStream, MonitorScene
-from contact_rig_sync.health import OK, WARN
+from contact_rig_sync.diagnostics import OK, WARN
 
 NOT_SENT_YET = "none yet"
 """The state of a command that may pause and has not been sent. That is no fault."""

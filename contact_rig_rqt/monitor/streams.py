@@ -28,7 +28,7 @@ from contact_rig_rqt.live.workers import RigListener, TopicInbox
 from contact_rig_rqt.monitor.chart_plan import has_charts
 from contact_rig_rqt.monitor.traces import CommandTrace, RollingTrace
 from contact_rig_sync.clocks import ClockPiece
-from contact_rig_sync.timeline import Timeline
+from contact_rig_sync.clocks.timeline import RigTimeline
 
 # The limits below affect only what is shown, and were chosen by judgement.
 
@@ -222,7 +222,7 @@ class SignalListener(RigListener):
         rig = self.rig
         if rig is None:
             return
-        self._timeline = Timeline(rig)
+        self._timeline = RigTimeline(rig)
         self._force_channels = set(rig.of_kind("wrench"))
         self._feed = Feed(runtime, rig, rig.channels, self._timeline)
         self._clock_maps = TopicInbox(runtime, topics.CLOCK_MAPS)

@@ -13,7 +13,7 @@ from contact_rig_rqt.live.verdict import (
     combine_verdicts,
     name_channels,
 )
-from contact_rig_sync.health import ERROR
+from contact_rig_sync.diagnostics import ERROR
 
 
 def judge_episode(status: Status | None, health: RigHealth, now_s: float) -> PanelVerdict:

@@ -1,26 +1,50 @@
-"""The lower envelope of ``receive - stamp``: the clock offset plus the least transport delay."""
+"""Fit a device clock's offset and drift to the lower envelope of ``receive - stamp``.
+
+No message arrives before it was sent. So that lag is never less than the clock's offset plus the
+least transport delay, however much the delays vary. We keep the sample with the least lag of each
+quarter second, and find the line under all of them that lies closest. Its slope is the drift.
+"""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from contact_rig.samples import Floats, Times
 from contact_rig.units import MILLISECOND, SECOND
 
-BUCKET_NS = 250 * MILLISECOND
-_WINDOW_BUCKETS = 240
-_MIN_DRIFT_SPAN_NS = 2 * SECOND
-# A ceramic or RC oscillator may be 2% off. This leaves room for the error of the fit.
+# The largest slope. A ceramic or RC oscillator may be 2% off, and the fit adds an error of its own.
 _MAX_DRIFT = 0.025
-# In a shorter span, a drift shows plainly once it has moved the lag by this much,
-_PLAIN_CHANGE_NS = 2 * MILLISECOND
-# and by this many times the scatter of at least three points about the line.
-_PLAIN_SCATTERS = 4
+
+# The numbers below were chosen by judgement.
+
+# One point is kept for each bucket of stamps this long, so that the fit is cheap at any rate.
+BUCKET_NS = 250 * MILLISECOND
+# The fit uses this many points, which is a minute, so that it follows a drift that changes.
+_WINDOW_BUCKETS = 240
+# Over a shorter span than this, uneven delays could pass for a drift.
+_MIN_DRIFT_SPAN_NS = 2 * SECOND
+# Within that span a drift counts only if it is obvious: if it has moved the lag by this much,
+_OBVIOUS_CHANGE_NS = 2 * MILLISECOND
+# and by this many times the scatter of the points about the line.
+_OBVIOUS_SCATTERS = 4
+# Any two points lie on a line, so it takes this many to show a scatter.
+_MIN_POINTS_FOR_SCATTER = 3
+# With fewer points than this, the line's uncertainty is given as unknown.
+_MIN_POINTS_FOR_SIGMA = 4
 
 
 @dataclass(frozen=True)
-class Line:
-    """``lag = lag_ns + drift * (stamp - stamp_ns)``, with a standard deviation."""
+class LagLine:
+    """The least lag as a line: ``lag = lag_ns + drift * (stamp - stamp_ns)``.
+
+    Attributes:
+        stamp_ns: The stamp at which the line is anchored.
+        lag_ns: The lag at that stamp.
+        drift: The slope, in nanoseconds per nanosecond. It is negative if the device runs fast.
+        sigma_ns: The line's uncertainty, taken as the median height of the points above it. NaN
+            if there are too few.
+    """
 
     stamp_ns: int
     lag_ns: int
@@ -28,71 +52,106 @@ class Line:
     sigma_ns: float
 
     def at(self, stamp_ns: int) -> int:
-        """The lag at one stamp."""
+        """Return the lag at one stamp, in nanoseconds."""
         return self.lag_ns + round(self.drift * (stamp_ns - self.stamp_ns))
 
 
-class Envelope:
-    """The least-delayed sample of each quarter second, over the last minute."""
+class LagEnvelope:
+    """Keeps the sample with the least lag of each recent bucket, and fits a line under them.
+
+    Args:
+        window: How many buckets to keep.
+
+    Attributes:
+        points: The stamp and the lag of each bucket's sample, in nanoseconds, oldest first.
+    """
 
     def __init__(self, window: int = _WINDOW_BUCKETS) -> None:
         self._window = window
         self.points: list[tuple[int, int]] = []
 
     def add(self, stamp_ns: Times, receive_ns: Times) -> None:
-        """Take in samples whose stamps do not go back by more than a bucket."""
-        lag, bucket = receive_ns - stamp_ns, stamp_ns // BUCKET_NS
-        edges = [0, *(np.flatnonzero(bucket[1:] != bucket[:-1]) + 1).tolist(), len(lag)]
-        for start, end in zip(edges, edges[1:] if len(lag) else [], strict=False):
-            best = start + int(lag[start:end].argmin())
-            point = int(stamp_ns[best]), int(lag[best])
-            last_bucket = self.points[-1][0] // BUCKET_NS if self.points else None
-            if last_bucket is None or bucket[best] > last_bucket:
-                self.points.append(point)
-            elif bucket[best] == last_bucket and point[1] < self.points[-1][1]:
-                self.points[-1] = point
+        """Add (N,) stamps and receive times. Those of a bucket before the latest are ignored."""
+        if not len(stamp_ns):
+            return
+        lags_ns = receive_ns - stamp_ns
+        buckets = stamp_ns // BUCKET_NS
+        bucket_starts = (np.flatnonzero(buckets[1:] != buckets[:-1]) + 1).tolist()
+        for start, end in pairwise([0, *bucket_starts, len(lags_ns)]):
+            best = start + int(lags_ns[start:end].argmin())
+            self._add_point(int(stamp_ns[best]), int(lags_ns[best]))
         del self.points[: -self._window]
 
     def shift(self, step_ns: int) -> None:
         """Move the points to a clock that reads ``step_ns`` more, as after a counter wrap."""
-        self.points = [(stamp + step_ns, lag - step_ns) for stamp, lag in self.points]
+        self.points = [(stamp_ns + step_ns, lag_ns - step_ns) for stamp_ns, lag_ns in self.points]
 
-    def fit(self, prior_drift: float) -> Line:
-        """The line under all points that lies closest to them.
+    def fit(self, prior_drift: float) -> LagLine:
+        """Return the line under all points that lies closest to them. There must be a point.
 
-        It is the edge of their lower convex hull that spans their mean stamp. Until the points
-        span enough time to show a slope, or plainly lie on a steep one, it keeps ``prior_drift``.
+        Args:
+            prior_drift: The slope to keep until the points span enough time to show their own,
+                or obviously lie on a steep one.
         """
-        origin, base = self.points[-1]
-        x = np.array([stamp - origin for stamp, _ in self.points], np.float64)
-        y = np.array([lag - base for _, lag in self.points], np.float64)
-        is_long = -x[0] >= _MIN_DRIFT_SPAN_NS
-        drift = _hull_slope(x, y) if is_long else _early_drift(x, y, prior_drift)
+        # Count from the last point, so that floats hold the nanoseconds exactly.
+        last_stamp_ns, last_lag_ns = self.points[-1]
+        stamps_ns = np.array([stamp_ns - last_stamp_ns for stamp_ns, _ in self.points], np.float64)
+        lags_ns = np.array([lag_ns - last_lag_ns for _, lag_ns in self.points], np.float64)
+        span_ns = -stamps_ns[0]
+        if span_ns >= _MIN_DRIFT_SPAN_NS:
+            drift = _hull_slope(stamps_ns, lags_ns)
+        else:
+            drift = _early_drift(stamps_ns, lags_ns, prior_drift)
         drift = float(np.clip(drift, -_MAX_DRIFT, _MAX_DRIFT))
-        level = y - drift * x
-        sigma = float(np.median(level) - level.min()) if len(x) >= 4 else np.nan
-        return Line(origin, base + round(level.min()), drift, sigma)
+
+        levels_ns = lags_ns - drift * stamps_ns
+        lowest_ns = levels_ns.min()
+        sigma_ns = np.nan
+        if len(levels_ns) >= _MIN_POINTS_FOR_SIGMA:
+            sigma_ns = float(np.median(levels_ns) - lowest_ns)
+        return LagLine(last_stamp_ns, last_lag_ns + round(lowest_ns), drift, sigma_ns)
+
+    def _add_point(self, stamp_ns: int, lag_ns: int) -> None:
+        """Start a new bucket, or replace the latest bucket's point by a lower one."""
+        points = self.points
+        bucket = stamp_ns // BUCKET_NS
+        if not points or bucket > points[-1][0] // BUCKET_NS:
+            points.append((stamp_ns, lag_ns))
+            return
+        last_stamp_ns, last_lag_ns = points[-1]
+        if bucket == last_stamp_ns // BUCKET_NS and lag_ns < last_lag_ns:
+            points[-1] = (stamp_ns, lag_ns)
 
 
-def _early_drift(x: Floats, y: Floats, prior_drift: float) -> float:
-    """A clock that is 1% off would look like a stalled one before the usual span is reached."""
-    if len(x) < 3:
+def _early_drift(stamps_ns: Floats, lags_ns: Floats, prior_drift: float) -> float:
+    """Return the slope of a short span of points if it is obvious, and else ``prior_drift``.
+
+    Without this, a clock that is 1% off would look like a stalled one before the span is long.
+    """
+    if len(stamps_ns) < _MIN_POINTS_FOR_SCATTER:
         return prior_drift
-    slope = _hull_slope(x, y)
-    change_ns = abs(slope - prior_drift) * (x[-1] - x[0])
-    above_ns = np.sort(y - slope * x)
-    # Two points are on the line anyway, and the last may be from a bucket that has just begun.
-    scatter_ns = above_ns[max(2, len(x) - 2)] - above_ns[0]
-    is_plain = change_ns > max(_PLAIN_CHANGE_NS, _PLAIN_SCATTERS * scatter_ns)
-    return slope if is_plain and abs(slope) <= _MAX_DRIFT else prior_drift
+    slope = _hull_slope(stamps_ns, lags_ns)
+    change_ns = abs(slope - prior_drift) * (stamps_ns[-1] - stamps_ns[0])
+    levels_ns = np.sort(lags_ns - slope * stamps_ns)
+    # Leave out the highest point if there are enough: its bucket may only just have begun.
+    top = max(_MIN_POINTS_FOR_SCATTER - 1, len(levels_ns) - 2)
+    scatter_ns = levels_ns[top] - levels_ns[0]
+    is_obvious = change_ns > max(_OBVIOUS_CHANGE_NS, _OBVIOUS_SCATTERS * scatter_ns)
+    return slope if is_obvious and abs(slope) <= _MAX_DRIFT else prior_drift
 
 
 def _hull_slope(x: Floats, y: Floats) -> float:
-    """SciPy's ``ConvexHull`` takes six times as long, and refuses points on one line."""
-    left, middle = 0, x.mean()
+    """Return the slope of the line under at least two points, by rising x, that is closest to them.
+
+    That line is the edge of their lower convex hull which spans their mean x. We walk along the
+    hull from the left until we get there. SciPy's ``ConvexHull`` takes six times as long, and
+    refuses points that all lie on one line.
+    """
+    mean_x = x.mean()
+    left = 0
     while True:
         slopes = (y[left + 1 :] - y[left]) / (x[left + 1 :] - x[left])
         right = left + 1 + int(slopes.argmin())
-        if x[right] >= middle:
+        if x[right] >= mean_x:
             return float(slopes.min())
         left = right

@@ -1,168 +1,195 @@
-"""The gaps of a channel: of its messages, and of each joint that has a timeline of its own.
+"""Follow the gaps of a channel: of its messages, and of each joint with a timeline of its own.
 
-``gaps.py`` says which intervals are gaps. This adds what depends on the kind of channel: how far
-into a gap a sample still stands for it.
+``gaps.py`` says which intervals of a timeline are gaps. This file adds two things that depend on
+the channel.
+
+The first is which timelines there are. Several publishers may share a joint topic and each give
+some of the joints. All columns start on one timeline, which splits when they come in different
+messages. The topic takes a *turn* whenever a message has no joint in common with the one before.
+
+The second is how far into a gap a sample still *covers*, that is, may serve as the value.
 """
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass
 
 import numpy as np
 
 from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Mask, Samples, Times
-from contact_rig.units import MILLISECOND, SECOND, from_ms
+from contact_rig.spans import spans_of
+from contact_rig.units import SECOND, from_ms
+from contact_rig_sync.validity.coverage import (
+    WHOLE_MESSAGE,
+    Coverage,
+    Gap,
+    join_gaps,
+    merge_nonempty_spans,
+)
 from contact_rig_sync.validity.gaps import GapFinder, LongInterval
 from contact_rig_sync.validity.rhythm import Rhythm
 
-WHOLE = ""
-"""In place of a column's name: the channel's messages, whatever they hold."""
-
-_FOREVER_NS = 2**62
+# Later than any real time, with room to add to it in 64 bits.
+_FAR_FUTURE_NS = 2**62
 # Late stamps set a timeline's precision once their intervals take up this share of its time.
-_OFTEN_LATE = 0.05
-
-
-@dataclass(frozen=True, order=True, slots=True)
-class Gap:
-    """The times of the samples on either side of a hole, and about how many are missing."""
-
-    start_ns: int
-    end_ns: int
-    missing: int
-
-
-@dataclass(frozen=True, eq=False)
-class Coverage:
-    """When one timeline of a whole recording has a value. Spans are (N, 2) starts and ends.
-
-    Attributes:
-        gaps: In order of arrival.
-        late: The spans of the long intervals that were made up for.
-        uncovered: The times that no sample stands for, also before the first and after the last.
-            The spans are in order and apart, and do not include their ends.
-        bridged_ns: No longer interval lies outside the gaps.
-        rhythm: The usual one at the end.
-        precision_ns: How far from its true time a stamp may usually be, if they come in bursts or
-            are often late; otherwise None.
-    """
-
-    gaps: tuple[Gap, ...]
-    late: Times
-    uncovered: Times
-    bridged_ns: int
-    rhythm: Rhythm
-    precision_ns: int | None
+# This and the next keep a rare hiccup from doing so, and were chosen by judgement.
+_OFTEN_LATE_SHARE = 0.05
+# There must also be at least this many such intervals.
+_OFTEN_LATE_COUNT = 3
 
 
 class ColumnTimeline:
-    """The samples of some columns, which have their values in the same messages.
+    """The timeline of those columns of a channel that have their values in the same messages.
 
     Attributes:
+        columns: The names of the columns.
+        finder: Judges the timeline's intervals.
         intervals: Its long intervals in order of arrival, until a live reader takes them out.
     """
 
-    def __init__(self, channel: Channel, rig: Rig) -> None:
-        self._spec = channel.spec
-        self._wait_ns = from_ms(rig.sync.max_wait_ms)
-        self._tolerance_ns = from_ms(rig.tolerance_ms)
+    def __init__(self, channel: Channel, rig: Rig, columns: list[str]) -> None:
+        self.columns = columns
         self.finder = GapFinder(channel.rate_hz)
         self.intervals: deque[LongInterval] = deque()
-        self._span_ns = (_FOREVER_NS, -_FOREVER_NS)
-        self._last_extra = 0
+        self._spec = channel.spec
+        self._max_wait_ns = from_ms(rig.sync.max_wait_ms)
+        self._tolerance_ns = from_ms(rig.tolerance_ms)
+        self._min_time_ns = _FAR_FUTURE_NS
+        self._max_time_ns = -_FAR_FUTURE_NS
+        # What ``push`` was given for the last sample.
+        self._last_duration_ns = 0
+        self._last_turns = 0
 
-    def push(self, time_ns: Times, receive_ns: Times, extras: Times | None) -> None:
-        """Add a block that is not empty.
+    def push(
+        self,
+        time_ns: Times,
+        receive_ns: Times,
+        durations_ns: Times | None = None,
+        turns: Times | None = None,
+    ) -> None:
+        """Add the next samples, in order of arrival.
 
-        ``extras`` has, for each block of sound, how long it lasts. For each sample of a joint it
-        has how often the topic has turned from one publisher to another.
+        Args:
+            time_ns: (N,) their times. N must be at least 1.
+            receive_ns: (N,) their receive times.
+            durations_ns: For sound, (N,) how long each block lasts.
+            turns: For joints, (N,) how many turns the topic had taken by each sample.
         """
         first_row = self.finder.count
         for interval in self.finder.push(time_ns, receive_ns):
-            row = interval.row - first_row
-            before = int(extras[row - 1]) if extras is not None and row else self._last_extra
-            own = 0 if extras is None else int(extras[row])
-            interval.stands_ns, interval.leads_ns = self.standing(interval.rhythm, before, own)
-            length_ns = interval.end_ns - interval.start_ns
-            if self._spec.is_sound and length_ns - before <= self._tolerance_ns:
-                interval.stands_ns = length_ns
-            self.intervals.append(interval)
-        if extras is not None:
-            self._last_extra = int(extras[-1])
-        first_ns = min(self._span_ns[0], int(np.minimum.reduce(time_ns)))
-        self._span_ns = (first_ns, max(self._span_ns[1], int(np.maximum.reduce(time_ns))))
+            end = interval.row - first_row
+            duration_ns = self._last_duration_ns
+            if durations_ns is not None and end > 0:
+                duration_ns = int(durations_ns[end - 1])
+            took_turn = False
+            if turns is not None:
+                turns_before = int(turns[end - 1]) if end > 0 else self._last_turns
+                took_turn = int(turns[end]) > turns_before
 
-    def standing(self, rhythm: Rhythm, before: int, after: int) -> tuple[int, int]:
-        """How far into a gap the samples before and after it stand, given their ``extras``."""
+            forward_ns, back_ns = self.cover_ns(interval.rhythm, duration_ns, took_turn)
+            if self._spec.is_sound and interval.length_ns - duration_ns <= self._tolerance_ns:
+                forward_ns = interval.length_ns  # So short a hole in a sound is no gap.
+            interval.cover_forward_ns = forward_ns
+            interval.cover_back_ns = back_ns
+            self.intervals.append(interval)
+
+        if durations_ns is not None:
+            self._last_duration_ns = int(durations_ns[-1])
+        if turns is not None:
+            self._last_turns = int(turns[-1])
+        self._min_time_ns = min(self._min_time_ns, int(np.minimum.reduce(time_ns)))
+        self._max_time_ns = max(self._max_time_ns, int(np.maximum.reduce(time_ns)))
+
+    def cover_ns(
+        self, rhythm: Rhythm, duration_ns: int = 0, took_turn: bool = False
+    ) -> tuple[int, int]:
+        """Return how far into a gap the sample before covers, and how far the sample after.
+
+        Args:
+            rhythm: The timeline's rhythm at the gap.
+            duration_ns: For sound, how long the block before the gap lasts.
+            took_turn: For joints, whether another publisher sent a message during the gap.
+        """
         if self._spec.is_sound:
-            return before, 0
-        takes_turns = after > before
-        if self._spec.is_command or takes_turns or rhythm.spacing_ns > self._wait_ns:
-            return rhythm.limit_ns, 0
+            return duration_ns, 0
+        is_too_slow_to_wait_for = rhythm.spacing_ns > self._max_wait_ns
+        if self._spec.is_command or took_turn or is_too_slow_to_wait_for:
+            return rhythm.limit_ns, 0  # The last value is held.
         if self._spec.is_image:
-            return rhythm.limit_ns // 2, rhythm.limit_ns // 2
+            return rhythm.limit_ns // 2, rhythm.limit_ns // 2  # The nearest image is shown.
         return 0, 0
 
-    def coverage(self, turns: int) -> Coverage:
-        """The result after the last block. ``turns`` is the topic's count of them in all."""
+    def finish(self, turns: int) -> Coverage:
+        """Return the result after the last block, given how many turns the topic took in all."""
         finder = self.finder
         finder.finish()
-        first_ns, last_ns = self._span_ns
         holes = finder.without_excursions([each for each in self.intervals if each.is_gap])
-        rhythms = [rhythm for _, rhythm in finder.changes]
-        late = [(each.start_ns, each.end_ns) for each in self.intervals if not each.missing]
-        lengths = [each.end_ns - each.start_ns for each in self.intervals if not each.is_gap]
-
-        _, leads_ns = self.standing(finder.rhythm, 0, 0)
-        stands_ns, _ = self.standing(finder.rhythm, self._last_extra, turns)
-        uncovered = [(-_FOREVER_NS, first_ns - leads_ns), (last_ns + stands_ns + 1, _FOREVER_NS)]
-        uncovered += [(h.start_ns + h.stands_ns + 1, h.end_ns - h.leads_ns) for h in holes]
-        sounding = [hole.stands_ns if self._spec.is_sound else 0 for hole in holes]
+        late = [each for each in self.intervals if not each.missing]
+        bridged_ns = [each.length_ns for each in self.intervals if not each.is_gap]
+        bridged_ns += [rhythm.limit_ns for _, rhythm in finder.rhythms.changes]
         return Coverage(
-            gaps=tuple(
-                Gap(hole.start_ns + sounding_ns, hole.end_ns, hole.missing)
-                for hole, sounding_ns in zip(holes, sounding, strict=True)
-            ),
-            late=np.array(late, np.int64).reshape(-1, 2),
-            uncovered=in_order_and_apart(np.array(uncovered, np.int64)),
-            bridged_ns=max([*lengths, *(rhythm.limit_ns for rhythm in rhythms)]),
-            rhythm=finder.rhythm,
-            precision_ns=self._precision_ns([end - start for start, end in late]),
+            gaps=tuple(self._as_gap(hole) for hole in holes),
+            late=spans_of((each.start_ns, each.end_ns) for each in late),
+            uncovered=self._uncovered(holes, took_turn=turns > self._last_turns),
+            bridged_ns=max(bridged_ns),
+            rhythm=finder.rhythms.current,
+            precision_ns=self._precision_ns([each.length_ns for each in late]),
         )
 
-    def _precision_ns(self, late_ns: list[int]) -> int | None:
+    def _as_gap(self, hole: LongInterval) -> Gap:
+        """Return a hole as it is reported. In a sound it starts where the block before ends."""
+        duration_ns = hole.cover_forward_ns if self._spec.is_sound else 0
+        return Gap(hole.start_ns + duration_ns, hole.end_ns, hole.missing)
+
+    def _uncovered(self, holes: list[LongInterval], took_turn: bool) -> Times:
+        """Return (N, 2) the spans that no sample covers: at both ends, and in the holes."""
+        rhythm = self.finder.rhythms.current
+        forward_ns, back_ns = self.cover_ns(rhythm, self._last_duration_ns, took_turn)
+        spans = [
+            (-_FAR_FUTURE_NS, self._min_time_ns - back_ns),
+            (self._max_time_ns + forward_ns + 1, _FAR_FUTURE_NS),
+        ]
+        for hole in holes:
+            start_ns = hole.start_ns + hole.cover_forward_ns + 1
+            spans.append((start_ns, hole.end_ns - hole.cover_back_ns))
+        return merge_nonempty_spans(spans_of(spans))
+
+    def _precision_ns(self, late_lengths_ns: list[int]) -> int | None:
+        """Return the usual pause if the stamps come in bursts or are often late, or else None."""
         if self._spec.is_sound:
             return None
-        if self.finder.rhythm.burst_size > 1:
-            return self.finder.rhythm.spacing_ns
-        first_ns, last_ns = self._span_ns
-        is_often = len(late_ns) > 2 and sum(late_ns) > _OFTEN_LATE * (last_ns - first_ns)
-        return int(np.median(late_ns)) if is_often else None
+        rhythm = self.finder.rhythms.current
+        if rhythm.burst_size > 1:
+            return rhythm.spacing_ns
+        if len(late_lengths_ns) < _OFTEN_LATE_COUNT:
+            return None
+        span_ns = self._max_time_ns - self._min_time_ns
+        is_often_late = sum(late_lengths_ns) > _OFTEN_LATE_SHARE * span_ns
+        return int(np.median(late_lengths_ns)) if is_often_late else None
 
 
 class ChannelGaps:
-    """Takes a channel's blocks in order of arrival, with sound not yet expanded.
-
-    A command that may pause has no gaps, and no timeline here.
+    """Finds the gaps of one channel, block by block. A command that may pause has none.
 
     Attributes:
-        timelines: Each with its columns. The first one's include ``WHOLE``.
+        timelines: The channel's timelines. The first is that of ``WHOLE_MESSAGE``, and of the
+            columns that every message has.
     """
 
     def __init__(self, channel: Channel, rig: Rig) -> None:
+        self.timelines = [ColumnTimeline(channel, rig, [WHOLE_MESSAGE])]
         self._channel = channel
         self._rig = rig
-        self.timelines = [(ColumnTimeline(channel, rig), [WHOLE])]
         self._columns: tuple[str, ...] = ()
+        # (1, K) which columns had a value in the last message that had any. No row before that.
         self._last_known: Mask = np.zeros((0, 0), bool)
         self._turns = 0
-        # When the topic first turned to another publisher's joints.
-        self._shared_ns = _FOREVER_NS
+        # The receive time of the first turn, from which the topic is known to be shared.
+        self._first_turn_ns = _FAR_FUTURE_NS
 
     def push(self, samples: Samples) -> None:
-        """Add the next block."""
+        """Add the next block, in order of arrival. Sound must not be expanded into PCM frames."""
         spec = self._channel.spec
         if not len(samples) or self._channel.may_pause:
             return
@@ -171,131 +198,168 @@ class ChannelGaps:
         elif spec.is_sound and samples.payloads:
             self._push_sound(samples)
         else:
-            self.timelines[0][0].push(samples.time_ns, samples.receive_ns, None)
+            self.timelines[0].push(samples.time_ns, samples.receive_ns)
 
     def finish(self) -> dict[str, Coverage]:
-        """By column, and for ``WHOLE``. A column that is not there has no timeline of its own."""
-        found: dict[str, Coverage] = {}
-        for timeline, columns in self.timelines:
+        """Return the result after the last block, for ``WHOLE_MESSAGE`` and each joint's columns.
+
+        Columns on one timeline share one object. A timeline with no samples is left out.
+        """
+        coverages: dict[str, Coverage] = {}
+        for timeline in self.timelines:
             if timeline.finder.count:
-                found |= dict.fromkeys(columns, timeline.coverage(self._turns))
-        return found
+                coverages |= dict.fromkeys(timeline.columns, timeline.finish(self._turns))
+        return coverages
 
     def take_gaps(self) -> tuple[Gap, ...]:
-        """In place of ``finish``, for a live stream: the gaps settled since the last call."""
-        needed = set(self._channel.spec.needed_columns(self._columns) or [WHOLE])
+        """Return the gaps that were settled since the last call, and forget them.
+
+        A stream that never ends uses this in place of ``finish``.
+        """
+        needed = set(self._channel.spec.needed_columns(self._columns) or [WHOLE_MESSAGE])
         gaps = []
-        for timeline, columns in self.timelines:
-            timeline.finder.rhythm_by(_FOREVER_NS)
+        for timeline in self.timelines:
+            timeline.finder.rhythms.advance_to(_FAR_FUTURE_NS)
             while timeline.intervals and timeline.intervals[0].settled_ns is not None:
                 interval = timeline.intervals.popleft()
-                if interval.is_gap and needed.intersection(columns):
+                if interval.is_gap and needed.intersection(timeline.columns):
                     gaps.append(Gap(interval.start_ns, interval.end_ns, interval.missing))
-        return _joined(gaps)
+        return join_gaps(gaps)
 
     def _push_sound(self, samples: Samples) -> None:
-        """A block lasts until its last PCM frame. A damaged one has none."""
-        sounds = samples.payloads
-        lasting_ns = np.array([(len(s.values) - 1) * SECOND // s.sample_rate for s in sounds])
-        whole = lasting_ns >= 0
-        if whole.any():
-            timeline, _ = self.timelines[0]
-            timeline.push(samples.time_ns[whole], samples.receive_ns[whole], lasting_ns[whole])
+        """Add blocks of sound. Each lasts until its last PCM frame, and a damaged one has none."""
+        durations_ns = np.array(
+            [(len(sound.values) - 1) * SECOND // sound.sample_rate for sound in samples.payloads]
+        )
+        intact = durations_ns >= 0
+        if intact.any():
+            self.timelines[0].push(
+                samples.time_ns[intact], samples.receive_ns[intact], durations_ns[intact]
+            )
 
     def _push_joints(self, samples: Samples) -> None:
-        if added := list(samples.columns[len(self._columns) :]):
-            if self.timelines[0][0].finder.count:
-                self.timelines.append((ColumnTimeline(self._channel, self._rig), added))
-            else:
-                self.timelines[0][1].extend(added)
-            self._columns = samples.columns
+        """Give each timeline the messages in which its joints have values."""
+        if len(samples.columns) > len(self._columns):
+            self._add_columns(samples.columns)
         known = np.isfinite(samples.values)
         if len(self.timelines) == 1 and not self._turns and known.size and known.all():
-            self._last_known = known[-1:]  # The usual case, at less cost: all joints come together.
-            no_turns = np.zeros(len(samples), np.int64)
-            self.timelines[0][0].push(samples.time_ns, samples.receive_ns, no_turns)
+            # The usual case, at less cost: all joints come together.
+            self._last_known = known[-1:]
+            self.timelines[0].push(samples.time_ns, samples.receive_ns)
             return
+
         turns = self._count_turns(known, samples.receive_ns)
-        masks = dict(zip(samples.columns, known.T, strict=True))
-        masks[WHOLE] = np.ones(len(samples), bool)
-        self.timelines = [part for each in self.timelines for part in _divided(*each, masks)]
-        for timeline, columns in self.timelines:
-            rows = masks[columns[0]]
+        rows_by_column = dict(zip(samples.columns, known.T, strict=True))
+        rows_by_column[WHOLE_MESSAGE] = np.ones(len(samples), bool)
+        self.timelines = [part for each in self.timelines for part in _split(each, rows_by_column)]
+        for timeline in self.timelines:
+            rows = rows_by_column[timeline.columns[0]]
             if rows.any():
-                timeline.push(samples.time_ns[rows], samples.receive_ns[rows], turns[rows])
+                timeline.push(samples.time_ns[rows], samples.receive_ns[rows], turns=turns[rows])
+
+    def _add_columns(self, columns: tuple[str, ...]) -> None:
+        """Take on new columns. Those that appear after the first message get a new timeline."""
+        added = list(columns[len(self._columns) :])
+        if self.timelines[0].finder.count:
+            self.timelines.append(ColumnTimeline(self._channel, self._rig, added))
+        else:
+            self.timelines[0].columns.extend(added)
+        self._columns = columns
 
     def _count_turns(self, known: Mask, receive_ns: Times) -> Times:
-        """For each message, how many so far had no joint in common with the one before."""
-        rows = np.flatnonzero(known.any(axis=1))
-        last = np.zeros((len(self._last_known), known.shape[1]), bool)
-        last[:, : self._last_known.shape[1]] = self._last_known
-        chain = np.concatenate([last, known[rows]])
+        """Return (N,) the topic's turns up to each message, given (N, K) which values it has."""
+        before = np.zeros((len(self._last_known), known.shape[1]), bool)
+        before[:, : self._last_known.shape[1]] = self._last_known
+        filled_rows = np.flatnonzero(known.any(axis=1))
+        chain = np.concatenate([before, known[filled_rows]])
         self._last_known = chain[-1:]
+
+        # The channel's very first message has none before it to be compared with.
+        compared_rows = filled_rows if len(before) else filled_rows[1:]
         is_turn = np.zeros(len(known), bool)
-        is_turn[rows[1 - len(last) :]] = ~(chain[1:] & chain[:-1]).any(axis=1)
+        is_turn[compared_rows] = ~(chain[1:] & chain[:-1]).any(axis=1)
         if not self._turns and is_turn.any():
-            self._shared_ns = int(receive_ns[is_turn.argmax()])
+            self._first_turn_ns = int(receive_ns[is_turn.argmax()])
         turns = self._turns + is_turn.cumsum()
         self._turns = int(turns[-1])
         return np.asarray(turns)
 
 
-def _divided(
-    timeline: ColumnTimeline, columns: list[str], masks: dict[str, Mask]
-) -> list[tuple[ColumnTimeline, list[str]]]:
-    """Columns that now come in different messages each go on with a copy of their common past."""
+class LiveGaps(ChannelGaps):
+    """A channel's gaps as a live frame may know them: from the samples received by its due time.
+
+    No answer depends on how far beyond the given receive time samples have been pushed.
+
+    ``max_time_ns`` is always the time of the latest sample on the frame's own clock. An interval
+    that ends after it is the leap to a wild stamp, and does not count.
+    """
+
+    def settled_at(self, time_ns: int, max_time_ns: int, arrival_ns: int) -> int | None:
+        """Return the receive time from which it was known whether ``time_ns`` is in a gap.
+
+        ``arrival_ns`` is when the first sample past ``time_ns`` was received. The result is never
+        earlier than that, and is None while the verdict is open.
+        """
+        settled_ns = arrival_ns
+        for timeline in self.timelines:
+            for interval in _intervals_around(timeline, time_ns, max_time_ns, arrival_ns):
+                if interval.is_covered(time_ns):
+                    continue
+                if interval.settled_ns is None:
+                    return None
+                settled_ns = max(settled_ns, interval.settled_ns)
+        return settled_ns
+
+    def holes_at(self, time_ns: int, max_time_ns: int, due_ns: int) -> dict[str, LongInterval]:
+        """Return, by column, the interval around ``time_ns`` that is a gap or open at ``due_ns``.
+
+        Columns with no such interval are left out.
+        """
+        holes: dict[str, LongInterval] = {}
+        for timeline in self.timelines:
+            for interval in _intervals_around(timeline, time_ns, max_time_ns, due_ns):
+                if interval.is_gap or not interval.is_settled_by(due_ns):
+                    holes |= dict.fromkeys(timeline.columns, interval)
+        return holes
+
+    def covers_ns(self, due_ns: int) -> dict[str, int]:
+        """Return, by column, how long its last sample covers while the next has not arrived.
+
+        ``due_ns`` must not go back from one call to the next.
+        """
+        is_shared = self._first_turn_ns <= due_ns
+        covers_ns: dict[str, int] = {}
+        for timeline in self.timelines:
+            rhythm = timeline.finder.rhythms.advance_to(due_ns)
+            forward_ns, _ = timeline.cover_ns(rhythm, took_turn=is_shared)
+            covers_ns |= dict.fromkeys(timeline.columns, forward_ns)
+        return covers_ns
+
+    def forget(self, receive_ns: int) -> None:
+        """Drop what was settled before ``receive_ns``. No later frame may be due before that."""
+        for timeline in self.timelines:
+            timeline.finder.rhythms.advance_to(receive_ns)
+            while timeline.intervals and timeline.intervals[0].is_settled_by(receive_ns - 1):
+                timeline.intervals.popleft()
+
+
+def _split(timeline: ColumnTimeline, rows_by_column: dict[str, Mask]) -> list[ColumnTimeline]:
+    """Give columns that now come in different messages each a copy of their common past."""
     groups: dict[bytes, list[str]] = {}
-    for column in columns:
-        groups.setdefault(masks[column].tobytes(), []).append(column)
-    first, *others = groups.values()
-    return [(timeline, first), *((deepcopy(timeline), group) for group in others)]
+    for column in timeline.columns:
+        groups.setdefault(rows_by_column[column].tobytes(), []).append(column)
+    parts = [timeline] + [deepcopy(timeline) for _ in range(len(groups) - 1)]
+    for part, columns in zip(parts, groups.values(), strict=True):
+        part.columns = columns
+    return parts
 
 
-def telling_timelines(channel: Channel, coverages: Mapping[str, Coverage]) -> list[Coverage]:
-    """Those of ``ChannelGaps.finish()`` in whose gaps the channel is not valid, each once."""
-    columns = channel.spec.needed_columns(tuple(name for name in coverages if name != WHOLE))
-    return list(dict.fromkeys(coverages[name] for name in columns or coverages))
-
-
-def channel_gaps(channel: Channel, coverages: Mapping[str, Coverage]) -> tuple[Gap, ...]:
-    """A channel's gaps in order of time. Those of its joints that overlap are one."""
-    return _joined([gap for each in telling_timelines(channel, coverages) for gap in each.gaps])
-
-
-def coarsest_timeline(channel: Channel, coverages: Mapping[str, Coverage]) -> Coverage | None:
-    """Of a channel's timelines whose stamps are imprecise, the one where they are most so."""
-    imprecise = [each for each in telling_timelines(channel, coverages) if each.precision_ns]
-    return max(imprecise, key=lambda each: each.precision_ns or 0, default=None)
-
-
-def describe_precision(coverage: Coverage) -> str:
-    """A sentence on a timeline that has a ``precision_ns``, to follow the word "its"."""
-    rhythm = coverage.rhythm
-    precision_ms = (coverage.precision_ns or 0) / MILLISECOND
-    known = f"so a sample's time is known only to {precision_ms:.1f} ms."
-    if rhythm.burst_size == 1:
-        return f"stamps are often late and then catch up, {known}"
-    return f"stamps come in bursts of about {rhythm.burst_size}, {known}"
-
-
-def _joined(overlapping: list[Gap]) -> tuple[Gap, ...]:
-    gaps: list[Gap] = []
-    for gap in sorted(overlapping):
-        if gaps and gap.start_ns < gaps[-1].end_ns:
-            last = gaps.pop()
-            end_ns = max(last.end_ns, gap.end_ns)
-            gaps.append(Gap(last.start_ns, end_ns, max(last.missing, gap.missing)))
-        else:
-            gaps.append(gap)
-    return tuple(gaps)
-
-
-def in_order_and_apart(spans: Times) -> Times:
-    """(N, 2) spans that cover the same times as ``spans``, and neither overlap nor are empty."""
-    spans = spans[spans[:, 0] < spans[:, 1]]
-    if not len(spans):
-        return spans
-    spans = spans[np.argsort(spans[:, 0])]
-    reach = np.maximum.accumulate(spans[:, 1])
-    apart = spans[1:, 0] > reach[:-1]
-    return np.column_stack([spans[np.r_[True, apart], 0], reach[np.r_[apart, True]]])
+def _intervals_around(
+    timeline: ColumnTimeline, time_ns: int, max_time_ns: int, receive_ns: int
+) -> Iterator[LongInterval]:
+    """Yield the long intervals that contain ``time_ns`` and had ended by ``receive_ns``."""
+    for interval in timeline.intervals:
+        if interval.received_ns > receive_ns:
+            return
+        if interval.start_ns < time_ns < interval.end_ns <= max_time_ns:
+            yield interval

@@ -1,65 +1,74 @@
-"""What is a gap: the one rule for live frames, ``inspect``, ``check``, Review and the export.
+"""Which intervals of one timeline are gaps.
 
-An interval that is longer than the timeline's rhythm allows is a gap, unless the next samples
-make up for it and so show that its end was only stamped late. The verdict rests on the samples
-before the interval and on at most ``CATCH_UP_NS`` after its start, so a live frame can wait for it.
+An interval that is longer than the timeline's rhythm allows has one of two causes. If samples
+were lost, those after it stay behind their old schedule for good. If its end was only stamped
+late, the next samples come sooner than usual and are soon back on schedule. So a long interval is
+a gap unless the next samples catch up.
+
+The verdict rests on the samples before the interval, and on those up to ``CATCH_UP_NS`` after its
+start. A live frame can therefore wait for it.
 """
 
 from collections import deque
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from contact_rig.samples import Floats, Times
 from contact_rig.units import MILLISECOND, SECOND
-from contact_rig_sync.validity.rhythm import WITHIN_BURST, Rhythm, even_rhythm, measure_rhythm
+from contact_rig_sync.validity.rhythm import (
+    WITHIN_BURST_SHARE,
+    Rhythm,
+    RhythmTracker,
+    even_rhythm,
+    measure_rhythm,
+)
 
-JUMP_NS = 500 * MILLISECOND
-"""Times that step by more than this, while receive times do not, belong to another clock."""
+# The numbers in this file were chosen by judgement.
 
+# Times that step by more than this, while receive times do not, belong to another clock.
+CLOCK_JUMP_NS = 500 * MILLISECOND
+# How long late stamps have to get back on schedule. It is within a frame's default wait.
 CATCH_UP_NS = 140 * MILLISECOND
-"""How long late stamps have to get back on schedule. It is within a frame's default wait."""
-
-# They have this many samples for it too, and two more for each period of the interval.
+# They must also be back within this many samples, plus the allowance below.
 _CATCH_UP_SAMPLES = 8
-# Where samples often come in a rush, one delay may follow another before they are back.
+# The same for samples in bursts, where one delay may follow another before they are back.
 _CATCH_UP_SAMPLES_IN_BURSTS = 64
-# They are back on schedule once no more than this share of the interval is still owed.
-_STILL_OWED = 0.25
+# A longer delay takes longer to make up: this many more samples for each period of the interval.
+_CATCH_UP_SAMPLES_PER_PERIOD = 2
+# Samples are back on schedule once they are behind by no more than this share of the interval.
+_ON_SCHEDULE_SHARE = 0.25
 # The schedule is the median over this many samples or bursts, so that no early stamp sets it.
-_SCHEDULE_VOTES = 7
-# They are sought among this many samples before the interval.
+_SCHEDULE_VOTERS = 7
+# The voters are sought among this many samples before the interval, which bounds the memory.
 _SCHEDULE_SAMPLES = 512
 # At a timeline's start, an interval is judged by the rhythm up to this long after its end.
-_FIRST_LOOK_NS = 100 * MILLISECOND
-# The rhythm is measured stretch by stretch. One has this many intervals at least and at most,
-_STRETCH_INTERVALS = (32, 16_384)
-# and lasts a quarter of the timeline's age, within these bounds.
-_STRETCH_NS = (SECOND, 4 * SECOND)
-# The usual rhythm is that of the median sample in this many stretches, or about ten minutes.
-_STRETCHES_KEPT = 150
+_START_LOOK_AHEAD_NS = 100 * MILLISECOND
 # A longer interval counts as this long in sums, which absurd stamps would overflow.
-_LONGEST_NS = 3600 * SECOND
-# Two publishers on different clocks make a jump of every message, so only so many are kept.
+_MAX_INTERVAL_NS = 3600 * SECOND
+# Two publishers on different clocks make a jump of every message, so only this many are kept.
 _JUMPS_KEPT = 1000
-_NO_TIMES: Times = np.empty(0, np.int64)
 
 
 @dataclass(slots=True, eq=False)
 class LongInterval:
-    """An interval that may be a gap. The finder that gave it fills in the verdict.
+    """An interval that may be a gap. The ``GapFinder`` that gave it fills in the verdict later.
+
+    A sample *covers* the times at which it may serve as the channel's value. How far that reaches
+    into a gap depends on the kind of channel, so the finder leaves both covers at 0.
 
     Attributes:
-        row: The number, from 0, of the sample that ends it.
-        start_ns: The time of the sample before.
+        row: The number, from 0, of the sample that ends the interval.
+        start_ns: The time of the sample before that one.
         end_ns: The time of the sample at ``row``.
         received_ns: When the sample at ``row`` was received.
-        rhythm: The timeline's, as it was known at the start of the interval.
+        rhythm: The timeline's rhythm, as it was known at the start of the interval.
         settled_ns: When the sample that settled the verdict was received; None until then.
-        missing: About how many samples are lost; 0 if it is no gap.
-        stands_ns: For how long the sample before still stands for the timeline, if it is a gap.
-        leads_ns: For how long before its time the sample after does.
+        missing: About how many samples are lost; 0 if none is, or while the verdict is open.
+        cover_forward_ns: How far past ``start_ns`` the sample before covers.
+        cover_back_ns: How far before ``end_ns`` the sample after covers.
     """
 
     row: int
@@ -69,255 +78,256 @@ class LongInterval:
     rhythm: Rhythm
     settled_ns: int | None = None
     missing: int = 0
-    stands_ns: int = 0
-    leads_ns: int = 0
+    cover_forward_ns: int = 0
+    cover_back_ns: int = 0
+
+    @property
+    def length_ns(self) -> int:
+        """The time between the two samples."""
+        return self.end_ns - self.start_ns
 
     @property
     def is_gap(self) -> bool:
-        """Whether it is settled as one, and the sample before does not last through it."""
-        return self.missing > 0 and self.start_ns + self.stands_ns < self.end_ns
+        """Whether samples are known to be lost, and the sample before does not cover the hole."""
+        return self.missing > 0 and self.start_ns + self.cover_forward_ns < self.end_ns
 
     def is_settled_by(self, receive_ns: int) -> bool:
-        """Whether the samples that were received by then gave the verdict."""
+        """Return whether the samples received by ``receive_ns`` gave the verdict."""
         return self.settled_ns is not None and self.settled_ns <= receive_ns
 
     def is_covered(self, time_ns: int) -> bool:
-        """Whether a sample stands for a time within it, even if it is a gap."""
-        return time_ns <= self.start_ns + self.stands_ns or time_ns >= self.end_ns - self.leads_ns
+        """Return whether one of the two samples covers a time within the interval."""
+        return (
+            time_ns <= self.start_ns + self.cover_forward_ns
+            or time_ns >= self.end_ns - self.cover_back_ns
+        )
+
+
+class _JumpBack(NamedTuple):
+    """At the sample ``row``, the times went back from ``from_ns`` to ``to_ns``."""
+
+    row: int
+    from_ns: int
+    to_ns: int
 
 
 class GapFinder:
-    """Takes one timeline's samples in order of arrival. Block size never changes a verdict.
+    """Finds the gaps of one timeline, block by block. Block size never changes a verdict.
 
     Args:
         declared_hz: The rate that the rig file expects, if it gives one.
 
     Attributes:
-        rhythm: The usual one, which the next interval will be judged by.
-        changes: Each rhythm so far, with the receive time from which it held.
-        count: The samples so far.
+        rhythms: The timeline's usual rhythm, now and earlier.
+        count: The number of samples so far.
     """
 
     def __init__(self, declared_hz: float | None = None) -> None:
-        self._declared_ns = SECOND / declared_hz if declared_hz else 0.0
-        self.rhythm = even_rhythm(self._declared_ns)
-        self.changes = deque([(0, self.rhythm)])
+        self._declared_period_ns = SECOND / declared_hz if declared_hz else 0.0
+        self.rhythms = RhythmTracker(self._declared_period_ns)
         self.count = 0
-        self._latest_ns = 0
-        self._received_ns = 0
-        self._previous_ns = 0
-        # The latest samples: the time that had elapsed at each, and when it was received.
-        self._elapsed = _NO_TIMES
-        self._received = _NO_TIMES
+        # The last sample's time, and the greatest so far. They differ if it came out of order.
+        self._last_time_ns = 0
+        self._max_time_ns = 0
+        self._last_receive_ns = 0
+        # For each sample that a verdict may still need: the timeline's age, which is the sum of
+        # all intervals up to it, and its receive time. Neither ever falls.
+        self._ages_ns: Times = np.empty(0, np.int64)
+        self._receives_ns: Times = np.empty(0, np.int64)
         self._unsettled: list[LongInterval] = []
-        # The stretch that is being gathered, the row that it starts at, and the earlier ones.
-        self._stretch: list[Times] = []
-        self._stretch_row = 0
-        self._stretch_start_ns = 0
-        self._stretches: deque[tuple[Rhythm, int]] = deque(maxlen=_STRETCHES_KEPT)
-        # The rows below this are judged as at a timeline's start. None while that lasts.
-        self._grown_row: int | None = None
-        # Of each jump back: its row, and the times before and after it.
-        self._jumps_back: deque[tuple[int, int, int]] = deque(maxlen=_JUMPS_KEPT)
+        self._jumps_back: deque[_JumpBack] = deque(maxlen=_JUMPS_KEPT)
 
     def push(self, time_ns: Times, receive_ns: Times) -> list[LongInterval]:
-        """Add a block that is not empty, and return the long intervals that end in it."""
-        if not self.count:
-            self._latest_ns = int(time_ns[0])
-            self._previous_ns = self._latest_ns
-        first_row = self.count
-        reach = np.concatenate([[self._latest_ns], time_ns])
-        intervals = reach[1:] - reach[:-1]
-        if np.minimum.reduce(intervals) < 0:
-            reach = self._reach(time_ns)
-            intervals = np.maximum(reach[1:] - reach[:-1], 0)
-        intervals = np.minimum(intervals, _LONGEST_NS)
-        self._latest_ns = int(reach[-1])
-        self._previous_ns = int(time_ns[-1])
-        received = np.maximum.accumulate(np.concatenate([[self._received_ns], receive_ns]))
-        elapsed = intervals.cumsum() + (self._elapsed[-1] if first_row else 0)
-        self._elapsed = np.concatenate([self._elapsed, elapsed])
-        self._received = np.concatenate([self._received, received[1:]])
-        self.count += len(time_ns)
-        self._received_ns = int(received[-1])
+        """Add the next samples, in order of arrival.
 
+        Args:
+            time_ns: (N,) their times. N must be at least 1.
+            receive_ns: (N,) their receive times.
+
+        Returns:
+            The long intervals that end in this block. Some may have no verdict yet: a later
+            ``push`` or ``finish`` writes it into the same objects.
+        """
+        first_row = self.count
+        # Interval i lies between edges i and i + 1, and ends at the block's sample i.
+        edges_ns, intervals_ns = self._intervals_to(time_ns)
+        received_ns = self._remember(intervals_ns, receive_ns)
+
+        # The rhythm may change within the block, so go through it one measurement at a time.
+        rhythms = self.rhythms
         found = []
-        done = 0 if first_row else 1
-        while done < len(intervals):
-            end = self._stretch_end() - first_row
-            part = intervals[done : end + 1]
-            self._stretch.append(part)
-            for i in ((part > self.rhythm.limit_ns).nonzero()[0] + done).tolist():
-                ends = int(reach[i]), int(reach[i + 1])
-                found.append(LongInterval(first_row + i, *ends, int(received[i + 1]), self.rhythm))
-            done += len(part)
-            if end < len(intervals):
-                self._measure(first_row + end, int(received[end + 1]))
+        start = 0 if first_row else 1  # The timeline's first sample ends no interval.
+        while start < len(intervals_ns):
+            first_kept_row = self._first_kept_row
+            stretch_end = first_kept_row + int(self._ages_ns.searchsorted(rhythms.stretch_end_ns))
+            measured_row = rhythms.next_measured_row(stretch_end)
+            last = measured_row - first_row
+            part_ns = intervals_ns[start : last + 1]
+            rhythms.add(part_ns)
+            for offset in (part_ns > rhythms.current.limit_ns).nonzero()[0].tolist():
+                i = start + offset
+                interval = LongInterval(
+                    row=first_row + i,
+                    start_ns=int(edges_ns[i]),
+                    end_ns=int(edges_ns[i + 1]),
+                    received_ns=int(received_ns[i]),
+                    rhythm=rhythms.current,
+                )
+                found.append(interval)
+            start += len(part_ns)
+            if last < len(intervals_ns):
+                age_ns = int(self._ages_ns[measured_row - first_kept_row])
+                rhythms.measure(measured_row, age_ns, int(received_ns[last]))
+
         self._unsettled += found
         self._settle(is_final=False)
         return found
 
     def finish(self) -> None:
-        """Settle the last intervals, which nothing can make up for any more."""
+        """Settle the intervals that are still open, since no sample can catch up any more."""
         self._settle(is_final=True)
 
-    def rhythm_by(self, receive_ns: int) -> Rhythm:
-        """The rhythm that was known at a receive time. Earlier ones are forgotten."""
-        while len(self.changes) > 1 and self.changes[1][0] <= receive_ns:
-            self.changes.popleft()
-        return self.changes[0][1]
-
     def without_excursions(self, gaps: list[LongInterval]) -> list[LongInterval]:
-        """``gaps`` without the time that stamps only leapt over, on a visit to another clock."""
+        """Return ``gaps`` without the time that the stamps only leapt over.
+
+        Stamps that visit another clock and return make one jump back and one long interval
+        forward, in either order. Only the part of that interval which the jump does not undo is
+        a gap. This needs hindsight, so live frames do not use it.
+        """
         kept = []
         for gap in gaps:
-            length_ns = gap.end_ns - gap.start_ns
-            jumps = self._jumps_back if length_ns > JUMP_NS else ()
-            earlier = [jump for jump in jumps if jump[0] < gap.row][-1:]
-            later = [jump for jump in jumps if jump[0] > gap.row][:1]
-            rest = gap
-            for row, from_ns, to_ns in (*earlier, *later):
-                if row < gap.row and gap.start_ns < from_ns <= gap.end_ns + JUMP_NS:
-                    rest = replace(rest, start_ns=from_ns)
-                elif row > gap.row and abs(from_ns - to_ns - length_ns) <= JUMP_NS:
-                    rest = replace(rest, end_ns=min(to_ns, gap.end_ns))
+            rest = self._without_excursion(gap) if gap.length_ns > CLOCK_JUMP_NS else gap
             if rest is gap:
                 kept.append(gap)
-            elif rest.end_ns - rest.start_ns > gap.rhythm.limit_ns:
-                rest.missing = _missing(rest.end_ns - rest.start_ns, gap.rhythm)
+            elif rest.length_ns > gap.rhythm.limit_ns:
+                rest.missing = _count_missing(rest.length_ns, gap.rhythm)
                 kept.append(rest)
         return kept
 
-    def _reach(self, time_ns: Times) -> Times:
-        """The latest time before the block and at each sample. A jump back starts it anew."""
-        times = np.concatenate([[self._previous_ns], time_ns])
-        jumps = ((times[:-1] - times[1:] > JUMP_NS).nonzero()[0] + 1).tolist()
-        times[0] = self._latest_ns
-        for start, stop in pairwise([0, *jumps, len(times)]):
-            np.maximum.accumulate(times[start:stop], out=times[start:stop])
-        self._jumps_back += [(self.count + i - 1, int(times[i - 1]), int(times[i])) for i in jumps]
-        return times
+    def _without_excursion(self, gap: LongInterval) -> LongInterval:
+        """Return a shortened copy of ``gap`` if a jump next to it undoes it, or else ``gap``."""
+        rest = gap
+        earlier = [jump for jump in self._jumps_back if jump.row < gap.row]
+        if earlier and gap.start_ns < earlier[-1].from_ns <= gap.end_ns + CLOCK_JUMP_NS:
+            # The stamps had gone back, and this interval is their return.
+            rest = replace(rest, start_ns=earlier[-1].from_ns)
+        later = next((jump for jump in self._jumps_back if jump.row > gap.row), None)
+        if later and abs(later.from_ns - later.to_ns - gap.length_ns) <= CLOCK_JUMP_NS:
+            # The stamps leapt ahead here, and came back by about as much.
+            rest = replace(rest, end_ns=min(later.to_ns, gap.end_ns))
+        return rest
 
     @property
-    def _kept_row(self) -> int:
-        """The row of the first sample that is still kept."""
-        return self.count - len(self._elapsed)
+    def _first_kept_row(self) -> int:
+        """The row of the sample that ``_ages_ns`` and ``_receives_ns`` start at."""
+        return self.count - len(self._ages_ns)
 
-    def _stretch_end(self) -> int:
-        """The row after which the rhythm is measured next. It may be still to come."""
-        least, most = _STRETCH_INTERVALS
-        length_ns = min(max(self._stretch_start_ns // 4, _STRETCH_NS[0]), _STRETCH_NS[1])
-        full = self._kept_row + int(self._elapsed.searchsorted(self._stretch_start_ns + length_ns))
-        end = min(max(full, self._stretch_row + least), self._stretch_row + most)
-        if self._grown_row is None:  # In the first stretch, also whenever the count has doubled.
-            return min(end, 1 << sum(map(len, self._stretch)).bit_length())
-        return end
+    def _intervals_to(self, time_ns: Times) -> tuple[Times, Times]:
+        """Return the (N + 1,) edges and the (N,) lengths of the intervals that end in a block.
 
-    def _measure(self, row: int, received_ns: int) -> None:
-        """Bring ``rhythm`` up to date with the intervals up to ``row``."""
-        intervals = np.concatenate(self._stretch)
-        elapsed_ns = int(self._elapsed[row - self._kept_row])
-        measured = measure_rhythm(intervals, self._declared_ns)
-        least, most = _STRETCH_INTERVALS
-        is_whole = row >= most or (row >= least and elapsed_ns >= _STRETCH_NS[0])
-        if is_whole:
-            self._grown_row = self._grown_row or row + 1
-            self._stretch = []
-            self._stretch_row = row
-            self._stretch_start_ns = elapsed_ns
-            if measured.limit_ns:  # Stamps that froze say nothing.
-                self._stretches.append((measured, len(intervals)))
-        if self._stretches:
-            measured = _usual(self._stretches)
-        if measured.limit_ns and measured != self.rhythm:
-            self.rhythm = measured
-            self.changes.append((received_ns, measured))
+        An edge is the greatest time so far, so a sample out of order has an interval of 0.
+        """
+        if not self.count:
+            self._max_time_ns = int(time_ns[0])
+            self._last_time_ns = self._max_time_ns
+        edges_ns = np.concatenate([[self._max_time_ns], time_ns])
+        intervals_ns = edges_ns[1:] - edges_ns[:-1]
+        if np.minimum.reduce(intervals_ns) < 0:
+            edges_ns = self._running_max(time_ns)
+            intervals_ns = np.maximum(edges_ns[1:] - edges_ns[:-1], 0)
+        self._max_time_ns = int(edges_ns[-1])
+        self._last_time_ns = int(time_ns[-1])
+        return edges_ns, np.minimum(intervals_ns, _MAX_INTERVAL_NS)
+
+    def _running_max(self, time_ns: Times) -> Times:
+        """Return the greatest time before a block and at each of its samples.
+
+        The maximum starts anew at each jump back, and the jump is noted.
+        """
+        edges_ns = np.concatenate([[self._last_time_ns], time_ns])
+        is_jump = edges_ns[:-1] - edges_ns[1:] > CLOCK_JUMP_NS
+        jumps = (is_jump.nonzero()[0] + 1).tolist()
+        edges_ns[0] = self._max_time_ns
+        for start, stop in pairwise([0, *jumps, len(edges_ns)]):
+            np.maximum.accumulate(edges_ns[start:stop], out=edges_ns[start:stop])
+        for i in jumps:
+            jump = _JumpBack(self.count + i - 1, int(edges_ns[i - 1]), int(edges_ns[i]))
+            self._jumps_back.append(jump)
+        return edges_ns
+
+    def _remember(self, intervals_ns: Times, receive_ns: Times) -> Times:
+        """Keep a block for the verdicts, and return its receive times, made never to fall."""
+        chain_ns = np.concatenate([[self._last_receive_ns], receive_ns])
+        received_ns: Times = np.maximum.accumulate(chain_ns)[1:]
+        age_before_ns = self._ages_ns[-1] if self.count else 0
+        self._ages_ns = np.concatenate([self._ages_ns, intervals_ns.cumsum() + age_before_ns])
+        self._receives_ns = np.concatenate([self._receives_ns, received_ns])
+        self._last_receive_ns = int(received_ns[-1])
+        self.count += len(intervals_ns)
+        return received_ns
 
     def _settle(self, is_final: bool) -> None:
-        """Give each interval its verdict if the samples allow, and forget those not needed."""
-        grown: dict[Rhythm, list[LongInterval]] = {}
+        """Give each open interval its verdict if the samples allow, and forget the old samples."""
+        by_rhythm: dict[Rhythm, list[LongInterval]] = {}
         for interval in self._unsettled:
-            if self._is_early(interval):
-                self._judge_early(interval, is_final)
+            if self._is_at_start(interval.row):
+                self._judge_at_start(interval, is_final)
             else:
-                grown.setdefault(interval.rhythm, []).append(interval)
-        for rhythm, intervals in grown.items():
+                by_rhythm.setdefault(interval.rhythm, []).append(interval)
+        for rhythm, intervals in by_rhythm.items():
             self._judge(intervals, rhythm, is_final)
         self._unsettled = [each for each in self._unsettled if each.settled_ns is None]
-        if self._grown_row is None or any(map(self._is_early, self._unsettled[:1])):
-            return
+
         needed_row = self._unsettled[0].row if self._unsettled else self.count
-        surplus = max(0, needed_row - 1 - _SCHEDULE_SAMPLES - self._kept_row)
-        self._elapsed = self._elapsed[surplus:]
-        self._received = self._received[surplus:]
+        if not self._is_at_start(needed_row):  # A verdict at the start needs every sample.
+            surplus = max(0, needed_row - 1 - _SCHEDULE_SAMPLES - self._first_kept_row)
+            self._ages_ns = self._ages_ns[surplus:]
+            self._receives_ns = self._receives_ns[surplus:]
 
-    def _is_early(self, interval: LongInterval) -> bool:
-        return self._grown_row is None or interval.row < self._grown_row
+    def _is_at_start(self, row: int) -> bool:
+        """Return whether too few samples came before ``row`` for a reliable rhythm."""
+        mature_row = self.rhythms.first_mature_row
+        return mature_row is None or row < mature_row
 
-    def _judge_early(self, interval: LongInterval, is_final: bool) -> None:
-        """Too little came before it to know the rhythm, so the next samples help to measure it."""
-        last = int(self._elapsed.searchsorted(self._elapsed[interval.row] + _FIRST_LOOK_NS))
+    def _judge_at_start(self, interval: LongInterval, is_final: bool) -> None:
+        """Judge an interval by a rhythm that the samples just after it help to measure."""
+        ages_ns = self._ages_ns  # Nothing has been forgotten yet, so rows are indices.
+        last = int(ages_ns.searchsorted(ages_ns[interval.row] + _START_LOOK_AHEAD_NS))
         if last == self.count and not is_final:
             return
         last = min(last, self.count - 1)
-        rhythm = measure_rhythm(np.diff(self._elapsed[: last + 1]), self._declared_ns)
+        rhythm = measure_rhythm(np.diff(ages_ns[: last + 1]), self._declared_period_ns)
         if not rhythm.limit_ns:  # All other stamps so far are equal: it ends the first burst.
-            rhythm = even_rhythm(interval.end_ns - interval.start_ns)
-        if interval.end_ns - interval.start_ns > rhythm.limit_ns:
+            rhythm = even_rhythm(interval.length_ns)
+        if interval.length_ns > rhythm.limit_ns:
             self._judge([interval], rhythm, is_final)
             if interval.settled_ns is None:
                 return
-        interval.settled_ns = max(interval.settled_ns or 0, int(self._received[last]))
+        interval.settled_ns = max(interval.settled_ns or 0, int(self._receives_ns[last]))
 
     def _judge(self, intervals: list[LongInterval], rhythm: Rhythm, is_final: bool) -> None:
-        """Settle each at the first sample that is back on schedule, or the last that could be."""
-        elapsed = self._elapsed
-        period_ns = max(rhythm.period_ns, 1.0)
-        rows = np.array([interval.row for interval in intervals]) - self._kept_row
-        starts = elapsed[rows - 1]
-        lengths = elapsed[rows] - starts
-        allowed_ns = np.maximum(rhythm.limit_ns - rhythm.spacing_ns, _STILL_OWED * lengths)
-        allowed_ns += self._earliness(rows - 1, rhythm)
-
-        samples = _CATCH_UP_SAMPLES_IN_BURSTS if rhythm.in_bursts else _CATCH_UP_SAMPLES
-        by_count = rows + samples + (2 * lengths / period_ns).astype(np.int64)
-        lasts = np.minimum(by_count, elapsed.searchsorted(starts + CATCH_UP_NS))
-        counts = np.minimum(lasts + 1, len(elapsed)) - rows
-        offsets = counts.cumsum() - counts
-        owner = np.repeat(np.arange(len(rows)), counts)
-        steps = np.arange(len(owner)) - offsets[owner]
-        later = rows[owner] + steps
-        on_schedule = elapsed[later] - starts[owner] - period_ns * (steps + 1) <= allowed_ns[owner]
-        caught_up = np.minimum.reduceat(np.where(on_schedule, later, len(elapsed)), offsets)
-
-        is_gap = caught_up == len(elapsed)
-        settling = np.where(is_gap, lasts, caught_up)
-        is_settled = (settling < len(elapsed)) | is_final
-        settled_ns = self._received[np.minimum(settling, len(elapsed) - 1)].tolist()
+        """Settle each interval at the first sample back on schedule, or the last that could be."""
+        kept = len(self._ages_ns)
+        ends = np.array([interval.row for interval in intervals]) - self._first_kept_row
+        caught_up, last_chances = _find_catch_ups(self._ages_ns, ends, rhythm)
+        is_gap = caught_up == kept
+        deciding = np.where(is_gap, last_chances, caught_up)
+        is_settled = (deciding < kept) | is_final
+        settled_ns = self._receives_ns[np.minimum(deciding, kept - 1)].tolist()
         for i in is_settled.nonzero()[0].tolist():
             interval = intervals[i]
             interval.settled_ns = settled_ns[i]
             if is_gap[i]:
-                interval.missing = _missing(interval.end_ns - interval.start_ns, rhythm)
-
-    def _earliness(self, rows: Times, rhythm: Rhythm) -> Floats:
-        """How far each of some kept samples is ahead of the schedule of those before it.
-
-        Of a burst only the last sample counts, which is the least late one.
-        """
-        elapsed = self._elapsed
-        first = max(0, int(rows[0]) - _SCHEDULE_SAMPLES)
-        intervals = np.diff(elapsed[first : rows[-1] + 2])
-        burst_ends = first + np.flatnonzero(intervals >= WITHIN_BURST * rhythm.spacing_ns)
-        own = rows[:, None]
-        places = burst_ends.searchsorted(own) - np.arange(_SCHEDULE_VOTES)
-        voters = burst_ends[np.maximum(places, burst_ends.searchsorted(own - _SCHEDULE_SAMPLES))]
-        ahead_ns = elapsed[voters] - elapsed[own] + rhythm.period_ns * (own - voters)
-        return np.asarray(np.maximum(np.sort(ahead_ns)[:, _SCHEDULE_VOTES // 2], 0))
+                interval.missing = _count_missing(interval.length_ns, rhythm)
 
 
 def find_gaps(time_ns: Times, declared_hz: float | None = None) -> list[LongInterval]:
-    """The gaps of a whole timeline, whose times are given in the order they arrived."""
+    """Return the gaps of a whole timeline, in order of arrival.
+
+    Args:
+        time_ns: (N,) all its times, in the order they arrived.
+        declared_hz: The rate that the rig file expects, if it gives one.
+    """
     if not len(time_ns):
         return []
     finder = GapFinder(declared_hz)
@@ -326,16 +336,63 @@ def find_gaps(time_ns: Times, declared_hz: float | None = None) -> list[LongInte
     return finder.without_excursions([interval for interval in intervals if interval.missing])
 
 
-def _usual(stretches: deque[tuple[Rhythm, int]]) -> Rhythm:
-    """The rhythm of the median sample, given each stretch's rhythm and its count of samples."""
+def _find_catch_ups(ages_ns: Times, ends: Times, rhythm: Rhythm) -> tuple[Times, Times]:
+    """Find where the samples get back on schedule after each of M long intervals.
 
-    def median_by(field: str) -> Rhythm:
-        ordered = sorted(stretches, key=lambda stretch: getattr(stretch[0], field))
-        counts = np.cumsum([count for _, count in ordered])
-        return ordered[int(counts.searchsorted(counts[-1] / 2))][0]
+    Args:
+        ages_ns: (N,) the timeline's age at each sample.
+        ends: (M,) rising indices of the samples that end the intervals.
+        rhythm: The rhythm that sets the schedule.
 
-    return median_by("limit_ns")._replace(period_ns=median_by("period_ns").period_ns)
+    Returns:
+        (M,) the index of the first sample that is back on schedule in time, or N if none is.
+        (M,) the index of the last sample that would be in time; N or more if it is yet to come.
+    """
+    period_ns = max(rhythm.period_ns, 1.0)
+    starts_ns = ages_ns[ends - 1]
+    lengths_ns = ages_ns[ends] - starts_ns
+    allowed_ns = np.maximum(rhythm.limit_ns - rhythm.spacing_ns, _ON_SCHEDULE_SHARE * lengths_ns)
+    # If the sample before an interval was early, the later ones only seem to be behind.
+    allowed_ns += _lead_over_schedule_ns(ages_ns, ends - 1, rhythm)
+
+    base_samples = _CATCH_UP_SAMPLES_IN_BURSTS if rhythm.in_bursts else _CATCH_UP_SAMPLES
+    extra_samples = (_CATCH_UP_SAMPLES_PER_PERIOD * lengths_ns / period_ns).astype(np.int64)
+    last_by_count = ends + base_samples + extra_samples
+    last_by_time = ages_ns.searchsorted(starts_ns + CATCH_UP_NS)
+    last_chances = np.minimum(last_by_count, last_by_time)
+
+    # Lay the candidates of all intervals end to end, and test them in one go. For each candidate,
+    # ``owners`` has its interval, and ``steps`` how many samples after that one's end it comes.
+    counts = np.minimum(last_chances + 1, len(ages_ns)) - ends
+    offsets = counts.cumsum() - counts
+    owners = np.repeat(np.arange(len(ends)), counts)
+    steps = np.arange(len(owners)) - offsets[owners]
+    candidates = ends[owners] + steps
+    behind_ns = ages_ns[candidates] - starts_ns[owners] - period_ns * (steps + 1)
+    on_schedule = np.where(behind_ns <= allowed_ns[owners], candidates, len(ages_ns))
+    return np.minimum.reduceat(on_schedule, offsets), last_chances
 
 
-def _missing(length_ns: int, rhythm: Rhythm) -> int:
-    return max(1, round((length_ns - rhythm.spacing_ns) / (rhythm.period_ns or length_ns)))
+def _lead_over_schedule_ns(ages_ns: Times, indices: Times, rhythm: Rhythm) -> Floats:
+    """Return (M,) how far some samples are ahead of the schedule of those before; at least 0.
+
+    Each of a few earlier samples predicts the time by counting periods, and the median counts.
+    Of a burst only the last sample votes, because it is the least late one.
+    """
+    first = max(0, int(indices[0]) - _SCHEDULE_SAMPLES)
+    intervals_ns = np.diff(ages_ns[first : indices[-1] + 2])
+    burst_ends = first + np.flatnonzero(intervals_ns >= WITHIN_BURST_SHARE * rhythm.spacing_ns)
+
+    judged = indices[:, None]
+    latest_bursts = burst_ends.searchsorted(judged) - np.arange(_SCHEDULE_VOTERS)
+    oldest_burst = burst_ends.searchsorted(judged - _SCHEDULE_SAMPLES)
+    voters = burst_ends[np.maximum(latest_bursts, oldest_burst)]
+    leads_ns = ages_ns[voters] - ages_ns[judged] + rhythm.period_ns * (judged - voters)
+    median_ns = np.sort(leads_ns)[:, _SCHEDULE_VOTERS // 2]
+    return np.asarray(np.maximum(median_ns, 0))
+
+
+def _count_missing(length_ns: int, rhythm: Rhythm) -> int:
+    """Return about how many samples a gap of ``length_ns`` has swallowed; at least one."""
+    period_ns = rhythm.period_ns or length_ns
+    return max(1, round((length_ns - rhythm.spacing_ns) / period_ns))

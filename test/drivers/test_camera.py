@@ -14,7 +14,7 @@ from contact_rig.rig.message_types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from contact_rig_bringup.drivers import camera
 from contact_rig_bringup.drivers.intrinsics import Intrinsics
 from contact_rig_bringup.drivers.v4l2 import set_controls
-from contact_rig_sync.clocks.system import wall_offset_ns
+from contact_rig_sync.clocks.steps import wall_offset_ns
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
 import pytest
@@ -62,6 +62,19 @@ def without(samples, start_s, end_s):
 
 def statuses(frames, name, start_s, end_s):
     return {f.channels[name].status for f in frames if start_s < (f.time_ns - T0) / S < end_s}
+
+
+def contents(item):
+    """Frames as plain data that compares to the bit, NaN included. ``repr`` is slow and rounds."""
+    if isinstance(item, np.ndarray):
+        return item.dtype, item.shape, item.tobytes()
+    if is_dataclass(item):
+        return [contents(getattr(item, field.name)) for field in fields(item)]
+    if isinstance(item, dict):
+        return [(key, contents(value)) for key, value in item.items()]
+    if isinstance(item, list):
+        return [contents(each) for each in item]
+    return item
 
 
 def test_late_images_get_the_force_of_their_own_instant_and_every_sample():
@@ -233,4 +246,4 @@ def test_block_size_never_changes_a_frame(tick_ms, seed, grid):
         times -= 50 * S * (seed % 3 == 0) * (samples.time_ns > T0 + 2 * S)
         channels[name] = replace(samples, receive_ns=received, time_ns=times)
     rig = RIG + "sync: {rate_hz: 25}" * grid
-    assert repr(fuse(channels, rig, tick_ms)) == repr(fuse(channels, rig, 7))
+    assert contents(fuse(channels, rig, tick_ms)) == contents(fuse(channels, rig, 7))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from contact_rig.rig import parse_rig
 from contact_rig.samples import Samples, concatenate
-from contact_rig_sync.timeline import Timeline
+from contact_rig_sync.clocks.timeline import RigTimeline
 
 S = 1000 * MS
 
@@ -33,7 +33,7 @@ def stepped(samples, row, step_ns):
 
 
 def fit(samples, size=None, keys="clock: device"):
-    timeline, size = Timeline(rig(keys), fit=["c"]), size or len(samples)
+    timeline, size = RigTimeline(rig(keys), fit=["c"]), size or len(samples)
     blocks = [timeline.place("c", samples[i : i + size]) for i in range(0, len(samples), size)]
     assert not timeline.unmapped["c"]
     return concatenate(blocks).time_ns, timeline.fitted
@@ -106,7 +106,7 @@ def test_a_backlog_at_the_start_is_no_jump_and_a_live_follower_agrees():
     times, pieces = fit(samples)
     assert breaks(pieces) == []
     assert np.abs(times - true)[4 * 400 :].max() <= 0.5 * MS
-    fitter, follower, live = Timeline(rig(), fit=["c"]), Timeline(rig()), []
+    fitter, follower, live = RigTimeline(rig(), fit=["c"]), RigTimeline(rig()), []
     for row in range(0, len(samples), 16):
         live.append(follower.place("c", samples[row : row + 16]))
         fitter.place("c", samples[row : row + 16])
@@ -132,7 +132,7 @@ def test_block_size_changes_nothing_and_followers_agree_with_the_fitter(size, ro
     blockwise, same_pieces = fit(samples, size)
     assert repr(same_pieces) == repr(pieces)
     np.testing.assert_array_equal(blockwise, times)
-    follower = Timeline(rig())
+    follower = RigTimeline(rig())
     follower.follow(pieces)
     elsewhere = replace(samples, receive_ns=device(16, 100, delay_ms=3, seed=1)[1].receive_ns)
     np.testing.assert_array_equal(follower.place("c", elsewhere, final=True).time_ns, times)
@@ -145,7 +145,7 @@ def test_a_follower_may_join_anywhere(first, fault):
     wrapped = replace(samples, stamp_ns=samples.stamp_ns % 2**32)
     samples = wrapped if fault == "wrap" else stepped(samples, 1000, -S)
     times, pieces = fit(samples)
-    follower = Timeline(rig())
+    follower = RigTimeline(rig())
     follower.follow(pieces)
     np.testing.assert_array_equal(follower.place("c", samples[first:], True).time_ns, times[first:])
 
@@ -153,7 +153,7 @@ def test_a_follower_may_join_anywhere(first, fault):
 def test_a_follower_holds_samples_until_their_mapping_arrives():
     _, samples = device(1, 100)
     times, pieces = fit(samples)
-    follower = Timeline(rig())
+    follower = RigTimeline(rig())
     assert len(follower.place("c", samples)) == 0
     follower.follow(pieces)
     np.testing.assert_array_equal(follower.place("c").time_ns, times)
@@ -162,7 +162,7 @@ def test_a_follower_holds_samples_until_their_mapping_arrives():
 @pytest.mark.parametrize(("only", "kept"), [(["c"], True), ([], False)])
 def test_a_follower_keeps_no_piece_of_a_channel_that_it_never_places(only, kept):
     pieces = fit(device(1, 100)[1])[1]
-    follower, first = Timeline(rig(), only=only), weakref.ref(pieces[0])
+    follower, first = RigTimeline(rig(), only=only), weakref.ref(pieces[0])
     follower.follow(pieces)
     pieces.clear()
     assert (first() is not None) == kept
@@ -170,7 +170,7 @@ def test_a_follower_keeps_no_piece_of_a_channel_that_it_never_places(only, kept)
 
 def test_without_a_mapping_samples_go_on_and_are_counted():
     _, samples = device(3, 100)
-    follower = Timeline(rig())
+    follower = RigTimeline(rig())
     placed = follower.place("c", samples)
     assert 90 <= len(placed) == follower.unmapped["c"] <= 110
     np.testing.assert_array_equal(placed.time_ns, placed.receive_ns)

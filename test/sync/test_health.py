@@ -4,7 +4,8 @@ from builders import MS, T0
 
 from contact_rig.rig import Channel
 from contact_rig.samples import Samples
-from contact_rig_sync.health import ERROR, OK, WARN, Monitor
+from contact_rig_sync.diagnostics import ERROR, OK, WARN
+from contact_rig_sync.health import ChannelMonitor
 
 
 def push(monitor, milliseconds):
@@ -13,7 +14,7 @@ def push(monitor, milliseconds):
 
 
 def test_a_gap_is_counted_once():
-    monitor = Monitor("wrist", Channel("wrench", "/w", rate_hz=1000))
+    monitor = ChannelMonitor("wrist", Channel("wrench", "/w", rate_hz=1000))
     reports = [
         push(monitor, [ms for ms in range(t, t + 500) if ms != 998]) for t in range(0, 2500, 500)
     ]
@@ -22,7 +23,7 @@ def test_a_gap_is_counted_once():
 
 
 def test_a_slow_sensor_warns_and_a_stall_is_an_error():
-    monitor = Monitor("gel", Channel("tactile_image", "/g", rate_hz=25))
+    monitor = ChannelMonitor("gel", Channel("tactile_image", "/g", rate_hz=25))
     assert monitor.report("ok", {}, {}).level == ERROR
     slow = push(monitor, range(0, 3000, 55))
     assert (slow.level, slow.message) == (WARN, "18.2 Hz, declared 25")

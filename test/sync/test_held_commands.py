@@ -9,7 +9,8 @@ from numpy.testing import assert_array_equal
 from contact_rig.rig import Channel
 from contact_rig.samples import Samples
 from contact_rig_sync.align import Aligner, Status
-from contact_rig_sync.health import OK, WARN, Monitor
+from contact_rig_sync.diagnostics import OK, WARN
+from contact_rig_sync.health import ChannelMonitor
 
 NAN = np.nan
 JOINTS = "position.a", "position.b"
@@ -99,7 +100,7 @@ def test_an_imu_is_valid_without_an_orientation():
 
 
 def test_a_command_that_may_pause_is_healthy_while_it_is_silent():
-    monitor = Monitor("c", Channel("joint_command", "/c"))
+    monitor = ChannelMonitor("c", Channel("joint_command", "/c"))
     assert monitor.report("ok", {}, {}).level == OK
     assert monitor.report("ok", {}, {}, "it waits for names").level == WARN
     monitor.push(wrist([*range(0, 500, 10), *range(2000, 2500, 10)]))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from builders import MS, T0
 
-from contact_rig_sync.rates import measure_rate
+from contact_rig_sync.validity.rates import measure_rate
 
 FRAME = 33_333_333
 

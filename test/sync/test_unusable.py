@@ -6,7 +6,7 @@ import pytest
 from contact_rig.messages.columns import POSE_COLUMNS, WRENCH_COLUMNS
 from contact_rig.rig import Channel
 from contact_rig.samples import Samples
-from contact_rig_sync.validity.unusable import Reason, SampleJudge
+from contact_rig_sync.validity.unusable import SampleJudge, UnusableReason
 
 JOINTS = ("position.shoulder", "position.elbow", "position.wrist")
 HAND = tuple(f"{axis}.{i}" for axis in "xyz" for i in range(21))
@@ -22,7 +22,7 @@ def rejected(kind, columns, values, seconds=SECONDS, **keys):
         blocks = [samples[start : start + size] for start in range(0, len(samples), size)]
         verdicts.append(np.concatenate([judge.judge(block) for block in blocks]).tolist())
     assert verdicts[0] == verdicts[1] == verdicts[2]
-    return {row: Reason(reason) for row, reason in enumerate(verdicts[0]) if reason}
+    return {row: UnusableReason(reason) for row, reason in enumerate(verdicts[0]) if reason}
 
 
 def noise(width, sigma):
@@ -43,24 +43,24 @@ def test_values_that_are_absent_saturated_or_absurd():
     wrench[:, 5] = np.nan  # An axis that it never has.
     wrench[[10, 20, 30, 40], 2] = np.nan, np.inf, -50, 1e30
     assert rejected("wrench", WRENCH_COLUMNS, wrench, saturation=(50,)) == {
-        10: Reason.NAN,
-        20: Reason.NAN,
-        30: Reason.SATURATED,
-        40: Reason.SATURATED | Reason.IMPLAUSIBLE,
+        10: UnusableReason.NAN,
+        20: UnusableReason.NAN,
+        30: UnusableReason.SATURATED,
+        40: UnusableReason.SATURATED | UnusableReason.IMPLAUSIBLE,
     }
 
 
 def test_a_signal_may_hold_anything_that_a_dataset_can():
     values = np.full((len(SECONDS), 1), 1e30)
     values[5] = 1e39
-    assert rejected("signal", ("data.0",), values) == {5: Reason.IMPLAUSIBLE}
+    assert rejected("signal", ("data.0",), values) == {5: UnusableReason.IMPLAUSIBLE}
 
 
 def test_a_noisy_wrench_that_drops_to_exact_zeros():
     wrench = 8 + noise(6, 0.1)
     wrench[100:200] = wrench[205:210] = 0
     rows = [*range(100, 200), *range(205, 210)]
-    assert rejected("wrench", WRENCH_COLUMNS, wrench) == dict.fromkeys(rows, Reason.ZEROS)
+    assert rejected("wrench", WRENCH_COLUMNS, wrench) == dict.fromkeys(rows, UnusableReason.ZEROS)
 
 
 @pytest.mark.parametrize("sensor", ["dead band", "coarse counts", "simulated"])
@@ -80,20 +80,22 @@ def test_a_wrench_that_may_rest_at_zero(sensor):
 def test_a_second_publisher_of_the_same_joints(unit, is_parked):
     joints = unit * (np.tile([1.0, -1.5, 0.7], (len(SECONDS), 1)) if is_parked else arm())
     joints[35::10] = 0
-    assert rejected("joints", JOINTS, joints) == dict.fromkeys(range(35, 400, 10), Reason.JUMP)
+    assert rejected("joints", JOINTS, joints) == dict.fromkeys(
+        range(35, 400, 10), UnusableReason.JUMP
+    )
 
 
 def test_after_a_lasting_jump_the_new_place_is_believed():
     joints = arm()
     joints[100:, 1] += 1
-    assert rejected("joints", JOINTS, joints) == dict.fromkeys([100, 101, 102], Reason.JUMP)
+    assert rejected("joints", JOINTS, joints) == dict.fromkeys([100, 101, 102], UnusableReason.JUMP)
 
 
 def test_joints_that_take_turns_each_have_their_own_past():
     joints = arm()
     joints[::2, :2] = joints[1::2, 2] = np.nan
     joints[200, 2] += 1
-    assert rejected("joints", JOINTS, joints) == {200: Reason.JUMP}
+    assert rejected("joints", JOINTS, joints) == {200: UnusableReason.JUMP}
 
 
 @pytest.mark.parametrize("motion", ["wrap", "wheel", "slow sensor", "switch", "coarse", "degrees"])
@@ -123,7 +125,7 @@ def test_grippers_and_commands_may_step(kind):
 def test_what_a_tracker_sends_for_a_lost_marker(sent):
     poses = pose()
     poses[100:150] = sent
-    lost = dict.fromkeys(range(100, 150), Reason.LOST)
+    lost = dict.fromkeys(range(100, 150), UnusableReason.LOST)
     assert rejected("object_pose", POSE_COLUMNS, poses) == lost
 
 
@@ -138,10 +140,13 @@ def test_a_pose_that_leaps_or_flips():
     poses = pose()
     poses[100, 0] += 0.3
     poses[200, 3:] = 0.8, 0, -0.6, 0
-    assert rejected("pose", POSE_COLUMNS, poses) == {100: Reason.JUMP, 200: Reason.JUMP}
+    assert rejected("pose", POSE_COLUMNS, poses) == {
+        100: UnusableReason.JUMP,
+        200: UnusableReason.JUMP,
+    }
 
 
 def test_a_hand_of_zeros_is_lost():
     hand = 0.3 + noise(63, 0.001)
     hand[50] = 0
-    assert rejected("hand", HAND, hand) == {50: Reason.LOST}
+    assert rejected("hand", HAND, hand) == {50: UnusableReason.LOST}

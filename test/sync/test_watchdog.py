@@ -3,7 +3,7 @@ import pytest
 from builders import MS, T0
 
 from contact_rig.samples import Samples
-from contact_rig_sync.watchdog import Watchdog
+from contact_rig_sync.health import Watchdog
 
 
 def changes(seconds, declared_hz=None, until_s=10):

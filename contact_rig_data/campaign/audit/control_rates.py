@@ -7,7 +7,7 @@ import numpy as np
 from contact_rig.rig import Rig
 from contact_rig.samples import Times
 from contact_rig.units import MILLISECOND, SECOND
-from contact_rig_sync.rates import measure_rate
+from contact_rig_sync.validity.rates import measure_rate
 
 # A pause is longer than both of these. The second keeps the time between bursts from being one.
 _PAUSE_INTERVALS = 3  # Multiples of the median interval.

@@ -11,7 +11,7 @@ from contact_rig.rig.message_types import JOINT_TRAJECTORY, TF, WRENCH_BLOCK
 from contact_rig.samples import Times
 from contact_rig.units import SECOND
 from contact_rig_data.recording import Recording
-from contact_rig_sync.rates import measure_rate
+from contact_rig_sync.validity.rates import measure_rate
 
 if TYPE_CHECKING:
     from contact_rig_data.calibration import Snapshots

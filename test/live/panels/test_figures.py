@@ -15,11 +15,13 @@ from contact_rig_rqt.live.verdict import VerdictLevel
 from contact_rig_rqt.monitor.judge import judge_channel, judge_rig
 from contact_rig_rqt.monitor.streams import ChannelStream, MonitorScene
 from contact_rig_rqt.monitor.traces import WINDOW_S, RollingTrace
-from contact_rig_sync.health import ERROR, OK, WARN, Report, encode_reports
+from contact_rig_sync.diagnostics import ERROR, OK, WARN, DiagnosticReport, encode_reports
 
 RIG = parse_rig("name: bench\nchannels:\n  wrist: {kind: wrench, topic: /wrench}")
-WELL = Report("wrist", "", OK, "ok", {"rate_hz": 998.0, "drift_ppm": 40.0, "lost": 2, "dropped": 1})
-DISK = Report("(disk)", "", OK, "ok", {"free_mb": 5e4, "seconds_left": 7500.0})
+WELL = DiagnosticReport(
+    "wrist", "", OK, "ok", {"rate_hz": 998.0, "drift_ppm": 40.0, "lost": 2, "dropped": 1}
+)
+DISK = DiagnosticReport("(disk)", "", OK, "ok", {"free_mb": 5e4, "seconds_left": 7500.0})
 
 
 def traced(times_ms, values, block):
@@ -81,21 +83,25 @@ def test_a_sound_rig_is_good_only_while_it_is_recorded():
     ("report", "level", "headline"),
     [
         (
-            Report("wrist", "", WARN, "18.0 Hz, declared 25", {}),
+            DiagnosticReport("wrist", "", WARN, "18.0 Hz, declared 25", {}),
             VerdictLevel.WARNING,
             "wrist OFF RATE",
         ),
         (
-            Report("(disk)", "", WARN, "", {"seconds_left": 300}),
+            DiagnosticReport("(disk)", "", WARN, "", {"seconds_left": 300}),
             VerdictLevel.WARNING,
             "DISK FULL IN 5 min",
         ),
         (
-            Report("(recorder load)", "", ERROR, "has lost", {}),
+            DiagnosticReport("(recorder load)", "", ERROR, "has lost", {}),
             VerdictLevel.BAD,
             "recorder OVERLOADED",
         ),
-        (Report("elbow", "", OK, "ok", {}), VerdictLevel.WARNING, "ANOTHER RIG IS RUNNING"),
+        (
+            DiagnosticReport("elbow", "", OK, "ok", {}),
+            VerdictLevel.WARNING,
+            "ANOTHER RIG IS RUNNING",
+        ),
     ],
 )
 def test_trouble_is_named(report, level, headline):
@@ -103,6 +109,6 @@ def test_trouble_is_named(report, level, headline):
 
 
 def test_a_warning_of_one_report_stays_long_enough_to_be_read():
-    lost = [Report("wrist", "", WARN, "3 lost", {})]
+    lost = [DiagnosticReport("wrist", "", WARN, "3 lost", {})]
     assert judged(lost, *[[WELL]] * 3)[1].headline == "wrist DROPS"
     assert judged(lost, *[[WELL]] * 6)[0].verdict.level == VerdictLevel.GOOD
