@@ -20,7 +20,8 @@ _SEPARATORS = "\t;|, "
 # A quote in a log that is not closed within this many lines is taken for a stray character, so
 # that it does not swallow the rest of the file. Chosen by judgement.
 _MAX_QUOTED_LINES = 20
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n)|([^\r\n]+)")
+# A text is split into lines this many characters at a time, which is fast and takes little memory.
+_BLOCK_CHARACTERS = 1 << 16
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t|])"((?:[^"]|"")*)$')
 _OPEN_QUOTE_AFTER_SPACE = re.compile(r'(?:^|[,;\t|]) *"((?:[^"]|"")*)$')
 _OPEN_QUOTE_BETWEEN_SPACES = re.compile(r'(?:^|\s)"((?:[^"]|"")*)$')
@@ -54,9 +55,16 @@ def numbered_lines(text: str) -> Iterator[NumberedLine]:
     The end-of-file character of DOS is dropped, as are the byte-order marks that are left inside
     a text when files are concatenated.
     """
-    for number, match in enumerate(_LINE.finditer(text), 1):
-        line = match[1] or match[2] or ""
-        yield number, line.rstrip("\x1a").lstrip("\ufeff")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    number = 0
+    start = 0
+    while start < len(text):
+        line_end = text.find("\n", start + _BLOCK_CHARACTERS)
+        stop = len(text) if line_end < 0 else line_end + 1
+        for line in text[start:stop].removesuffix("\n").split("\n"):
+            number += 1
+            yield number, line.rstrip("\x1a").lstrip("\ufeff")
+        start = stop
 
 
 def find_separator(

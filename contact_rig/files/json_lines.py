@@ -27,6 +27,7 @@ JsonObject = Mapping[str, Any]
 Int64 = Annotated[int, msgspec.Meta(ge=-(2**63) + 1, le=2**63 - 1)]
 """The type of a record's field that must fit numpy's int64, as times do."""
 
+# The format that this release writes on each line of a ledger, and the latest that it reads.
 LEDGER_FORMAT = 1
 
 

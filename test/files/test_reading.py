@@ -41,3 +41,10 @@ def test_with_strict_quotes_a_cell_may_run_over_any_number_of_lines(separator):
     text = f'a{separator} "b' + "\nb" * 30 + f'"\nc{separator}d'
     rows = list(split_rows(numbered_lines(text), separator, strict_quotes=True))
     assert [(row.line, len(row.cells)) for row in rows] == [(1, 2), (32, 2)]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_long_text_keeps_every_line_and_its_number(line_end):
+    lines = ["x" * (number % 3) for number in range(100_000)]
+    text = line_end.join(lines) + line_end
+    assert list(numbered_lines(text)) == list(enumerate(lines, 1))
