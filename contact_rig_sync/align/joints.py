@@ -55,7 +55,8 @@ class JointInterpolator:
             value: (K,) the value so far. Entries that are not finite are replaced, in place, and
                 are NaN if the column has no value.
             holes: By column, the interval around ``time_ns`` that is a gap or may yet be one.
-            covers_ns: By column, how long a sample is held while the next has not arrived.
+            covers_ns: By column, how long a sample is held while the next has not arrived. A
+                command that may pause has no entries, since its gaps are not followed.
 
         Returns:
             The channel's status: ``GAP`` if a needed column is in a gap, or else ``LATE`` if one
@@ -69,6 +70,7 @@ class JointInterpolator:
             own_rows = (np.flatnonzero(known[:, column]) + rows.start).tolist()
             before, after = self._neighbours(buffer, own_rows, column, time_ns)
             hole = holes.get(name)
+            cover_ns = covers_ns.get(name, 0)
 
             value[column] = np.nan
             failure = Status.GAP
@@ -76,9 +78,9 @@ class JointInterpolator:
                 age_ns = time_ns - before.time_ns
                 if after is not None and hole is None:
                     value[column] = self._interpolate(name, before, after, time_ns)
-                elif after is not None or age_ns <= covers_ns[name]:
+                elif after is not None or age_ns <= cover_ns:
                     value[column] = before.value
-                elif covers_ns[name] and age_ns <= CATCH_UP_NS:
+                elif cover_ns and age_ns <= CATCH_UP_NS:
                     failure = Status.LATE  # Its publisher's next sample may only be late.
             if name in needed and np.isnan(value[column]) and status != Status.GAP:
                 status = failure

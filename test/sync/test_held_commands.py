@@ -75,6 +75,15 @@ def test_commands_alone_make_no_frames_and_stay_in_force(step_ms):
     assert value(frames[10_000]).tolist() == [1, 2]
 
 
+@pytest.mark.parametrize("sync", ["sync: {reference: c}", "sync: {rate_hz: 10}"])
+def test_a_command_that_paces_the_frames_may_leave_out_a_joint(sync):
+    aligner = Aligner(rig_of("c: {kind: joint_command, topic: /c}", rest=sync))
+    aligner.push("c", sent([0, 100, 200], [[1, 2], [3, NAN], [NAN, 4]]))
+    frames = aligner.finish()[:3]
+    assert [value(frame).tolist() for frame in frames] == [[1, 2], [3, 2], [3, 4]]
+    assert [frame.missing for frame in frames] == [[], [], []]
+
+
 def test_a_command_on_a_clock_that_is_far_ahead_is_not_valid():
     commands = sent([0], [[1, 2]])
     frames = fuse(commands.with_times(commands.time_ns + 900 * S))
