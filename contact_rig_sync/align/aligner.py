@@ -54,6 +54,22 @@ class Aligner:
         self._dropped_before_reset = dict.fromkeys(rig.channels, 0)
         self._reset(segment=0)
 
+    def _reset(self, segment: int) -> None:
+        """Start ``segment`` with no samples."""
+        rig = self._rig
+        # A command that paces the frames is in both. Its part of a frame comes from the first.
+        self._commands = {
+            name: CommandHold(channel, rig)
+            for name, channel in rig.channels.items()
+            if channel.may_pause
+        }
+        self._channels = {
+            name: BufferedChannel(rig.channels[name], rig) for name in pacing_channels(rig)
+        }
+        self._scheduler = FrameScheduler(rig, self._channels, segment, self._stand_in)
+        self._now_ns = 0
+        self._last_due_ns = 0
+
     def push(self, name: str, samples: Samples) -> None:
         """Add the next block of the channel ``name``, with its times on the rig's clock."""
         if not len(samples):
@@ -130,22 +146,6 @@ class Aligner:
             return None, slot.open_ns
         expected_ns, name = max(lacking)
         return name, expected_ns
-
-    def _reset(self, segment: int) -> None:
-        """Start ``segment`` with no samples."""
-        rig = self._rig
-        # A command that paces the frames is in both. Its part of a frame comes from the first.
-        self._commands = {
-            name: CommandHold(channel, rig)
-            for name, channel in rig.channels.items()
-            if channel.may_pause
-        }
-        self._channels = {
-            name: BufferedChannel(rig.channels[name], rig) for name in pacing_channels(rig)
-        }
-        self._scheduler = FrameScheduler(rig, self._channels, segment, self._stand_in)
-        self._now_ns = 0
-        self._last_due_ns = 0
 
     def _source_of(self, name: str) -> CommandHold | BufferedChannel:
         """Return the object that gives a channel's part of each frame."""
