@@ -28,7 +28,7 @@ setup(
     packages=[*find_packages(include=["contact_rig*"]), "contact_rig.interfaces"],
     package_dir={"contact_rig.interfaces": "contact_rig_msgs"},
     package_data={
-        "": ["py.typed"],
+        "": ["py.typed", "*.jinja", "templates/*.jinja"],
         "contact_rig.interfaces": ["msg/*.msg", "srv/*.srv", "CMakeLists.txt", "package.xml"],
         "contact_rig.taxonomy": ["default.yaml"],
         "contact_rig_bringup": ["fastdds*.xml"],
