@@ -21,7 +21,7 @@ from contact_rig.units import from_ms
 from contact_rig_cli.output import print_table
 from contact_rig_data.recording import Recording
 from contact_rig_sync.latency import Calibration, calibrate_latency
-from contact_rig_sync.latency.calibration import Latency, conclude
+from contact_rig_sync.latency.calibration import Latency, calibration_from_survey
 from contact_rig_sync.latency.survey import survey_excerpt
 
 DELAYS_MS = (3.0, 7.5, 41.3, 120.0, 250.0, -60.0)
@@ -95,7 +95,7 @@ def simulated(args: argparse.Namespace) -> None:
         settings = tap_settings(seed)
         rig, excerpt = session(args.cache / f"taps_{seed}", settings)
         truth = {name: faults.latency_ms or 0.0 for name, faults in settings.faults.items()}
-        return conclude(rig, survey_excerpt(rig, excerpt), "wrist"), truth
+        return calibration_from_survey(rig, survey_excerpt(rig, excerpt), "wrist"), truth
 
     report(map(run, range(args.first, args.first + args.seeds)))
 

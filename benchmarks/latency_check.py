@@ -17,7 +17,7 @@ from latency_sessions import session, work_settings
 from contact_rig.rig import KINDS, Rig
 from contact_rig_bringup.sim.channels import CHANNELS
 from contact_rig_cli.output import print_table
-from contact_rig_sync.latency.alignment import ChannelAlignment, judge
+from contact_rig_sync.latency.alignment import ChannelAlignment, alignment_from_survey
 from contact_rig_sync.latency.excerpt import Excerpt
 from contact_rig_sync.latency.survey import survey_excerpt
 
@@ -27,7 +27,9 @@ def verdicts(
 ) -> dict[str, ChannelAlignment]:
     """The alignment of each channel, with the stamps of ``name`` made late."""
     seconds = {n: s + (n == name) * shift_ms / 1e3 for n, s in excerpt.seconds.items()}
-    return judge(rig, survey_excerpt(rig, replace(excerpt, seconds=seconds))).channels
+    return alignment_from_survey(
+        rig, survey_excerpt(rig, replace(excerpt, seconds=seconds))
+    ).channels
 
 
 def trials(seed: int, rig: Rig, victims: Iterable[str]) -> Iterator[tuple[str, str, float]]:

@@ -15,8 +15,8 @@ from contact_rig.wording import listed
 from contact_rig_data.labels import read_labels
 from contact_rig_data.recording import Recording
 from contact_rig_sync.commands.held import held_command
-from contact_rig_sync.commands.links import links_of
 from contact_rig_sync.commands.movement import Movement
+from contact_rig_sync.commands.pairing import command_links
 from contact_rig_sync.commands.thinning import ThinnedTrace
 
 Blocks = Iterable[tuple[str, Samples]]
@@ -188,7 +188,7 @@ class FieldWatch:
             return None
         traces = {each: trace.samples() for each, trace in self._traces.items()}
         command = held_command(traces[name], self._rig.channels[name])
-        links = links_of(self._rig, name, command, traces) if command else []
+        links = command_links(self._rig, name, command, traces) if command else []
         if not command or len(links) != 1 or 0 < len(links[0].joints) < len(command.items):
             return None
         return Movement.of(self._rig.channels[links[0].channel].spec, traces[links[0].channel])

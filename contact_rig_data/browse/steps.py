@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from contact_rig.samples import Floats, Samples, Times
-from contact_rig_sync.commands.held import filled
+from contact_rig_sync.commands.held import fill_missing
 
 
 class Steps(NamedTuple):
@@ -65,4 +65,4 @@ def filled_forward(values: Floats) -> Floats:
     known = np.isfinite(values)
     if known.all():
         return values
-    return np.where(np.logical_or.accumulate(known), filled(values), np.nan)
+    return np.where(np.logical_or.accumulate(known), fill_missing(values), np.nan)

@@ -10,10 +10,9 @@ from contact_rig.rig.pairing import CommandLink, is_gripper, names_a_finger
 from contact_rig.samples import EMPTY, Floats, Samples
 from contact_rig.units import SECOND
 from contact_rig_data.checks.cures import CURES
-from contact_rig_sync.commands.held import HeldCommand, held_command
-from contact_rig_sync.commands.links import links_of
+from contact_rig_sync.commands.held import CommandSignal, held_command
 from contact_rig_sync.commands.movement import Movement
-from contact_rig_sync.commands.order import find_joint_order, joint_order
+from contact_rig_sync.commands.pairing import command_links, find_joint_order, joint_order
 from contact_rig_sync.commands.thinning import ThinnedTrace
 
 __all__ = ["CommandFault", "Drive", "Following", "find_joint_order"]
@@ -60,7 +59,7 @@ class Drive:
     """
 
     name: str
-    command: HeldCommand
+    command: CommandSignal
     link: CommandLink
     movement: Movement | None
 
@@ -141,7 +140,7 @@ class Following:
             return [Drive(name, command, CommandLink(owner), None)] if owner else []
         measured = {each: self.trace(each) for each in self._traces}
         drives = []
-        for link in links_of(self._rig, name, command, measured):
+        for link in command_links(self._rig, name, command, measured):
             spec = self._rig.channels[link.channel].spec
             if link.joints and all(map(names_a_finger, link.joints.values())):
                 spec = replace(spec, subject="gripper")  # Its fingers are on an arm's topic.
@@ -150,7 +149,7 @@ class Following:
             drives.append(Drive(name, own, link, movement))
         return drives
 
-    def _part(self, name: str, command: HeldCommand, joints: list[str]) -> HeldCommand:
+    def _part(self, name: str, command: CommandSignal, joints: list[str]) -> CommandSignal:
         """The command for some joints, from when the first of those was commanded."""
         part = command.of_joints(joints)
         trace = self.trace(name)
@@ -231,7 +230,7 @@ def _unexplained_move(
     return movement.largest_move(start_ns, end_ns, excused)
 
 
-def _way_to_goal(command: HeldCommand, movement: Movement, row: int) -> Floats:
+def _way_to_goal(command: CommandSignal, movement: Movement, row: int) -> Floats:
     """(K,) the sign of each finger's move after the change of goal in ``row``, in any units.
 
     A gripper may go on that way at any time, as when the object is pulled out of its grasp.

@@ -17,8 +17,7 @@ from contact_rig_data.checks.timing import Pace
 from contact_rig_data.checks.track import Track
 from contact_rig_sync.latency import ChannelAlignment, Delay
 from contact_rig_sync.latency.alignment import CLEAR_SIGMAS
-from contact_rig_sync.latency.estimate import Estimate
-from contact_rig_sync.latency.network import solve
+from contact_rig_sync.latency.network import Estimate, solve_network
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ class Result:
             return True, math.inf if part is None or part.reference is None else part.reference
 
         anchor = min(judged, key=unfitness)
-        network = solve(list(channels), self.estimates)
+        network = solve_network(list(channels), self.estimates)
         offsets_ms = {}
         for name in channels:
             lag_s, sigma_s = network.between(anchor, name)

@@ -1,4 +1,11 @@
-"""All pairs solved together: one offset per channel."""
+"""Solves the lags between pairs of channels for one offset per channel.
+
+The channels are the nodes of a network, and each estimate is an edge. There are usually more edges
+than needed, and a few may be wrong, so the offsets are fitted by robust least squares.
+
+Estimates that share a channel share its errors. So many of them are taken to be no better than the
+best single chain of estimates between two channels, and that chain gives the standard deviation.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,60 +14,97 @@ import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
 from contact_rig.samples import Floats
-from contact_rig_sync.latency.estimate import Estimate
 
-_MICRO = 1e-6
-_OUTLIER = 3.0  # Standard deviations at which an estimate keeps half its weight.
+# Judgement: an estimate that misses the solution by this many of its standard deviations keeps half
+# its weight.
+_OUTLIER_SIGMAS = 3.0
+# Judgement: the rounds of reweighting. The first kind approaches the least absolute errors, which
+# have a single minimum. From there, the second kind discounts outliers as Cauchy's loss does.
+_ABSOLUTE_ROUNDS = 25
+_CAUCHY_ROUNDS = 15
+# Mathematics: chains are summed in microseconds squared, because SciPy takes a weight under 1e-8
+# for no edge at all. This is that unit, in seconds.
+_CHAIN_UNIT_S = 1e-6
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One measurement of the lag between two channels.
+
+    Attributes:
+        first: A channel's name.
+        second: The other channel's name.
+        law: The name of the law or the method that gave it, as docs/latency.md lists them.
+        lag: How many seconds later ``second`` is stamped than ``first``.
+        sigma: The standard deviation of ``lag``, in seconds.
+    """
+
+    first: str
+    second: str
+    law: str
+    lag: float
+    sigma: float
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
-    """The solution, in seconds. Only differences between offsets mean anything.
+class OffsetNetwork:
+    """The offsets of all channels. Only the differences between them mean anything.
 
     Attributes:
-        offsets: (N,) how late each of ``names`` is.
-        sigmas: (N, N) of each difference; infinite between channels that nothing links.
+        names: The N channels.
+        offsets_s: (N,) how late each is stamped.
+        sigmas_s: (N, N) the standard deviation of each difference. It is infinite between channels
+            that no chain of estimates links.
     """
 
     names: list[str]
-    offsets: Floats
-    sigmas: Floats
+    offsets_s: Floats
+    sigmas_s: Floats
 
     def between(self, first: str, second: str) -> tuple[float, float]:
-        """How much later ``second`` is than ``first``, and the standard deviation of that."""
-        i, j = self.names.index(first), self.names.index(second)
-        return float(self.offsets[j] - self.offsets[i]), float(self.sigmas[i, j])
+        """Return how many seconds later ``second`` is than ``first``, and the sigma of that."""
+        i = self.names.index(first)
+        j = self.names.index(second)
+        return float(self.offsets_s[j] - self.offsets_s[i]), float(self.sigmas_s[i, j])
 
-    def largest_group(self, within: float = np.inf) -> list[str]:
-        """The most channels whose sigma to one of them is below ``within`` seconds."""
-        near = self.sigmas < within
-        return [self.names[i] for i in np.flatnonzero(near[near.sum(axis=1).argmax()])]
+    def largest_group(self, max_sigma_s: float = np.inf) -> list[str]:
+        """Return the most channels that are linked to one of them with a sigma under a limit."""
+        is_linked = self.sigmas_s < max_sigma_s
+        centre = is_linked.sum(axis=1).argmax()
+        return [self.names[i] for i in np.flatnonzero(is_linked[centre])]
 
 
-def solve(names: Sequence[str], estimates: Sequence[Estimate]) -> Network:
-    """Minimise Σ log(1 + ((x[second] - x[first] - lag) / 3 sigma)²) over the offsets x.
+def solve_network(names: Sequence[str], estimates: Sequence[Estimate]) -> OffsetNetwork:
+    """Find the offsets x that minimise Σ log(1 + ((x[second] - x[first] - lag) / 3 sigma)²).
 
-    Estimates that share a channel share its errors, so many of them are taken to be no better
-    than the best chain between two channels. Each counts with what it misses the solution by.
+    Args:
+        names: The channels. They include all that the estimates name.
+        estimates: The measured lags. In a chain, each one's variance is increased by the square of
+            what it misses the solution by.
     """
+    count = len(names)
     if not estimates:
-        unlinked = np.where(np.eye(len(names)), 0.0, np.inf)
-        return Network(list(names), np.zeros(len(names)), unlinked)
-    ends = np.array([[names.index(e.first), names.index(e.second)] for e in estimates], np.intp)
-    design = np.eye(len(names))[ends[:, 1]] - np.eye(len(names))[ends[:, 0]]
-    lags, sigmas = np.array([e.lag for e in estimates]), np.array([e.sigma for e in estimates])
-    offsets = _robust(design, lags, sigmas)
-    variances = np.full((len(names), len(names)), np.inf)
-    np.minimum.at(variances, tuple(ends.T), sigmas**2 + (design @ offsets - lags) ** 2)
-    chains = shortest_path(variances / _MICRO**2, directed=False)  # It takes 1e-8 for no link.
-    return Network(list(names), offsets, _MICRO * np.sqrt(chains))
+        unlinked = np.where(np.eye(count), 0.0, np.inf)
+        return OffsetNetwork(list(names), np.zeros(count), unlinked)
+    firsts = np.array([names.index(estimate.first) for estimate in estimates], np.intp)
+    seconds = np.array([names.index(estimate.second) for estimate in estimates], np.intp)
+    lags_s = np.array([estimate.lag for estimate in estimates])
+    sigmas_s = np.array([estimate.sigma for estimate in estimates])
+    design = np.eye(count)[seconds] - np.eye(count)[firsts]
+    offsets_s = _robust_least_squares(design, lags_s, sigmas_s)
+
+    misses_s = design @ offsets_s - lags_s
+    edge_variances = np.full((count, count), np.inf)
+    np.minimum.at(edge_variances, (firsts, seconds), sigmas_s**2 + misses_s**2)
+    chain_variances = shortest_path(edge_variances / _CHAIN_UNIT_S**2, directed=False)
+    return OffsetNetwork(list(names), offsets_s, _CHAIN_UNIT_S * np.sqrt(chain_variances))
 
 
-def _robust(design: Floats, lags: Floats, sigmas: Floats) -> Floats:
-    """Reweighted least squares: absolute errors first, which have one minimum, then Cauchy's."""
-    weights = 1 / sigmas
-    for turn in range(40):
-        offsets = np.linalg.lstsq(design * weights[:, None], lags * weights, rcond=None)[0]
-        misses = np.abs(design @ offsets - lags) / (_OUTLIER * sigmas)
-        weights = 1 / (sigmas * np.sqrt(1 + misses ** (1 if turn < 25 else 2)))
-    return np.asarray(offsets)
+def _robust_least_squares(design: Floats, lags_s: Floats, sigmas_s: Floats) -> Floats:
+    """Solve ``design @ offsets = lags`` again and again, with less weight on what fits badly."""
+    weights = 1 / sigmas_s
+    for exponent in [1] * _ABSOLUTE_ROUNDS + [2] * _CAUCHY_ROUNDS:
+        offsets_s = np.linalg.lstsq(design * weights[:, None], lags_s * weights, rcond=None)[0]
+        misses = np.abs(design @ offsets_s - lags_s) / (_OUTLIER_SIGMAS * sigmas_s)
+        weights = 1 / (sigmas_s * np.sqrt(1 + misses**exponent))
+    return np.asarray(offsets_s)

@@ -1,135 +1,140 @@
-"""From blocks of samples to the offsets between all channels."""
+"""Runs every measurement on a recording, from blocks of samples to offsets and delays.
 
-import math
+The result, a ``LatencySurvey``, holds measurements only. The ``calibration`` module turns it into
+latencies, and the ``alignment`` module into verdicts.
+"""
+
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import combinations
 
 import numpy as np
 
 from contact_rig.rig import KindSpec, Rig
 from contact_rig.rig.pairing import is_gripper
 from contact_rig.samples import Samples
-from contact_rig_sync.latency.delay import Delay, measure_delay
-from contact_rig_sync.latency.estimate import REACH_S, Estimate
+from contact_rig_sync.latency.command_delay import Delay, measure_delay
 from contact_rig_sync.latency.excerpt import Excerpt, take_excerpt
-from contact_rig_sync.latency.leaders import find_leaders, leader_advice
-from contact_rig_sync.latency.network import Network, solve
-from contact_rig_sync.latency.pairs import by_contact, by_law
-from contact_rig_sync.latency.traces import Trace, trace_of
-from contact_rig_sync.latency.views import View, view_of
+from contact_rig_sync.latency.lag_search import MAX_LAG_S
+from contact_rig_sync.latency.leader_arms import find_leaders, leader_advice
+from contact_rig_sync.latency.network import Estimate, OffsetNetwork, solve_network
+from contact_rig_sync.latency.pair_estimates import estimate_all_pairs
+from contact_rig_sync.latency.signals import ChannelSignals, Trace, extract_signals, trace_of
 
-_KNOWN_S = 0.0012
-_WELL_LINKED_S = 0.002
-# A gripper that stays within this, in its own unit, has shown only noise.
-_GRIPPER_PLAY = 0.001
-_UNMATCHED = f"nothing that it saw matches another channel, repeatedly and within {REACH_S:g} s"
-_COMMAND = "a command leads the motion by the servo's lag, which is no latency"
-_UNKNOWN = "its meaning is unknown, so no law ties it to another channel"
+# Judgement: a gripper that stays within this range, in its own unit, has shown only noise. Were
+# that unit metres, it would be 1 mm.
+_RESTING_GRIPPER_RANGE = 0.001
+
+# Why a channel has no offset.
+_UNMATCHED = f"nothing that it saw matches another channel, repeatedly and within {MAX_LAG_S:g} s"
+_IS_COMMAND = "a command leads the motion by the servo's lag, which is no latency"
+_UNKNOWN_MEANING = "its meaning is unknown, so no law ties it to another channel"
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class LatencySurvey:
     """What a recording says about its channels' timing.
 
     Attributes:
-        network: The offsets between the sensors. Commands and leaders are not in it.
-        estimates: Those between sensors, which ``network`` solves.
-        reasons: Why not, for each channel that no estimate ties to another.
+        network: The offsets between the sensors. Commands and leader arms are not in it.
+        estimates: The lags between pairs of sensors, which ``network`` solves.
+        reasons: For each channel that no estimate ties to another, why not.
+        traces: A line to plot for each sensor that saw anything.
         delays: For each command, and for each leader arm that is not declared as one.
-        twins: For each gripper whose positions come in an arm's messages, that arm.
-        resting: The grippers that stood still throughout, so that their timing has no effect.
+        arm_of_gripper: For each gripper whose positions come in an arm's messages, that arm.
+        resting_grippers: Those that stood still throughout, so that their timing has no effect.
     """
 
-    network: Network
+    network: OffsetNetwork
     estimates: list[Estimate]
     reasons: dict[str, str]
     traces: dict[str, Trace]
     delays: dict[str, Delay] = field(default_factory=dict)
-    twins: dict[str, str] = field(default_factory=dict)
-    resting: tuple[str, ...] = ()
+    arm_of_gripper: dict[str, str] = field(default_factory=dict)
+    resting_grippers: tuple[str, ...] = ()
 
 
 def is_timed(spec: KindSpec) -> bool:
-    """Whether a kind has a latency to measure. Commands and signals of unknown meaning do not."""
+    """Return whether a kind has a latency to measure, which commands and signals do not."""
     return not spec.is_command and spec.subject != "unknown"
 
 
-def survey(rig: Rig, blocks: Iterable[tuple[str, Samples]], corrected: bool = True) -> Survey:
-    """Measure every pair of channels, at the times that the blocks give, and solve them.
+def survey_blocks(
+    rig: Rig, blocks: Iterable[tuple[str, Samples]], latencies_removed: bool = True
+) -> LatencySurvey:
+    """Measure the offsets between all sensors and the delays of all commands.
 
-    ``corrected`` says whether those times have the declared latencies removed.
+    Args:
+        rig: The rig that was recorded.
+        blocks: Channel names with their samples, as ``Recording.blocks()`` gives them. Everything
+            is measured at the times that these give.
+        latencies_removed: Whether those times have the declared latencies removed.
     """
     wanted = rig.where(lambda spec: spec.is_command or is_timed(spec))
-    excerpt = take_excerpt(rig, (block for block in blocks if block[0] in wanted))
-    return survey_excerpt(rig, excerpt, corrected)
+    excerpt = take_excerpt(rig, ((name, block) for name, block in blocks if name in wanted))
+    return survey_excerpt(rig, excerpt, latencies_removed)
 
 
-def survey_excerpt(rig: Rig, excerpt: Excerpt, corrected: bool = True) -> Survey:
-    """The same for samples that are already reduced."""
-    leaders = find_leaders(rig, excerpt, corrected)
-    views: dict[str, View] = {}
+def survey_excerpt(rig: Rig, excerpt: Excerpt, latencies_removed: bool = True) -> LatencySurvey:
+    """Do what ``survey_blocks`` does, on a recording that is already read into an excerpt."""
+    leaders = find_leaders(rig, excerpt, latencies_removed)
+    signals, reasons = _signals_and_reasons(rig, excerpt, leaders)
+    estimates = estimate_all_pairs(list(signals.values()))
+    linked = {name for estimate in estimates for name in (estimate.first, estimate.second)}
+    reasons |= {name: _UNMATCHED for name in signals if name not in linked}
+
+    sensors = [name for name in rig.where(is_timed) if name not in leaders]
+    recorded = {name: excerpt.samples[name] for name in sensors if name in excerpt.samples}
+    resting = [name for name, own in recorded.items() if is_gripper(rig, name) and _rests(own)]
+    return LatencySurvey(
+        network=solve_network(sensors, estimates),
+        estimates=estimates,
+        reasons=reasons,
+        traces={name: trace_of(own, excerpt) for name, own in signals.items()},
+        delays={name: measure_delay(rig, name, excerpt) for name in rig.commands} | leaders,
+        arm_of_gripper=_arms_of_grippers(rig, recorded),
+        resting_grippers=tuple(resting),
+    )
+
+
+def _signals_and_reasons(
+    rig: Rig, excerpt: Excerpt, leaders: dict[str, Delay]
+) -> tuple[dict[str, ChannelSignals], dict[str, str]]:
+    """Return the signals of each channel that can be timed, and the reason for each other one."""
+    signals: dict[str, ChannelSignals] = {}
     reasons: dict[str, str] = {}
     for name, channel in rig.channels.items():
         if name in leaders:
             reasons[name] = leader_advice(name, leaders[name])
+        elif channel.spec.is_command:
+            reasons[name] = _IS_COMMAND
         elif not is_timed(channel.spec):
-            reasons[name] = _COMMAND if channel.spec.is_command else _UNKNOWN
-        elif name not in excerpt.samples:
-            reasons[name] = "it has no messages"
+            reasons[name] = _UNKNOWN_MEANING
         else:
-            view = view_of(name, channel.kind, excerpt.samples[name], excerpt.seconds[name])
-            if isinstance(view, View):
-                views[name] = view
+            extracted = extract_signals(name, channel.kind, excerpt)
+            if isinstance(extracted, ChannelSignals):
+                signals[name] = extracted
             else:
-                reasons[name] = view
-    found = _estimates(list(views.values()))
-    linked = {name for estimate in found for name in (estimate.first, estimate.second)}
-    reasons |= {name: _UNMATCHED for name in views if name not in linked}
-    sensors = [name for name in rig.where(is_timed) if name not in leaders]
-    traces = {name: trace_of(view, excerpt) for name, view in views.items()}
-    delays = {name: measure_delay(rig, name, excerpt) for name in rig.commands}
-    measured = {name: excerpt.samples[name] for name in sensors if name in excerpt.samples}
-    twins = _twins(rig, measured)
-    resting = tuple(name for name in measured if _is_resting_gripper(rig, name, measured[name]))
-    return Survey(solve(sensors, found), found, reasons, traces, delays | leaders, twins, resting)
+                reasons[name] = extracted
+    return signals, reasons
 
 
-def _twins(rig: Rig, measured: dict[str, Samples]) -> dict[str, str]:
-    joints = [name for name in measured if rig.channels[name].spec.per_joint]
-    arms = [name for name in joints if rig.channels[name].spec.senses == "motion"]
-    grippers = [name for name in arms if is_gripper(rig, name)]
+def _arms_of_grippers(rig: Rig, recorded: dict[str, Samples]) -> dict[str, str]:
+    """Map each gripper to the arm that has the same topic and the very same times, if one does."""
+    joint_channels = rig.where(lambda spec: spec.per_joint and spec.senses == "motion")
+    names = [name for name in recorded if name in joint_channels]
+    grippers = [name for name in names if is_gripper(rig, name)]
+    arms = [name for name in names if name not in grippers]
     return {
         gripper: arm
         for gripper in grippers
         for arm in arms
-        if arm not in grippers
-        and rig.channels[arm].topic == rig.channels[gripper].topic
-        and np.array_equal(measured[arm].time_ns, measured[gripper].time_ns)
+        if rig.channels[arm].topic == rig.channels[gripper].topic
+        and np.array_equal(recorded[arm].time_ns, recorded[gripper].time_ns)
     }
 
 
-def _is_resting_gripper(rig: Rig, name: str, samples: Samples) -> bool:
-    if not is_gripper(rig, name):
-        return False
-    positions = samples.field("position")
-    travel = np.fmax.reduce(positions) - np.fmin.reduce(positions)
-    return bool(travel.size and (travel <= _GRIPPER_PLAY).all())
-
-
-def _estimates(views: list[View]) -> list[Estimate]:
-    pairs = list(combinations(sorted(views, key=lambda view: view.part.rank), 2))
-    names = [view.name for view in views]
-    found: list[Estimate] = []
-    network = solve(names, found)
-    for first, second in pairs:
-        lag, sigma = network.between(first.name, second.name)
-        if new := list(by_law(first, second, lag if sigma < _KNOWN_S else None)):
-            found += new
-            network = solve(names, found)
-    for first, second in pairs:
-        lag, sigma = network.between(first.name, second.name)
-        if sigma > _WELL_LINKED_S:
-            extra = by_contact(first, second)
-            found += [e for e in extra if abs(e.lag - lag) <= 3 * math.hypot(sigma, e.sigma)]
-    return found
+def _rests(gripper: Samples) -> bool:
+    """Return whether a gripper has positions, and all of them stay within noise."""
+    positions = gripper.field("position")
+    ranges = np.fmax.reduce(positions) - np.fmin.reduce(positions)
+    return bool(ranges.size and (ranges <= _RESTING_GRIPPER_RANGE).all())

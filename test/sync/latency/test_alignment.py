@@ -7,11 +7,10 @@ from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Samples
 from contact_rig_data.recording import Recording
 from contact_rig_sync.latency import measure_alignment
-from contact_rig_sync.latency.alignment import judge
-from contact_rig_sync.latency.estimate import Estimate
+from contact_rig_sync.latency.alignment import alignment_from_survey
 from contact_rig_sync.latency.excerpt import take_excerpt
-from contact_rig_sync.latency.network import solve
-from contact_rig_sync.latency.survey import Survey, survey_excerpt
+from contact_rig_sync.latency.network import Estimate, solve_network
+from contact_rig_sync.latency.survey import LatencySurvey, survey_excerpt
 
 
 def named(alignment):
@@ -34,7 +33,7 @@ def handling(tmp_path_factory):
         kept = {name: recording.rig.channels[name] for name in names if name not in without}
         seconds = {name: s + late_ms.get(name, 0) / 1e3 for name, s in excerpt.seconds.items()}
         rig = Rig("handling", kept)
-        return judge(rig, survey_excerpt(rig, replace(excerpt, seconds=seconds)))
+        return alignment_from_survey(rig, survey_excerpt(rig, replace(excerpt, seconds=seconds)))
 
     return check
 
@@ -98,7 +97,14 @@ def test_a_rough_third_channel_tells_which_of_two_is_off_if_it_can(tip_ms, scene
         Estimate("wrist", "tip", "", tip_ms / 1e3, 1e-4),
         Estimate("wrist", "scene", "", scene_ms / 1e3, 3.3e-3),
     ]
-    assert named(judge(rig, Survey(solve(list(kinds), pairs), pairs, {}, {}))) == expected
+    assert (
+        named(
+            alignment_from_survey(
+                rig, LatencySurvey(solve_network(list(kinds), pairs), pairs, {}, {})
+            )
+        )
+        == expected
+    )
 
 
 def test_a_chance_match_does_not_outvote_a_measurement_that_is_in_step():
@@ -109,7 +115,9 @@ def test_a_chance_match_does_not_outvote_a_measurement_that_is_in_step():
         Estimate("arm", "tip", "", 0.4, 1e-4),
         Estimate("wrist", "tip", "", 0.001, 2e-3),
     ]
-    alignment = judge(rig, Survey(solve(list(kinds), pairs), pairs, {}, {}))
+    alignment = alignment_from_survey(
+        rig, LatencySurvey(solve_network(list(kinds), pairs), pairs, {}, {})
+    )
     assert named(alignment) == []
     assert alignment.channels["tip"].verdict == "unverified"
 
