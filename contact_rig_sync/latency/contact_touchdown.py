@@ -142,6 +142,8 @@ def _find_rough_stops(motion: Series, contacts_s: Floats) -> list[_RoughStop]:
     step_s = max(_MIN_STEP_S, MIN_BLUR_PERIODS * motion.period_s)
     fall_steps = max(_MIN_FALL_STEPS, round(_FALL_S / step_s))
     spacing_steps = round(_STOP_SPACING_S / step_s)
+    if not spacing_steps:
+        return []  # The motion is sampled too seldom to show a stop: at 2.5 Hz or less.
 
     # The usual speed at each lag after a contact, as a share of the greatest speed.
     lags_s = np.arange(-MAX_LAG_S, MAX_LAG_S, step_s)

@@ -157,6 +157,23 @@ def test_next_to_no_data_is_unverified(make_taps, count):
     assert measure_alignment(Rig("empty", {}), []).channels == {}
 
 
+@pytest.mark.parametrize("rate_hz", [1, 2])
+def test_a_motion_too_slowly_sampled_to_show_a_touchdown_is_unverified(rate_hz):
+    random = np.random.default_rng(0)
+    wrist_s = np.arange(0, 110, 0.01)
+    force = np.where(np.abs(wrist_s % 13 - 6) < 0.5, 10, 0) + random.normal(0, 0.02, len(wrist_s))
+    tool_s = np.arange(0, 110, 1 / rate_hz)
+    position = np.clip((tool_s[:, None] - [10, 20, 30]) / 3, 0, 1)
+    position += random.normal(0, 1e-4, position.shape)
+    rig = Rig("slow", {"wrist": Channel("wrench", "/wrist"), "tool": Channel("pose", "/tool")})
+    blocks = [
+        ("wrist", Samples.at(wrist_s * 1e9, force, ["force.z"])),
+        ("tool", Samples.at(tool_s * 1e9, position, [f"position.{axis}" for axis in "xyz"])),
+    ]
+    tool = measure_alignment(rig, blocks).channels["tool"]
+    assert tool.verdict == "unverified" and "matches another" in tool.reason
+
+
 def test_a_long_session_is_measured_from_a_bounded_part(make_taps, shifted):
     taps = make_taps(1, count=400)
     taps.rate_hz |= {"wrist": 250.0, "tip": 200.0}
