@@ -24,7 +24,7 @@ from contact_rig.messages.schema import Schema
 from contact_rig.rig import Rig
 from contact_rig.samples import Floats, Samples, Times, concatenate
 from contact_rig_bringup.sim import SHAPES, SimSettings, Simulation, write_session
-from contact_rig_bringup.sim.settings import MIX
+from contact_rig_bringup.sim.settings import HANDLING_SCENARIOS
 from contact_rig_cli.commands.score import print_scores
 from contact_rig_data.recording import Recording
 from contact_rig_events import ContactState, Proposer, pool, propose, score
@@ -66,7 +66,10 @@ def simulate(
     settings = SimSettings(
         seed=5000 + index,
         episodes=PER_RUN,
-        scenario=[MIX[(index * PER_RUN + i) % len(MIX)] for i in range(PER_RUN)],
+        scenario=[
+            HANDLING_SCENARIOS[(index * PER_RUN + i) % len(HANDLING_SCENARIOS)]
+            for i in range(PER_RUN)
+        ],
         material=materials[(index + index // 6) % 3],
         shape=shape or SHAPES[(index // 3 + index // 9) % 3],
         noise_scale=NOISES[(index + index // 12) % 4],

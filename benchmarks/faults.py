@@ -23,7 +23,7 @@ from contact_rig.samples import Times
 from contact_rig.units import MILLISECOND, SECOND, from_s
 from contact_rig_bringup.sim import SimSettings
 from contact_rig_bringup.sim import write_session as simulate
-from contact_rig_bringup.sim.settings import MIX
+from contact_rig_bringup.sim.settings import HANDLING_SCENARIOS
 from contact_rig_cli.output import print_table
 from contact_rig_data.export.faults import NoEpisodeError
 from contact_rig_data.export.run import export
@@ -65,7 +65,9 @@ def trial(seed: int) -> tuple[str, str, str]:
     with tempfile.TemporaryDirectory(prefix="contact_rig_") as scratch:
         folder = Path(scratch)
         os.environ["XDG_CACHE_HOME"] = scratch
-        settings = SimSettings(seed=seed, episodes=1, scenario=MIX[seed % len(MIX)])
+        settings = SimSettings(
+            seed=seed, episodes=1, scenario=HANDLING_SCENARIOS[seed % len(HANDLING_SCENARIOS)]
+        )
         rig_text = simulate(folder / "clean", settings).rig_text
         lost = _exported(folder / "clean", folder / "clean_set")
         recording = Recording(folder / "clean")

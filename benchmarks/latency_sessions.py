@@ -10,7 +10,7 @@ import numpy as np
 from contact_rig.rig import Rig
 from contact_rig_bringup.sim import Faults, SimSettings, write_session
 from contact_rig_bringup.sim.channels import CHANNELS
-from contact_rig_bringup.sim.settings import MIX
+from contact_rig_bringup.sim.settings import HANDLING_SCENARIOS
 from contact_rig_data.recording import Recording
 from contact_rig_sync.latency.excerpt import Excerpt, take_excerpt
 
@@ -26,7 +26,7 @@ def tap_settings(seed: int) -> SimSettings:
 
 def work_settings(seed: int) -> SimSettings:
     """Three episodes of handling objects, with the true latencies declared."""
-    scenarios = np.random.default_rng(seed).permutation(MIX)[:3].tolist()
+    scenarios = np.random.default_rng(seed).permutation(HANDLING_SCENARIOS)[:3].tolist()
     return _settings(seed, 3, scenarios)
 
 

@@ -22,7 +22,7 @@ from contact_rig.rig import load_rig
 from contact_rig.ros.runtime import Runtime, run_node
 from contact_rig.topics import Topic
 from contact_rig.units import SECOND
-from contact_rig_bringup.drivers.rdt import RECORD
+from contact_rig_bringup.drivers.netft_protocol import RDT_RECORD
 from contact_rig_bringup.sim.cdr import restamp
 from contact_rig_bringup.source import Source, add_source_arguments
 from contact_rig_data.recording import Recording
@@ -49,7 +49,7 @@ def _stream(http: HTTPServer, link: socket.socket) -> None:
     link.connect(link.recvfrom(64)[1])
     noise = np.random.default_rng(0).normal(0, 30_000, (BOX_HZ, 6)).astype(int).tolist()
     pack, began, sent = struct.Struct(">3I6i").pack, time.monotonic(), 0
-    assert len(pack(*[0] * 9)) == RECORD.itemsize
+    assert len(pack(*[0] * 9)) == RDT_RECORD.itemsize
     while True:
         time.sleep(0.002)
         due = int((time.monotonic() - began) * BOX_HZ)

@@ -19,8 +19,8 @@ from contact_rig.rig.edit import update_channels
 from contact_rig.session_plan import load_plan
 from contact_rig.taxonomy import load_taxonomy
 from contact_rig.yaml_schema import read_yaml_text
-from contact_rig_bringup.drivers.intrinsics import Intrinsics
-from contact_rig_bringup.drivers.netft_settings import parse_settings
+from contact_rig_bringup.drivers.intrinsics import IntrinsicsFile
+from contact_rig_bringup.drivers.netft_protocol import parse_settings
 from contact_rig_data.agreement import gather, measure
 from contact_rig_data.campaign import find_campaign
 from contact_rig_data.campaign.facts import EpisodeFacts
@@ -172,7 +172,7 @@ PARSERS = {
         Session(Provenance("live", "embedded", created="", software={}), parse_rig(RIG)).text(),
         lambda path: Session.parse(read_yaml_text(path), path.name).text(),
     ),
-    "camera.yaml": (CAMERA, lambda path: Intrinsics.load(path).encode(1, "camera")),
+    "camera.yaml": (CAMERA, lambda path: IntrinsicsFile.load(path).encode(1, "camera")),
     "labels/marks.jsonl": (MARKS, lambda path: episodes_of(read_marks(path.parents[1]), 0, 99)),
     "incidents.jsonl": (
         '{"node": "sync", "text": "It crashed.", "start_ns": 10, "end_ns": 20}\n',

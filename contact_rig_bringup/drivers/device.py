@@ -3,18 +3,23 @@
 from collections import Counter
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-from contact_rig.errors import ConfigError, SetupError, choices
+from contact_rig.errors import ConfigError, choices
 from contact_rig.rig import Channel, load_rig
 from contact_rig.rig.driver_settings import Driver
 
 
 @dataclass(frozen=True)
 class Device:
-    """A channel with a ``driver`` key. Relative paths start at ``folder``, the rig file's."""
+    """A channel of the rig file that has a ``driver`` key.
+
+    Attributes:
+        name: The channel's name.
+        channel: Its keys, such as its topic.
+        driver: The keys under its ``driver``.
+        folder: The rig file's folder, at which relative paths start.
+    """
 
     name: str
     channel: Channel
@@ -23,7 +28,11 @@ class Device:
 
     @classmethod
     def load(cls, rig_file: Path, name: str) -> "Device":
-        """The device of the channel called ``name``."""
+        """Read a rig file, and return the device of its channel ``name``.
+
+        Raises:
+            ConfigError: If there is no such channel with a driver, or the rig uses simulated time.
+        """
         rig = load_rig(rig_file)
         drivers = {key: channel.driver for key, channel in rig.channels.items() if channel.driver}
         if name not in drivers:
@@ -36,20 +45,21 @@ class Device:
 
     @property
     def frame_id(self) -> str:
-        """The frame of its messages."""
+        """The frame in its messages' headers. By default it is the channel's name."""
         return self.driver.frame_id or self.name
 
 
 @dataclass
 class Reading:
-    """What one read of a device gave; maybe nothing.
+    """What one read of a device gave. It may be empty.
 
     Attributes:
-        messages: Serialised messages, by topic.
-        counts: What to add to the driver's counters, such as ``lost``.
-        facts: What the device says of itself, for ``/diagnostics``.
-        problem: Why the connection has ended, if it has.
-        opening: The device is about to be opened, which may take longer than a read.
+        messages: The serialised messages to publish, by topic.
+        counts: What to add to the driver's counters, such as ``lost`` and ``damaged``.
+        facts: What the device says about itself, for ``/diagnostics``.
+        problem: Why the connection has ended, if it has. The worker sets this.
+        opening: Whether the device is about to be opened, which may take longer than a read. The
+            worker sets this too.
     """
 
     messages: dict[str, list[bytes]] = field(default_factory=dict)
@@ -59,16 +69,6 @@ class Reading:
     opening: bool = False
 
 
-# One connection. It ends by raising: OSError or RunError if another attempt may succeed.
+# The readings of one connection. It ends only by raising: ``OSError`` or ``RunError`` if another
+# attempt may succeed, and any other ``ContactRigError`` if none can.
 Readings = Generator[Reading, None, None]
-
-
-def library(module: str, package: str) -> Any:
-    """A module that only some drivers need."""
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise SetupError(
-            f"This driver needs {package}, which cannot be imported. Install it with "
-            "'pip install contact_rig[drivers]', or run the command through ./rig."
-        ) from error

@@ -1,4 +1,4 @@
-"""A driver's state, for ``/diagnostics``."""
+"""Adds up a driver's readings, and reports its state on ``/diagnostics``."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -9,14 +9,26 @@ from contact_rig.units import SECOND
 from contact_rig_bringup.drivers.device import Device, Reading
 from contact_rig_sync.diagnostics import ERROR, OK, WARN, fault_text
 
-_FAULTS = ("lost", "damaged", "reconnects")
+# The counters that every driver reports, even while they are 0. A driver may add others.
+_COMMON_FAULTS = ("lost", "damaged", "reconnects")
 
 
 def encode_status(
     device: Device, time_ns: int, level: int, message: str, values: Mapping[str, object]
 ) -> bytes:
-    """A serialised ``DiagnosticArray`` with one status."""
-    pairs = [build("diagnostic_msgs/msg/KeyValue", key=k, value=str(v)) for k, v in values.items()]
+    """Return a serialised ``DiagnosticArray`` that holds one status of a device.
+
+    Args:
+        device: The device that the status is about.
+        time_ns: The array's stamp.
+        level: ``OK``, ``WARN`` or ``ERROR``.
+        message: The state in a few words.
+        values: The status's keys and values. Each value is turned into text.
+    """
+    pairs = [
+        build("diagnostic_msgs/msg/KeyValue", key=key, value=str(value))
+        for key, value in values.items()
+    ]
     status = build(
         "diagnostic_msgs/msg/DiagnosticStatus",
         level=level,
@@ -28,43 +40,64 @@ def encode_status(
     return encode(topics.DIAGNOSTICS.msgtype, header=header(time_ns), status=[status])
 
 
-class Tally:
-    """Adds up the readings of all connections.
+class DriverDiagnostics:
+    """The state of one device, added up over all its connections.
 
     Attributes:
-        problem: Why the device is not delivering; empty while it is.
+        problem: Why the device is not delivering. It is empty while the device is.
     """
 
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._faults = Counter(dict.fromkeys(_FAULTS, 0))
-        self._reported: Counter[str] = Counter()
+        self._fault_counts = Counter(dict.fromkeys(_COMMON_FAULTS, 0))
+        self._reported_counts: Counter[str] = Counter()
         self._facts: dict[str, str] = {}
-        self._messages = self._heard_ns = self._outage_ns = 0
+        self._message_count = 0
+        self._last_message_ns = 0
+        self._outage_ns = 0
         self.problem = f"connecting to {device.driver.address}"
 
     @property
     def lost(self) -> int:
-        """The samples that the device numbered, but that never arrived."""
-        return self._faults["lost"]
+        """How many samples have gone missing within a connection."""
+        return self._fault_counts["lost"]
 
     def add(self, reading: Reading, monotonic_ns: int) -> None:
         """Take in a reading that came at ``monotonic_ns``."""
-        self._faults.update(reading.counts)
+        self._fault_counts.update(reading.counts)
         self._facts.update(reading.facts)
-        if count := len(reading.messages.get(self._device.channel.topic, ())):
-            if self.problem and self._messages:
-                self._faults["reconnects"] += 1
-                self._outage_ns += monotonic_ns - self._heard_ns
-            self._messages += count
-            self.problem, self._heard_ns = "", monotonic_ns
-        self.problem = reading.problem or self.problem
+        if messages := reading.messages.get(self._device.channel.topic):
+            # The wait for the very first message is no outage.
+            if self.problem and self._message_count:
+                self._fault_counts["reconnects"] += 1
+                self._outage_ns += monotonic_ns - self._last_message_ns
+            self._message_count += len(messages)
+            self._last_message_ns = monotonic_ns
+            self.problem = ""
+        if reading.problem:
+            self.problem = reading.problem
 
     def report(self, time_ns: int) -> bytes:
-        """The state. A fault that has grown since the last report is a warning."""
-        grown = "; ".join(fault_text(*fault) for fault in (self._faults - self._reported).items())
-        self._reported = self._faults.copy()
-        level = ERROR if self.problem else WARN if grown else OK
-        totals = {"messages": self._messages, "outage_s": round(self._outage_ns / SECOND, 3)}
-        values = {**totals, **self._faults, **self._facts}
-        return encode_status(self._device, time_ns, level, self.problem or grown or "ok", values)
+        """Return the state as a serialised ``DiagnosticArray`` with the stamp ``time_ns``.
+
+        Its level is ERROR while the device is down, and WARN if a count of faults has grown since
+        the last report.
+        """
+        new_faults = self._fault_counts - self._reported_counts
+        self._reported_counts = self._fault_counts.copy()
+        if self.problem:
+            level = ERROR
+            message = self.problem
+        elif new_faults:
+            level = WARN
+            message = "; ".join(fault_text(name, count) for name, count in new_faults.items())
+        else:
+            level = OK
+            message = "ok"
+        values = {
+            "messages": self._message_count,
+            "outage_s": round(self._outage_ns / SECOND, 3),
+            **self._fault_counts,
+            **self._facts,
+        }
+        return encode_status(self._device, time_ns, level, message, values)

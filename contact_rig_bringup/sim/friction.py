@@ -1,98 +1,184 @@
-"""Friction between a pad and the object: an elastic skin that sticks, then slides.
+"""Friction between the pads and the item: an elastic skin that sticks, and then slides.
 
-MuJoCo's own friction creeps under a firm grip and pushes a sliding contact apart. This model does
-neither, so it tells exactly when sliding starts. It runs every step, hence the plain floats.
+MuJoCo's own friction creeps under a firm grip, and pushes a sliding contact apart. This model does
+neither, so it tells exactly when sliding starts.
+
+Each pad's skin is a spring with a damper, which the item stretches as it moves over the pad. The
+spring can hold no more than the normal force times the coefficient of friction. Any stretch beyond
+that is given up, and that is the slide. Twisting about the pad's normal counts as a third direction
+of stretch.
+
+The code runs at every step of the physics, so it uses plain floats, which are faster than small
+arrays. Its constants were chosen by judgement, and are not fitted to a real sensor.
 """
 
 import math
 from collections.abc import Sequence
 
-from contact_rig_bringup.sim.arm import PAD_HALF, SENSOR_TO_PADS
-from contact_rig_bringup.sim.objects import Item
-from contact_rig_bringup.sim.scene import HAND_CENTRE, STEP_S
+from contact_rig_bringup.sim.objects import HandledItem, Material
+from contact_rig_bringup.sim.scene import HAND_CENTRE_M, PAD_HALF_SIDE_M, SENSOR_TO_PADS_M, STEP_S
 
-STIFFNESS = 6000.0  # N / m
-DAMPING = 6.0  # N s / m
-PATCH_RADIUS = 0.007  # m: turns twist into an equivalent slide, and torque into a force
-_STRIBECK_SPEED = 0.004  # m / s: static friction fades over this speed
-_VISCOUS = 2.0  # s / m: the skin's friction grows with speed
+# The effective radius of the contact patch. It turns a twist into an equivalent slide, and a
+# torque into an equivalent force.
+PATCH_RADIUS_M = 0.007
+
+# The skin's spring and damper, along its surface.
+_STIFFNESS_N_PER_M = 6000.0
+_DAMPING_N_S_PER_M = 6.0  # In parallel with the spring.
+# Static friction fades to kinetic friction over this sliding speed (the Stribeck effect).
+_STRIBECK_SPEED_M_PER_S = 0.004
+# The share by which friction grows for each m/s of sliding.
+_VISCOUS_S_PER_M = 2.0
+# A texture is a sine wave plus an overtone. The ratio is no whole number, so the sum does not
+# repeat with each grain.
+_OVERTONE_RATIO = 2.37
+_FUNDAMENTAL_SHARE = 0.7  # Of the texture's amplitude.
+_OVERTONE_SHARE = 0.3  # The rest of it.
 
 
-class Skin:
-    """One pad's skin. Vectors are (x, z, twist about y) in the sensor's frame.
+class PadSkin:
+    """The skin of one pad. Its vectors are x, z and the twist about y, in the sensor's frame.
 
     Attributes:
-        load: What the object exerts on the pad: N, N and N m / ``PATCH_RADIUS``.
-        speed: How fast the object slides over it, in m/s; exactly 0 while it sticks.
+        load_n: What the item exerts on the pad. The third value is the torque, divided by
+            ``PATCH_RADIUS_M``.
+        sliding_m_per_s: How fast the item slides over the pad. It is exactly 0 while it sticks.
     """
 
-    def __init__(self, item: Item) -> None:
-        self._material = item.material
-        self._slid = 0.0
-        self.let_go()
+    def __init__(self, material: Material) -> None:
+        self._material = material
+        self._total_slide_m = 0.0
+        self._stretch_m = (0.0, 0.0, 0.0)
+        self.load_n = (0.0, 0.0, 0.0)
+        self.sliding_m_per_s = 0.0
 
-    def let_go(self) -> None:
-        """Relax, as nothing touches the pad."""
-        self._stretch = self.load = (0.0, 0.0, 0.0)
-        self.speed = 0.0
+    def relax(self) -> None:
+        """Advance by a step in which nothing touches the pad."""
+        self._stretch_m = (0.0, 0.0, 0.0)
+        self.load_n = (0.0, 0.0, 0.0)
+        self.sliding_m_per_s = 0.0
 
-    def drag(self, normal: float, vx: float, vz: float, twist: float) -> None:
-        """Advance one step, pressed by ``normal`` newtons, with the object's relative velocity."""
-        x, z, t = self._stretch
-        x, z, t = x + vx * STEP_S, z + vz * STEP_S, t + twist * STEP_S
-        limit = normal * self._coefficient()
-        stretch = math.hypot(x, z, t)
-        slide = max(0.0, stretch - limit / STIFFNESS)
-        if slide:
-            kept = 1 - slide / stretch
-            x, z, t = x * kept, z * kept, t * kept
-        self._stretch, self.speed = (x, z, t), min(slide / STEP_S, math.hypot(vx, vz, twist))
-        self._slid += slide
-        x, z = STIFFNESS * x + DAMPING * vx, STIFFNESS * z + DAMPING * vz
-        t = STIFFNESS * t + DAMPING * twist
-        scale = limit / max(limit, math.hypot(x, z, t))
-        self.load = (x * scale, z * scale, t * scale)
+    def drag(self, normal_n: float, speed_x: float, speed_z: float, speed_twist: float) -> None:
+        """Advance by a step in which the item touches the pad.
 
-    def _coefficient(self) -> float:
-        material = self._material
-        static = (1 - material.kinetic) * math.exp(-self.speed / _STRIBECK_SPEED)
-        phase = 2 * math.pi * self._slid / material.grain_m
-        texture = material.roughness * (0.7 * math.sin(phase) + 0.3 * math.sin(2.37 * phase))
-        return material.friction * (material.kinetic + static + _VISCOUS * self.speed + texture)
-
-
-class Grip:
-    """Both skins, and the wrenches that they put on the hand and the object."""
-
-    def __init__(self, item: Item) -> None:
-        self.skins = (Skin(item), Skin(item))
-        self._radius, self._flat = item.radius, item.flat
-
-    def wrenches(self, motion: Sequence[float], normals: Sequence[float]) -> list[list[float]]:
-        """Force and torque on the hand, then on the object, each about its centre of mass.
-
-        ``motion`` is the object's position, velocity and spin. All is in the sensor's frame.
+        Args:
+            normal_n: How hard the item presses on the pad. It must be above 0.
+            speed_x: The velocity of the item's surface over the pad along x, in m/s.
+            speed_z: The same along z.
+            speed_twist: The item's spin about y times ``PATCH_RADIUS_M``, in m/s.
         """
-        px, py, pz, vx, _, vz, wx, wy, wz = motion
-        rx = _patch_centre(px, self._flat[0]) - px
-        rz = _patch_centre(pz - SENSOR_TO_PADS, self._flat[1]) + SENSOR_TO_PADS - pz
-        fx = fz = tx = ty = tz = 0.0
-        sides = (-self._radius, self._radius)
-        for skin, normal, ry in zip(self.skins, normals, sides, strict=True):
-            if normal <= 0:
-                skin.let_go()
+        stretch_x, stretch_z, stretch_twist = self._stretch_m
+        stretch_x += speed_x * STEP_S
+        stretch_z += speed_z * STEP_S
+        stretch_twist += speed_twist * STEP_S
+
+        limit_n = normal_n * self._friction_coefficient()
+        stretch_m = math.hypot(stretch_x, stretch_z, stretch_twist)
+        slide_m = max(0.0, stretch_m - limit_n / _STIFFNESS_N_PER_M)
+        if slide_m:
+            kept_share = 1 - slide_m / stretch_m
+            stretch_x *= kept_share
+            stretch_z *= kept_share
+            stretch_twist *= kept_share
+        self._stretch_m = (stretch_x, stretch_z, stretch_twist)
+        self._total_slide_m += slide_m
+        # A skin that springs back as the grip eases does not slide faster than the item moves.
+        self.sliding_m_per_s = min(slide_m / STEP_S, math.hypot(speed_x, speed_z, speed_twist))
+
+        load_x = _STIFFNESS_N_PER_M * stretch_x + _DAMPING_N_S_PER_M * speed_x
+        load_z = _STIFFNESS_N_PER_M * stretch_z + _DAMPING_N_S_PER_M * speed_z
+        load_twist = _STIFFNESS_N_PER_M * stretch_twist + _DAMPING_N_S_PER_M * speed_twist
+        # The damper may not take the load past the limit either.
+        scale = limit_n / max(limit_n, math.hypot(load_x, load_z, load_twist))
+        self.load_n = (load_x * scale, load_z * scale, load_twist * scale)
+
+    def _friction_coefficient(self) -> float:
+        """Return the coefficient at the present sliding speed and place on the texture."""
+        material = self._material
+        speed = self.sliding_m_per_s
+        static = (1 - material.kinetic) * math.exp(-speed / _STRIBECK_SPEED_M_PER_S)
+        phase = 2 * math.pi * self._total_slide_m / material.grain_m
+        fundamental = _FUNDAMENTAL_SHARE * math.sin(phase)
+        overtone = _OVERTONE_SHARE * math.sin(_OVERTONE_RATIO * phase)
+        texture = material.roughness * (fundamental + overtone)
+        return material.friction * (material.kinetic + static + _VISCOUS_S_PER_M * speed + texture)
+
+
+class GripFriction:
+    """The friction of both pads on one item.
+
+    Attributes:
+        skins: The left pad's skin, and the right one's.
+    """
+
+    def __init__(self, item: HandledItem) -> None:
+        self.skins = (PadSkin(item.material), PadSkin(item.material))
+        self._pad_offsets_y_m = (-item.radius_m, item.radius_m)
+        self._flat_half_width_m = item.flat_half_width_m
+        self._flat_half_height_m = item.flat_half_height_m
+
+    def step(self, item_motion: Sequence[float], normals_n: Sequence[float]) -> list[list[float]]:
+        """Advance both skins by a step, and return the wrenches that they exert.
+
+        All vectors are in the sensor's frame.
+
+        Args:
+            item_motion: Nine values: the item's position (m), velocity (m/s) and spin (rad/s).
+            normals_n: How hard the left pad and the right pad press on the item.
+
+        Returns:
+            Four vectors: the force (N) and the torque (N m) on the hand, and then those on the
+            item. Each torque is about that body's centre of mass.
+        """
+        item_x, item_y, item_z, speed_x, _, speed_z, spin_x, spin_y, spin_z = item_motion
+        # The lever from the item's centre to a pad's contact patch.
+        lever_x = _patch_centre_m(item_x, self._flat_half_width_m) - item_x
+        patch_z = _patch_centre_m(item_z - SENSOR_TO_PADS_M, self._flat_half_height_m)
+        lever_z = patch_z + SENSOR_TO_PADS_M - item_z
+
+        # The wrench on both pads, about the item's centre.
+        force_x = 0.0
+        force_z = 0.0
+        torque_x = 0.0
+        torque_y = 0.0
+        torque_z = 0.0
+        pads = zip(self.skins, normals_n, self._pad_offsets_y_m, strict=True)
+        for skin, normal_n, lever_y in pads:
+            if normal_n <= 0:
+                skin.relax()
                 continue
-            skin.drag(normal, vx + wy * rz - wz * ry, vz + wx * ry - wy * rx, wy * PATCH_RADIUS)
-            x, z, twist = skin.load
-            fx, fz = fx + x, fz + z
-            tx, ty, tz = tx + ry * z, ty + rz * x - rx * z + twist * PATCH_RADIUS, tz - ry * x
-        ax, ay, az = px - HAND_CENTRE[0], py - HAND_CENTRE[1], pz - HAND_CENTRE[2]
-        on_hand = [tx + ay * fz, ty + az * fx - ax * fz, tz - ay * fx]
-        return [[fx, 0.0, fz], on_hand, [-fx, 0.0, -fz], [-tx, -ty, -tz]]
+            surface_speed_x = speed_x + spin_y * lever_z - spin_z * lever_y
+            surface_speed_z = speed_z + spin_x * lever_y - spin_y * lever_x
+            skin.drag(normal_n, surface_speed_x, surface_speed_z, spin_y * PATCH_RADIUS_M)
+            load_x, load_z, load_twist = skin.load_n
+            force_x += load_x
+            force_z += load_z
+            torque_x += lever_y * load_z
+            torque_y = torque_y + lever_z * load_x - lever_x * load_z + load_twist * PATCH_RADIUS_M
+            torque_z -= lever_y * load_x
+
+        # The same wrench about the hand's centre.
+        from_hand_x = item_x - HAND_CENTRE_M[0]
+        from_hand_y = item_y - HAND_CENTRE_M[1]
+        from_hand_z = item_z - HAND_CENTRE_M[2]
+        torque_on_hand = [
+            torque_x + from_hand_y * force_z,
+            torque_y + from_hand_z * force_x - from_hand_x * force_z,
+            torque_z - from_hand_y * force_x,
+        ]
+        return [
+            [force_x, 0.0, force_z],
+            torque_on_hand,
+            [-force_x, 0.0, -force_z],
+            [-torque_x, -torque_y, -torque_z],
+        ]
 
 
-def _patch_centre(centre: float, half: float) -> float:
-    """The middle of where the span ``centre`` ± ``half`` covers the pad, along one axis."""
-    low = min(max(centre - half, -PAD_HALF), PAD_HALF)
-    high = min(max(centre + half, -PAD_HALF), PAD_HALF)
-    return (low + high) / 2
+def _patch_centre_m(item_centre_m: float, flat_half_m: float) -> float:
+    """Return the middle of where the item's flat part covers the pad, along one of the pad's axes.
+
+    Places are measured from the pad's centre.
+    """
+    low_m = min(max(item_centre_m - flat_half_m, -PAD_HALF_SIDE_M), PAD_HALF_SIDE_M)
+    high_m = min(max(item_centre_m + flat_half_m, -PAD_HALF_SIDE_M), PAD_HALF_SIDE_M)
+    return (low_m + high_m) / 2

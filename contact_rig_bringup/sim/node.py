@@ -9,12 +9,14 @@ from contact_rig_bringup.sim import Faults, SimSettings, Simulation
 from contact_rig_bringup.source import Source, add_source_arguments
 
 
-def _make(runtime: Runtime) -> Source:
+def _make_source(runtime: Runtime) -> Source:
+    """Return the node that publishes the simulation which the command line describes."""
     fields = runtime.args.settings
     faults = {name: Faults(**values) for name, values in fields.pop("faults", {}).items()}
-    requests = SESSION_NODE in runtime.args.wait_for
-    simulation = Simulation(SimSettings(**fields, faults=faults), requests)
-    # The first run loads and caches what the paced one cannot wait for.
+    # If there is a session node, the scripted operator's marks go through it.
+    has_session_node = SESSION_NODE in runtime.args.wait_for
+    simulation = Simulation(SimSettings(**fields, faults=faults), requests=has_session_node)
+    # Begin a run and drop it. That loads and caches what the run in real time cannot wait for.
     next(simulation.messages())
     return Source(runtime, simulation.rig, simulation.topics, simulation.messages)
 
@@ -25,4 +27,4 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 if __name__ == "__main__":
-    raise SystemExit(run_node(SOURCE_NODE, __doc__, _make, _add_arguments))
+    raise SystemExit(run_node(SOURCE_NODE, __doc__, _make_source, _add_arguments))

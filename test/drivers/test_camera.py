@@ -12,8 +12,7 @@ from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import decode, nanoseconds
 from contact_rig.rig.message_types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from contact_rig_bringup.drivers import camera
-from contact_rig_bringup.drivers.intrinsics import Intrinsics
-from contact_rig_bringup.drivers.v4l2 import set_controls
+from contact_rig_bringup.drivers.intrinsics import IntrinsicsFile
 from contact_rig_sync.clocks.steps import wall_offset_ns
 
 
@@ -78,18 +77,18 @@ def test_a_device_that_is_no_camera_is_an_error_to_retry(device, tmp_path):
         with pytest.raises(RunError, match="ioctl"):
             next(camera.readings(device("camera", "type: uvc, address: port, size: [32, 24]")))
         with pytest.raises(RunError, match="gain=3 is refused"):
-            set_controls(port.path, {"gain": 3})
+            camera.set_controls(port.path, {"gain": 3})
 
 
 def test_a_short_matrix_is_named(tmp_path):
     (tmp_path / "gel.yaml").write_text(CALIBRATION.replace("41, 12, 0, 0, 1]", "41]"))
     with pytest.raises(ConfigError, match="camera_matrix: 5 numbers do not fill 3 x 3"):
-        Intrinsics.load(tmp_path / "gel.yaml")
+        IntrinsicsFile.load(tmp_path / "gel.yaml")
 
 
 def test_real_calibration_files(data):
     files = sorted(data("camera_info").glob("*.yaml"))
-    infos = [decode(CAMERA_INFO, Intrinsics.load(path).encode(1, "camera")) for path in files]
+    infos = [decode(CAMERA_INFO, IntrinsicsFile.load(path).encode(1, "camera")) for path in files]
     assert [(i.width, i.k[0], i.p[2]) for i in infos] == [
         (640, 1168.68, 295.015),
         (640, 438.783367, 322.797939),

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from builders import MS
 
-from contact_rig_bringup.drivers.clock import DeviceClock
-from contact_rig_bringup.drivers.counters import Cadence, Unwrapper
+from contact_rig_bringup.drivers.camera import MissedFrameCounter
+from contact_rig_bringup.drivers.clock import CounterUnwrapper, DeviceClock
 
 TRUE = 10**12 + MS * np.arange(20_000)
 
@@ -52,13 +52,13 @@ def test_a_step_of_the_device_clock_is_followed(step_ms):
 
 
 def test_a_counter_is_followed_through_a_wrap():
-    counter = Unwrapper()
+    counter = CounterUnwrapper()
     counter.unwrap(np.array([2**32 - 2]))
     counts, steps = counter.unwrap(np.array([2**32 - 1, 2, 1]))
     assert (list(counts - 2**32), list(steps)) == ([-1, 2, 1], [1, 3, -1])
 
 
 def test_a_slow_camera_has_lost_only_its_gaps():
-    cadence = Cadence()
-    missed = [cadence.missed_before(n * 55 * MS) for n in range(30) if n not in (20, 21)]
+    counter = MissedFrameCounter()
+    missed = [counter.missed_before(n * 55 * MS) for n in range(30) if n not in (20, 21)]
     assert sum(missed) == 2

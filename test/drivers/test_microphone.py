@@ -12,13 +12,17 @@ KEYS = "type: microphone, address: bench"
 
 
 def capture(converter, arrivals_ms, data):
-    readings = [converter.convert(ms * MS, T0) for ms in arrivals_ms if converter.add(data)]
+    readings = []
+    for ms in arrivals_ms:
+        converter.add(data)
+        if converter.has_block:
+            readings.append(converter.convert(ms * MS, T0))
     blocks = [decode(AUDIO_BLOCK, m) for reading in readings for m in reading.messages["/data"]]
     return blocks, sum(reading.counts["lost"] for reading in readings)
 
 
 def test_a_block_is_stamped_at_its_first_frame_whatever_the_period(device):
-    converter = microphone.Converter(device("audio", f"{KEYS}, channels: 2"), 8000)
+    converter = microphone.PcmConverter(device("audio", f"{KEYS}, channels: 2"), 8000)
     blocks, lost = capture(converter, range(1025, 1200, 25), pcm(-200, 400))
     assert [nanoseconds(b.header.stamp) - T0 for b in blocks] == [
         ms * MS for ms in range(1000, 1170, 10)
@@ -29,7 +33,9 @@ def test_a_block_is_stamped_at_its_first_frame_whatever_the_period(device):
 
 def test_an_overrun_is_counted_and_the_stamps_recover(device):
     arrivals = np.delete(np.arange(1010, 5000, 10), slice(200, 230)).tolist()
-    blocks, lost = capture(microphone.Converter(device("audio", KEYS), 8000), arrivals, pcm(0, 80))
+    blocks, lost = capture(
+        microphone.PcmConverter(device("audio", KEYS), 8000), arrivals, pcm(0, 80)
+    )
     assert lost == pytest.approx(30 * 80, abs=8)
     assert nanoseconds(blocks[-1].header.stamp) - T0 == pytest.approx(4980 * MS, abs=MS)
 

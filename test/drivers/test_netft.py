@@ -11,7 +11,7 @@ from contact_rig.errors import RunError
 from contact_rig.messages.types import decode, nanoseconds
 from contact_rig.rig.message_types import WRENCH_BLOCK
 from contact_rig_bringup.drivers import netft
-from contact_rig_bringup.drivers.netft_settings import parse_settings
+from contact_rig_bringup.drivers.netft_protocol import parse_settings
 
 
 def unpack(messages):
@@ -25,7 +25,7 @@ def unpack(messages):
 def convert(device, box):
     def run(datagrams, page=PAGE, keys=""):
         sensor = device("wrench", box.keys + keys)
-        converter = netft.Converter(sensor, parse_settings(page.encode()))
+        converter = netft.NetFtConverter(sensor, parse_settings(page.encode()))
         return converter.convert([(data, T0 + 50 * MS) for data in datagrams], T0)
 
     return run
@@ -66,7 +66,7 @@ def test_a_box_that_states_no_internal_rate_is_timed_by_its_records(convert):
 def test_samples_that_a_box_sends_more_than_once_are_published_once(device, box, block):
     """976 samples a second, sent in 7,000 records."""
     page = PAGE.replace("<runrate>7000", "<runrate>976")
-    converter = netft.Converter(device("wrench", box.keys), parse_settings(page.encode()))
+    converter = netft.NetFtConverter(device("wrench", box.keys), parse_settings(page.encode()))
     sent = [(record(n + 1, sample=n * 976 // 7000), T0 + n * 10**9 // 7000) for n in range(7000)]
     readings = [converter.convert(sent[i : i + block], T0) for i in range(0, 7000, block)]
     stamps, _ = unpack([data for each in readings for data in each.messages.get("/data", [])])
@@ -100,9 +100,11 @@ def test_a_batch_holds_the_same_samples_and_stamps_in_one_message(convert):
     assert batched.messages["/data/flagged"] == single.messages["/data/flagged"] != []
 
 
-def test_imperial_units():
+def test_imperial_units_are_turned_into_si():
     page = PAGE.replace(">N<", ">lbf<").replace("Nmm", "lbf-in")
-    assert parse_settings(page.encode()).scale[2:4] == pytest.approx([4.44822e-3, 0.0112985], 1e-5)
+    assert parse_settings(page.encode()).si_per_count[2:4] == pytest.approx(
+        [4.44822e-3, 0.0112985], 1e-5
+    )
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from contact_rig.errors import ConfigError, SetupError
-from contact_rig_bringup.drivers.device import Device, library
+from contact_rig_bringup.drivers.device import Device
+from contact_rig_bringup.drivers.libraries import import_library
 
 SERIAL = "type: serial, address: port"
 
@@ -36,4 +37,4 @@ def test_an_unknown_channel_lists_those_with_drivers(device, tmp_path):
 
 def test_a_missing_library_names_the_cure():
     with pytest.raises(SetupError, match=r"needs Absent.*contact_rig\[drivers\]"):
-        library("contact_rig.absent", "Absent")
+        import_library("contact_rig.absent", "Absent")

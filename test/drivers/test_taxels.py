@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from contact_rig.errors import ConfigError
 from contact_rig.messages.types import decode, nanoseconds
 from contact_rig.rig.message_types import TACTILE_ARRAY
-from contact_rig_bringup.drivers.framing import Lines, Records
-from contact_rig_bringup.drivers.taxels import Converter
+from contact_rig_bringup.drivers.framing import BinaryFraming, TextFraming
+from contact_rig_bringup.drivers.taxels import TaxelFrameConverter
 
 CRLF_INSIDE = struct.unpack("<f", b"\r\n\x10\x42")[0]
 
@@ -19,7 +19,9 @@ CRLF_INSIDE = struct.unpack("<f", b"\r\n\x10\x42")[0]
 @pytest.fixture
 def convert(device):
     def run(keys, data, rest=""):
-        converter = Converter(device("tactile", f"type: serial, address: port, {keys}", rest), 0)
+        converter = TaxelFrameConverter(
+            device("tactile", f"type: serial, address: port, {keys}", rest), 0
+        )
         reading = converter.convert(data, 100 * MS, T0)
         return reading, [decode(TACTILE_ARRAY, m) for m in reading.messages.get("/data", [])]
 
@@ -38,21 +40,21 @@ def times_ms(messages):
 def test_binary_frames_are_found_again_after_lost_bytes(size, cut):
     frames = [anyskin([n, CRLF_INSIDE if n % 4 == 0 else 1, 2, 3]) for n in range(12)]
     frames[0], frames[5] = frames[0][-cut - 1 :], frames[5][:3] + frames[5][6:]
-    framing = Records(0, 4, "float32")
+    framing = BinaryFraming(0, 4, "float32")
     assert list(feed(framing, b"".join(frames), size)[:, 0]) == [1, 2, 3, 4, 6, 7, 8, 9, 10, 11]
     assert framing.damaged == 1
 
 
 @given(st.integers(1, 60))
 def test_lines_skip_a_cut_start_and_count_what_is_no_frame(size):
-    framing = Lines(2)
+    framing = TextFraming(2)
     rows = feed(framing, b"3 4\r\n10, 2e1\r\nbooting\xff\n1 2 3\n\n-5\t6;\n7 8", size)
     assert (rows.tolist(), framing.damaged) == ([[10, 20], [-5, 6]], 2)
 
 
 @given(st.binary(max_size=400))
 def test_noise_never_raises(data):
-    for framing in (Lines(1), Records(1, 1, "float32"), Records(0, 1, "int16")):
+    for framing in (TextFraming(1), BinaryFraming(1, 1, "float32"), BinaryFraming(0, 1, "int16")):
         assert np.ndim(framing.feed(data.replace(b"\0", b"\r\n"))) == 2
 
 

@@ -9,12 +9,12 @@ from contact_rig_bringup.sim import cdr
 STAMPS = np.array([5, 1_700_000_000_999_999_999])
 CASES = {
     "geometry_msgs/msg/WrenchStamped": (
-        lambda: cdr.wrench("odd"),
+        lambda: cdr.wrench_template("odd"),
         lambda m: [getattr(v, axis) for v in (m.wrench.force, m.wrench.torque) for axis in "xyz"],
         6,
     ),
     "geometry_msgs/msg/PoseStamped": (
-        lambda: cdr.pose("world"),
+        lambda: cdr.pose_template("world"),
         lambda m: (
             [getattr(m.pose.position, axis) for axis in "xyz"]
             + [getattr(m.pose.orientation, axis) for axis in "xyzw"]
@@ -22,16 +22,20 @@ CASES = {
         7,
     ),
     "sensor_msgs/msg/JointState": (
-        lambda: cdr.joint_state(["a", "bcd"], "position", "effort"),
+        lambda: cdr.joint_state_template(["a", "bcd"], "position", "effort"),
         lambda m: [*m.position, *m.velocity, *m.effort],
         4,
     ),
     "contact_rig_msgs/msg/TactileArray": (
-        lambda: cdr.taxels("pad", 4),
+        lambda: cdr.taxel_template("pad", 4),
         lambda m: [*m.normal, *m.shear_x, *m.shear_y],
         48,
     ),
-    "contact_rig_msgs/msg/AudioBlock": (lambda: cdr.audio("", 8000, 9), lambda m: m.samples, 9),
+    "contact_rig_msgs/msg/AudioBlock": (
+        lambda: cdr.audio_template("", 8000, 9),
+        lambda m: m.samples,
+        9,
+    ),
 }
 
 

@@ -8,24 +8,26 @@ import pytest
 from PIL import Image
 
 from contact_rig_bringup.sim import ChannelFaults, SimSettings
-from contact_rig_bringup.sim.camera import Camera
-from contact_rig_bringup.sim.director import Director
-from contact_rig_bringup.sim.film import HEADROOM, Film
-from contact_rig_bringup.sim.footprint import Footprint
-from contact_rig_bringup.sim.gel import Gel
-from contact_rig_bringup.sim.scene import FIELDS_OF_VIEW
-from contact_rig_bringup.sim.trace import Trace
-from contact_rig_bringup.sim.world import load_mujoco
+from contact_rig_bringup.sim.cameras import (
+    HEADROOM_LEVELS,
+    GelCamera,
+    NoisyJpegEncoder,
+    PinholeCamera,
+)
+from contact_rig_bringup.sim.episodes import EpisodeRunner
+from contact_rig_bringup.sim.footprint import PadFootprint
+from contact_rig_bringup.sim.physics import StateTrace, load_mujoco
+from contact_rig_bringup.sim.scene import FIELDS_OF_VIEW_DEG
 
 
 @pytest.fixture(scope="module")
 def traces():
     settings = SimSettings(scenario="slip", material="rubber", shape="sphere", episodes=1)
-    return [part for part in Director(settings).run() if isinstance(part, Trace)]
+    return [part for part in EpisodeRunner(settings).run() if isinstance(part, StateTrace)]
 
 
 def now(trace):
-    return trace.last / 1000
+    return trace.last_step / 1000
 
 
 def with_item_at(trace, position):
@@ -41,7 +43,7 @@ def centroid(weights):
 
 @pytest.mark.parametrize(("name", "depth"), [("scene", 0.3), ("hand", 0.19)])
 def test_a_ball_appears_where_the_intrinsics_project_it(traces, name, depth):
-    mujoco, trace, camera = load_mujoco(), traces[2], Camera(name, FIELDS_OF_VIEW[name])
+    mujoco, trace, camera = load_mujoco(), traces[2], PinholeCamera(name)
     data = mujoco.MjData(trace.model)
     data.qpos[:] = trace.signals["qpos"][-1]
     mujoco.mj_forward(trace.model, data)
@@ -50,13 +52,13 @@ def test_a_ball_appears_where_the_intrinsics_project_it(traces, name, depth):
     pixels = np.asarray(camera.picture(with_item_at(trace, eye + axes @ point), now(trace)), float)
     blue = pixels[..., 2] > 2 * pixels[..., 0]
     np.testing.assert_allclose(centroid(blue), (camera.matrix @ point)[:2] / depth, atol=0.3)
-    radius = camera.matrix[0, 0] * np.tan(np.arcsin(trace.item.radius / depth))
+    radius = camera.matrix[0, 0] * np.tan(np.arcsin(trace.item.radius_m / depth))
     assert np.sqrt(blue.sum() / np.pi) == pytest.approx(radius, abs=1)
 
 
-@pytest.mark.parametrize("name", FIELDS_OF_VIEW)
+@pytest.mark.parametrize("name", FIELDS_OF_VIEW_DEG)
 def test_the_picture_changes_in_proportion_to_motion_below_a_pixel(traces, name):
-    camera, trace = Camera(name, FIELDS_OF_VIEW[name]), traces[2]
+    camera, trace = PinholeCamera(name), traces[2]
     pictures = []
     for turn in (0, 3e-4, 6e-4):
         qpos = trace.signals["qpos"].copy()
@@ -68,23 +70,25 @@ def test_the_picture_changes_in_proportion_to_motion_below_a_pixel(traces, name)
 
 
 def test_pictures_leave_headroom_for_noise(traces):
-    for view in (Gel(), *(Camera(name, fovy) for name, fovy in FIELDS_OF_VIEW.items())):
+    for view in (GelCamera(), *map(PinholeCamera, FIELDS_OF_VIEW_DEG)):
         for trace in traces[::12]:
             pixels = np.asarray(view.picture(trace, now(trace)))
-            assert HEADROOM <= pixels.min() <= pixels.max() <= 255 - HEADROOM
+            assert HEADROOM_LEVELS <= pixels.min() <= pixels.max() <= 255 - HEADROOM_LEVELS
 
 
 @pytest.mark.parametrize("noise", [2.0, 20.0])
 def test_noise_never_wraps_around(noise):
-    film = Film((64, 64), ChannelFaults(noise, 0, 0, 0, 0, 0), np.random.default_rng(0))
-    picture = film.develop(Image.new("RGB", (64, 64), (255 - HEADROOM,) * 3))
+    encoder = NoisyJpegEncoder(
+        (64, 64), ChannelFaults(noise, 0, 0, 0, 0, 0), np.random.default_rng(0)
+    )
+    picture = encoder.encode(Image.new("RGB", (64, 64), (255 - HEADROOM_LEVELS,) * 3))
     pixels = np.asarray(Image.open(io.BytesIO(picture)))
     assert pixels.min() > 140
     assert 0.2 * noise < pixels.std() < 1.1 * noise
 
 
 def test_gel_markers_follow_shear(traces):
-    gel, trace = Gel(), max(traces, key=lambda trace: trace.signals["left_load"][-1, 1])
+    gel, trace = GelCamera(), max(traces, key=lambda trace: trace.signals["left_load"][-1, 1])
     unloaded = replace(trace, signals={**trace.signals, "left_load": np.zeros((80, 3))})
     pictures = (np.asarray(gel.picture(state, now(trace)))[..., 2] for state in (unloaded, trace))
     before, after = (centroid(np.maximum(70.0 - picture, 0)) for picture in pictures)
@@ -92,7 +96,7 @@ def test_gel_markers_follow_shear(traces):
 
 
 def test_the_footprint_sums_to_the_force_and_follows_a_sliding_ball(traces):
-    footprint, centres = Footprint("left", 8), []
+    footprint, centres = PadFootprint("left", 8), []
     for trace in traces:
         pressed = np.linalg.norm(trace.signals["left_face"][-1])
         forces = footprint.forces(trace, np.array([now(trace)]))[0]

@@ -12,11 +12,12 @@ from contact_rig.quaternions import from_wxyz
 from contact_rig.taxonomy import load_taxonomy
 from contact_rig_bringup.operator.logbook import Logbook
 from contact_rig_bringup.operator.rules import decide
-from contact_rig_bringup.sim import MATERIALS, SimSettings, calibration
-from contact_rig_bringup.sim.arm import inverse_kinematics
-from contact_rig_bringup.sim.director import Director
-from contact_rig_bringup.sim.truth import Truth
-from contact_rig_bringup.sim.world import load_mujoco
+from contact_rig_bringup.sim import MATERIALS, SimSettings
+from contact_rig_bringup.sim.episodes import EpisodeRunner
+from contact_rig_bringup.sim.motion import inverse_kinematics
+from contact_rig_bringup.sim.physics import load_mujoco
+from contact_rig_bringup.sim.scenarios import FREE_MOTION_CENTRE, FREE_MOTION_REACH
+from contact_rig_bringup.sim.truth import TrueEventFinder
 from contact_rig_data.labels import episodes_of
 
 STORIES = {
@@ -49,13 +50,13 @@ def labelled(marks):
 
 @cache
 def simulate(**settings):
-    truth, events, marks, blocks = Truth(0), [], [], []
-    for part in Director(SimSettings(start_ns=0, **settings)).run():
+    truth, events, marks, blocks = TrueEventFinder(0), [], [], []
+    for part in EpisodeRunner(SimSettings(start_ns=0, **settings)).run():
         if isinstance(part, Mark):
             marks.append(part)
         else:
             events += truth.update(part)
-            blocks.append({name: rows[-part.fresh :] for name, rows in part.signals.items()})
+            blocks.append({name: part.new_rows(name) for name in part.signals})
     signals = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     return sorted(events, key=lambda event: (event.time_ns, event.id)), marks, signals
 
@@ -129,7 +130,7 @@ def test_free_motion_turns_widely_and_touches_nothing():
 
 def test_the_extremes_of_free_motion_are_within_reach():
     corners = np.array(list(product([-1, 0, 1], repeat=7)))
-    elbow = inverse_kinematics(calibration._CENTRE + calibration._REACH * corners)[:, 2]
+    elbow = inverse_kinematics(FREE_MOTION_CENTRE + FREE_MOTION_REACH * corners)[:, 2]
     assert elbow.min() > 0.2
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from contact_rig_bringup.sim.arm import JOINTS
+from contact_rig_bringup.sim.scene import JOINTS
 from contact_rig_cli.commands.preflight import print_report
 from contact_rig_data.export.run import export
 from contact_rig_data.export.settings import ExportSettings
