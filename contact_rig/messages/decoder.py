@@ -1,4 +1,10 @@
-"""Serialised messages of one channel to ``Samples``, the same way live and offline."""
+"""Decode one channel's serialised messages into ``Samples``, the same way live and offline.
+
+``Decoder`` looks up the decoder for the channel's quantity in ``quantities.DECODERS``. Around it,
+it does what is the same for every quantity. It checks the message type, applies the channel's
+``timeout_ms`` and ``sign``, holds messages back while they need something from another topic, and
+puts the channel's name into errors.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,116 +14,139 @@ import numpy as np
 
 from contact_rig.errors import ChannelError, NotKnownYet
 from contact_rig.messages.quantities import DECODERS
-from contact_rig.messages.row_decoder import Context, RowDecoder
+from contact_rig.messages.row_decoder import DecoderContext, RowDecoder
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.timeout import StopOnTimeout
 from contact_rig.rig import Channel
 from contact_rig.samples import EMPTY, Samples, Times
 from contact_rig.units import from_ms
 
-# The most messages that wait for something from another topic. It is ten seconds at 1 kHz.
-_MAX_WAITING = 10_000
+# The most messages that are held back for another topic; older ones are dropped. It is ten
+# seconds at 1 kHz, and bounds the memory if that topic never comes.
+_MAX_HELD_MESSAGES = 10_000
 
 
 class Decoder:
-    """Decodes one channel. ``time_ns`` of the result is the raw stamp, until a timeline places it.
+    """Decodes the messages of one channel, block by block.
 
-    A damaged message becomes a row of NaN with no stamp, and is counted in ``malformed``.
-    Messages that can never suit the channel raise ``ChannelError``.
-
-    Alone it knows no other topic: numbers without names are named by their index, and poses from
-    ``/tf`` lack the static links. ``contact_rig_data.bag_decoder`` supplies the ``context`` for a
-    bag, and ``contact_rig.ros.feed`` for a live rig.
+    Args:
+        name: The channel's name, for errors.
+        channel: Its entry in the rig file.
+        schema: The type of the messages on its topic.
+        context: What is known of other topics. Without it, numbers that have no names are named
+            by their index, and poses from ``/tf`` lack the static links. ``BagDecoder`` in
+            ``contact_rig_data`` supplies it for a bag, and ``contact_rig.ros`` for a live rig.
 
     Attributes:
-        waiting_for: Why messages are being held back, as a sentence; empty if none are.
+        waiting_for: Why messages are being held back, as a sentence. Empty if none are.
+
+    Raises:
+        ChannelError: The channel's kind does not read this type of message.
     """
 
     def __init__(
-        self, name: str, channel: Channel, schema: Schema, context: Context | None = None
+        self, name: str, channel: Channel, schema: Schema, context: DecoderContext | None = None
     ) -> None:
         channel.check_type(name, schema.msgtype)
+        self.waiting_for = ""
         self._name = name
         self._channel = channel
         self._schema = schema
-        self._has_begun = False
-        self._waiting: list[bytes] = []
-        self._waiting_ns: list[int] = []
-        self.waiting_for = ""
-        context = context or Context()
+        self._is_encoding_checked = False
+        self._held_messages: list[bytes] = []
+        self._held_receive_ns: list[int] = []
+        context = context or DecoderContext()
+        make_decoder = DECODERS[channel.spec.quantity]
         with self._naming_errors():
-            self._rows: RowDecoder = DECODERS[channel.spec.quantity](channel, schema, context)
+            self._row_decoder: RowDecoder = make_decoder(channel, schema, context)
         if channel.timeout_ms:
-            timeout_ns = from_ms(channel.timeout_ms)
-            self._rows = StopOnTimeout(self._rows, timeout_ns, context.clock, channel.joints)
+            self._row_decoder = StopOnTimeout(
+                self._row_decoder, from_ms(channel.timeout_ms), context.clock, channel.joints
+            )
 
     @property
     def malformed(self) -> int:
-        """How many messages were damaged."""
-        return self._rows.malformed
+        """How many messages were damaged so far."""
+        return self._row_decoder.malformed
 
     @property
     def follows_clock(self) -> bool:
-        """Whether ``decode`` may give rows without a new message, as time passes."""
-        return self._rows.follows_clock or bool(self._waiting)
+        """Whether ``decode`` should be called even with no new message, as it may give rows."""
+        return self._row_decoder.follows_clock or bool(self._held_messages)
 
     @property
     def memory_ns(self) -> int:
-        """How much of the past a read from the middle must ``skip`` through, at the least."""
+        """The least stretch of the past that a read from the middle of a bag must ``skip``."""
         with self._naming_errors():
-            return self._rows.memory_ns
+            return self._row_decoder.memory_ns
 
     @property
     def is_caught_up(self) -> bool:
-        """Whether it has had enough of the past to give the rows of a read from the start."""
-        return self._rows.is_caught_up
+        """Whether enough was skipped to give the same rows as a read from the start would."""
+        return self._row_decoder.is_caught_up
 
     def decode(
         self, messages: Sequence[bytes], receive_ns: Sequence[int] | Times, until_ns: int = 0
     ) -> Samples:
-        """The next rows: mostly one for each message, less those of other joints, hands or objects.
+        """Decode the next block of messages.
 
         Args:
-            messages: The next messages on the channel's topic.
-            receive_ns: When each was received, in order.
-            until_ns: No message that is still to come was received before this. A trajectory or a
-                timeout gives its rows up to that time, or else up to the last message.
+            messages: The next N messages on the channel's topic.
+            receive_ns: (N,) when each was received, in order.
+            until_ns: No message that is still to come was received before this time. A trajectory
+                or a timeout gives its rows up to then, or else up to the last message.
+
+        Returns:
+            The next rows, usually one for each message. Their ``time_ns`` is the raw stamp, which
+            is not yet on the rig's clock. Messages about other joints, hands or objects give no
+            row. A damaged message is counted in ``malformed``, and in most kinds gives a row of
+            NaN with no stamp.
+
+        Raises:
+            ChannelError: The messages can never suit the channel.
         """
-        received = np.array(receive_ns, np.int64)
+        all_receive_ns = np.array(receive_ns, np.int64)
         with self._naming_errors():
             self._check_encoding(messages)
-            self._rows.preview(messages, received)
-            if self._waiting:
-                messages = [*self._waiting, *messages]
-                received = np.concatenate([np.array(self._waiting_ns, np.int64), received])
-            self._waiting = []
+            self._row_decoder.preview(messages, all_receive_ns)
+            if self._held_messages:
+                messages = [*self._held_messages, *messages]
+                held_receive_ns = np.array(self._held_receive_ns, np.int64)
+                all_receive_ns = np.concatenate([held_receive_ns, all_receive_ns])
+            self._held_messages = []
             self.waiting_for = ""
             try:
-                samples = self._rows.decode(messages, received, until_ns)
+                samples = self._row_decoder.decode(messages, all_receive_ns, until_ns)
             except NotKnownYet as reason:
-                self._waiting = list(messages)[-_MAX_WAITING:]
-                self._waiting_ns = received[-_MAX_WAITING:].tolist()
+                self._held_messages = list(messages)[-_MAX_HELD_MESSAGES:]
+                self._held_receive_ns = all_receive_ns[-_MAX_HELD_MESSAGES:].tolist()
                 self.waiting_for = str(reason)
                 return EMPTY
         if self._channel.sign == -1:
-            return replace(samples, values=0.0 - samples.values)  # Unlike -x, this keeps 0 as 0.
+            # Subtracting keeps 0.0 as it is, where negating would give -0.0.
+            return replace(samples, values=0.0 - samples.values)
         return samples
 
     def skip(self, messages: Sequence[bytes], receive_ns: Times, until_ns: int) -> None:
-        """As ``decode``, for messages whose own rows are not wanted."""
+        """Take in messages as ``decode`` does, only for their effect on later rows."""
         with self._naming_errors():
             self._check_encoding(messages)
-            self._rows.skip(messages, receive_ns, until_ns)
+            self._row_decoder.skip(messages, receive_ns, until_ns)
 
     def _check_encoding(self, messages: Sequence[bytes]) -> None:
-        """Only the first message is asked. A later one that differs from the rest is damaged."""
-        if not self._has_begun and len(messages):
-            if reason := self._schema.unsupported(messages[0]):
-                raise ChannelError(reason)
-            self._has_begun = True
+        """Refuse the channel if its first message has an unsupported encoding.
+
+        A later message with such an encoding only counts as damaged.
+        """
+        if self._is_encoding_checked or not len(messages):
+            return
+        if reason := self._schema.why_unsupported(messages[0]):
+            raise ChannelError(reason)
+        self._is_encoding_checked = True
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:
+        """Put the channel's name and topic before the text of any ``ChannelError``."""
         try:
             yield
         except ChannelError as error:
@@ -125,5 +154,5 @@ class Decoder:
 
 
 def named_error(name: str, channel: Channel, cause: object) -> ChannelError:
-    """An error that says which channel ``cause`` is about."""
+    """Return an error that gives a channel's name and topic, followed by ``cause``."""
     return ChannelError(f"Channel '{name}' ({channel.topic}): {cause}")

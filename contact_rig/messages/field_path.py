@@ -1,57 +1,104 @@
-"""A channel's ``field``: a path such as ``sensors[0].taxels`` to a part of any message."""
+"""A channel's ``field`` key: a path to a part of a message, such as ``sensors[0].taxels``.
+
+A path is names joined by dots, and a name may have an index. An array with no index stands for
+all its items, so ``sensors.taxels.z`` leads to every ``z`` of every sensor. No path means the
+whole message.
+
+The same path can be followed through three things: a ``MessageLayout``'s tree (``follow_path``
+and ``select_part``), a type's definition (``type_at``), and a decoded message (``object_at``).
+"""
 
 import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from contact_rig.errors import ChannelError, choices
-from contact_rig.messages.layout import Numbers
+from contact_rig.messages.layout import NumberLocation
 from contact_rig.messages.schema import MalformedError, Schema
 
+_STEP = re.compile(r"(\w+)(?:\[(\d*)\])?")
+# A message with no other fields than these only wraps numbers, as Float64MultiArray does.
+_WRAPPER_FIELDS = {"header", "layout", "data"}
 
-class Found(NamedTuple):
-    """One end of a path: a message as a dict, a number or a text, and its place in each list."""
+
+class PathStep(NamedTuple):
+    """One step of a path: a field's name, and an index into it if the path gives one."""
+
+    name: str
+    item_index: int | None
+
+
+class PathEnd(NamedTuple):
+    """One of the things that a path leads to in a layout's tree.
+
+    Attributes:
+        item: A message as a dict, a string, or the ``NumberLocation`` of a single number.
+        indices: Its index in each of the arrays on the way to it.
+    """
 
     item: Any
     indices: tuple[int, ...] = ()
 
 
 class BareNumbers(NamedTuple):
-    """Numbers without names. ``is_lone`` tells a single number from an array that holds one."""
+    """Numbers that come with no names, as in a Float64MultiArray.
 
-    numbers: list[Numbers]
-    is_lone: bool
+    Attributes:
+        numbers: Where each lies.
+        is_scalar: Whether it is a single number, rather than an array that may hold just one.
+    """
+
+    numbers: list[NumberLocation]
+    is_scalar: bool
 
 
 @lru_cache(maxsize=256)
-def steps_of(path: str) -> tuple[tuple[str, int | None], ...]:
-    """The name and the index, if it has one, of each step of a path."""
+def parse_path(path: str | None) -> tuple[PathStep, ...]:
+    """Split a path into its steps. No path has no steps.
+
+    Raises:
+        ChannelError: The path is not well formed.
+    """
+    if not path:
+        return ()
     steps = []
-    for step in path.split("."):
-        match = re.fullmatch(r"(\w+)(?:\[(\d*)\])?", step)
+    for text in path.split("."):
+        match = _STEP.fullmatch(text)
         if not match:
             raise ChannelError(f"the field path '{path}' is not of the form a.b[0].c.")
-        steps.append((match[1], int(match[2]) if match[2] else None))
+        name, index = match.groups()
+        steps.append(PathStep(name, int(index) if index else None))
     return tuple(steps)
 
 
-def follow(tree: dict[str, Any], path: str | None) -> list[Found]:
-    """All that a path leads to in a ``Layout``'s tree. A list with no index means all its items."""
-    ends = [Found(tree)]
-    for name, index in steps_of(path) if path else ():
-        ends = [end for start in ends for end in _step(start, name, index, str(path))]
+def is_array(part: Any) -> bool:
+    """Tell whether a part of a layout's tree is an array, of any length and any type."""
+    return isinstance(part, list) or (isinstance(part, NumberLocation) and part.is_array)
+
+
+def follow_path(tree: dict[str, Any], path: str | None) -> list[PathEnd]:
+    """Return all that a path leads to in a layout's tree, in the message's order.
+
+    Raises:
+        ChannelError: The path names a field or an index that the message lacks.
+    """
+    ends = [PathEnd(tree)]
+    for step in parse_path(path):
+        ends = [end for start in ends for end in _take_step(start, step, path)]
     return ends
 
 
-def _step(start: Found, name: str, index: int | None, path: str) -> list[Found]:
+def _take_step(start: PathEnd, step: PathStep, path: str | None) -> list[PathEnd]:
+    """Go one step further from ``start``. The whole ``path`` is only for errors."""
+    name, index = step
     fields = start.item if isinstance(start.item, dict) else {}
     if name not in fields:
         raise ChannelError(f"the field path '{path}' finds no '{name}'. {choices(name, fields)}")
-    value = fields[name]
-    if is_list(value):
-        ends = [Found(item, (*start.indices, place)) for place, item in enumerate(value)]
+    part = fields[name]
+    if is_array(part):
+        ends = [PathEnd(item, (*start.indices, place)) for place, item in enumerate(part)]
     else:
-        ends = [Found(value, start.indices)]
+        ends = [PathEnd(part, start.indices)]
     if index is None:
         return ends
     if index >= len(ends):
@@ -59,52 +106,64 @@ def _step(start: Found, name: str, index: int | None, path: str) -> list[Found]:
     return [ends[index]]
 
 
-def is_list(value: Any) -> bool:
-    """Whether a part of a ``Layout``'s tree is an array, of any length."""
-    return isinstance(value, list) or (isinstance(value, Numbers) and value.is_array)
+def only_message(ends: list[PathEnd]) -> dict[str, Any] | None:
+    """Return the message that a path has led to, or None unless it led to exactly one."""
+    if len(ends) == 1 and isinstance(ends[0].item, dict):
+        return ends[0].item
+    return None
 
 
-def select(tree: dict[str, Any], path: str | None) -> dict[str, Any] | BareNumbers:
-    """The one message, or else the numbers, that a path leads to. No path means the whole.
+def select_part(tree: dict[str, Any], path: str | None) -> dict[str, Any] | BareNumbers:
+    """Return the one message, or else the numbers, that a path leads to in a layout's tree.
 
     A message that only wraps numbers, as Float64 and Float64MultiArray do, counts as numbers.
+
+    Raises:
+        ChannelError: The path leads nowhere, to text, or to several messages.
     """
-    ends = follow(tree, path)
+    ends = follow_path(tree, path)
     items = [end.item for end in ends]
-    if all(isinstance(item, Numbers) for item in items):
-        picked = sum(index is not None for _, index in steps_of(str(path)))
-        return BareNumbers(items, is_lone=len(ends) == 1 and len(ends[0].indices) <= picked)
-    if len(items) > 1 or not isinstance(items[0], dict):
+    if all(isinstance(item, NumberLocation) for item in items):
+        # It is a scalar if the path itself picks one item of every array on the way.
+        indexed_steps = [step for step in parse_path(path) if step.item_index is not None]
+        is_scalar = len(ends) == 1 and len(ends[0].indices) <= len(indexed_steps)
+        return BareNumbers(items, is_scalar)
+    message = only_message(ends)
+    if message is None:
         raise ChannelError(f"the field path '{path}' leads to neither one message nor numbers.")
-    message = items[0]
     data = message.get("data")
-    if isinstance(data, Numbers) and message.keys() <= {"header", "layout", "data"}:
-        return BareNumbers(list(data), is_lone=not data.is_array)
+    if isinstance(data, NumberLocation) and message.keys() <= _WRAPPER_FIELDS:
+        return BareNumbers(list(data), is_scalar=not data.is_array)
     return message
 
 
 def type_at(schema: Schema, path: str | None) -> str | None:
-    """The type of the one message that a path leads to. None if it leads to anything else."""
+    """Return the type of the one message that a path leads to. None if it leads elsewhere."""
     msgtype = schema.msgtype
-    for name, index in steps_of(path) if path else ():
-        fields: dict[str, Any] = dict(schema.types.fielddefs.get(msgtype, ((), ()))[1])
+    for name, index in parse_path(path):
+        fields = schema.fields_of(msgtype)
         if name not in fields:
             return None
-        kind, detail = fields[name]
-        if kind.name in ("ARRAY", "SEQUENCE") and index is not None:
-            kind, detail = detail[0]
-        if kind.name != "NAME":
+        category, detail = fields[name]
+        if category.name in ("ARRAY", "SEQUENCE") and index is not None:
+            category, detail = detail[0]
+        if category.name != "NAME":
             return None
         msgtype = detail
     return msgtype
 
 
 def object_at(message: Any, path: str | None) -> Any:
-    """The part of a decoded message whose type ``type_at`` gives."""
-    for name, index in steps_of(path) if path else ():
-        message = getattr(message, name)
-        if isinstance(message, list) and index is not None:
-            if index >= len(message):
+    """Return the part of a decoded message that a path leads to. ``type_at`` gives its type.
+
+    Raises:
+        MalformedError: An array in this message is too short for the path's index.
+    """
+    part = message
+    for name, index in parse_path(path):
+        part = getattr(part, name)
+        if isinstance(part, list) and index is not None:
+            if index >= len(part):
                 raise MalformedError(f"A message has no {name}[{index}].")
-            message = message[index]
-    return message
+            part = part[index]
+    return part

@@ -1,136 +1,220 @@
-"""Messages of numbers to one table, whatever mix of layouts they come in."""
+"""Decode a block of messages into one table, with a row for each message.
+
+This is the decoder of most quantities. It is given one function, which says where each column
+lies in a message, and does the rest with the fast reader of ``layout.py``.
+
+Usually a whole block has the layout that was learnt last, and is read in one step. Otherwise, as
+when two publishers share a topic or a message is damaged, the block is sorted. The first message
+that is still unread gives a layout, all unread messages of that layout are read together, and so
+on. Layouts are thus met in the order of their first message, so the order of the columns does not
+depend on how the messages were divided into blocks.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from contact_rig.errors import ChannelError
-from contact_rig.messages.field_path import follow
-from contact_rig.messages.gather import Gather
-from contact_rig.messages.layout import MAX_VALUES, Columns, Layout, Numbers
-from contact_rig.messages.packed import Bytes, Offsets, Packed, gather
+from contact_rig.messages.field_path import follow_path, only_message
+from contact_rig.messages.layout import (
+    MAX_VALUES,
+    ColumnLocations,
+    LayoutReader,
+    MessageLayout,
+    NumberLocation,
+)
+from contact_rig.messages.message import Bytes, Offsets, PackedMessages, gather_bytes
 from contact_rig.messages.row_decoder import RowDecoder
 from contact_rig.messages.schema import MalformedError, Schema
 from contact_rig.samples import Floats, Mask, Samples, Times
 
-# A block may have this many values, or else one for each of its bytes.
-MAX_CELLS = 1 << 25
-# Layouts that are remembered, and that are sought through a whole block.
-_MAX_GATHERS = 16
+# A block's table may have this many cells (256 MiB), or one for each byte of the block if that is
+# more. Messages that each bring new columns could otherwise fill the memory. Chosen by judgement.
+_MAX_CELLS = 1 << 25
+# How many layouts are remembered, and how many are sought through a whole block. After that,
+# messages are read singly, so that many layouts do not take quadratic time. Chosen by judgement.
+_MAX_LAYOUTS = 16
 
 
-class Table(NamedTuple):
-    """``own`` marks the rows that belong to the channel; None if all do."""
+class _KnownLayout(NamedTuple):
+    """A layout's reader. ``is_own`` is False if its messages are for another channel."""
 
-    stamps: Times
+    reader: LayoutReader
+    is_own: bool
+
+
+class _LayoutGroup(NamedTuple):
+    """The K messages of a block that share one layout, after they have been read.
+
+    Attributes:
+        indices: (K,) their places in the block.
+        is_own: Whether they are for this channel.
+        stamps_ns: (K,) their stamps.
+        values: (K, C) for the C columns that were known when they were read.
+    """
+
+    indices: Offsets
+    is_own: bool
+    stamps_ns: Times
     values: Floats
-    own: Mask | None = None
+
+
+class _DecodedBlock(NamedTuple):
+    """A row for each of N messages.
+
+    Attributes:
+        stamps_ns: (N,) their stamps.
+        values: (N, C) for all C columns so far.
+        is_own: (N,) which messages are for this channel. None if all are.
+        malformed: How many messages were damaged.
+    """
+
+    stamps_ns: Times
+    values: Floats
+    is_own: Mask | None = None
     malformed: int = 0
 
 
-class Tabulator(RowDecoder):
-    """Gives one row for each message, and keeps a channel's columns from block to block.
+class TableDecoder(RowDecoder):
+    """Gives one row for each message. A damaged message gives a row of NaN with no stamp.
+
+    Columns keep their places from block to block, and new ones are added at the end.
 
     Args:
         schema: The messages' type.
-        field: The channel's path into them, if it has one.
-        find_columns: Says where the columns lie in a message, or None if the message is for
-            another channel. It is asked once for each layout.
-        finish: What is done to each block afterwards.
+        field: The channel's path into the messages, if it has one.
+        find_columns: Says where the columns lie in a message, or returns None if the message is
+            for another channel on the same topic. It is called once for each layout.
+        finish: Changes each block of samples afterwards, if that is needed.
     """
 
     def __init__(
         self,
         schema: Schema,
         field: str | None,
-        find_columns: Callable[[Layout], Columns | None],
+        find_columns: Callable[[MessageLayout], ColumnLocations | None],
         finish: Callable[[Samples], Samples] | None = None,
     ) -> None:
         self._schema = schema
         self._field = field
         self._find_columns = find_columns
         self._finish = finish
-        self._index: dict[str, int] = {}
-        self._gathers: list[Gather] = []
-        self._columns: tuple[str, ...] = ()
+        self._column_indices: dict[str, int] = {}
+        self._column_names: tuple[str, ...] = ()
+        self._layouts: list[_KnownLayout] = []  # The newest is first.
 
-    def decode(self, messages: Sequence[bytes], received: Times, until_ns: int) -> Samples:
-        table = self._table(messages)
-        self.malformed += table.malformed
-        samples = Samples(table.stamps, table.stamps, received, table.values, self._columns)
-        if table.own is not None:
-            samples = samples[table.own]
+    def decode(self, messages: Sequence[bytes], receive_ns: Times, until_ns: int) -> Samples:
+        """Return a row for each message, except for those that are for another channel."""
+        block = self._read_uniform_block(messages)
+        if block is None:
+            block = self._read_mixed_block(PackedMessages.of(messages))
+        self.malformed += block.malformed
+        stamps_ns = block.stamps_ns
+        samples = Samples(stamps_ns, stamps_ns, receive_ns, block.values, self._column_names)
+        if block.is_own is not None:
+            samples = samples[block.is_own]
         return self._finish(samples) if self._finish else samples
 
-    def _table(self, messages: Sequence[bytes]) -> Table:
-        if not self._gathers and len(messages):
-            with suppress(MalformedError):  # It is counted below.
-                self._gather_for(messages[0])
-        usual = self._gathers[0] if self._gathers and len(messages) else None
-        rows = _rows(messages, usual.length) if usual and not usual.foreign else None
-        if usual and rows is not None and usual.matches_all(rows):
-            self._check_size(len(rows), rows.size)
-            return Table(*usual.read(rows, len(self._index)))
-        return self._mixed(Packed.of(messages))
+    def _read_uniform_block(self, messages: Sequence[bytes]) -> _DecodedBlock | None:
+        """Read the block in one step. Return None unless all of it has the newest layout."""
+        if not len(messages):
+            return None
+        if not self._layouts:
+            with suppress(MalformedError):  # It is counted when the block is read as a mixed one.
+                self._layout_of(messages[0])
+        if not self._layouts or not self._layouts[0].is_own:
+            return None
+        reader = self._layouts[0].reader
+        rows = _stack(messages, reader.length)
+        if rows is None or not reader.matches_all(rows):
+            return None
+        self._check_table_size(len(rows), rows.size)
+        return _DecodedBlock(*reader.read(rows, len(self._column_indices)))
 
-    def _mixed(self, messages: Packed) -> Table:
-        groups, malformed = self._group(messages)
-        stamps, own = np.zeros(len(messages), np.int64), np.ones(len(messages), bool)
-        values = np.full((len(messages), len(self._index)), np.nan)
-        for rows, own_rows, part in groups:
-            stamps[rows], own[rows] = part.stamps, own_rows
-            values[rows, : part.values.shape[1]] = part.values
-        return Table(stamps, values, None if own.all() else own, malformed)
+    def _read_mixed_block(self, messages: PackedMessages) -> _DecodedBlock:
+        """Read the block layout by layout, and put the rows back in the messages' order."""
+        groups, malformed = self._read_by_layout(messages)
+        stamps_ns = np.zeros(len(messages), np.int64)
+        values = np.full((len(messages), len(self._column_indices)), np.nan)
+        is_own = np.ones(len(messages), bool)
+        for group in groups:
+            stamps_ns[group.indices] = group.stamps_ns
+            values[group.indices, : group.values.shape[1]] = group.values
+            is_own[group.indices] = group.is_own
+        return _DecodedBlock(stamps_ns, values, None if is_own.all() else is_own, malformed)
 
-    def _group(self, messages: Packed) -> tuple[list[tuple[Offsets, bool, Table]], int]:
-        """Take layouts in order of first appearance, so that block size never orders columns."""
-        groups: list[tuple[Offsets, bool, Table]] = []
-        waiting, malformed, first = bytearray(b"\1") * len(messages), 0, -1
-        mask, size = np.frombuffer(waiting, bool), int(messages.lengths.sum())
-        self._check_size(len(messages), size)
-        while (first := waiting.find(1, first + 1)) >= 0:
+    def _read_by_layout(self, messages: PackedMessages) -> tuple[list[_LayoutGroup], int]:
+        """Return the groups of messages that share a layout, and how many messages are damaged."""
+        groups: list[_LayoutGroup] = []
+        malformed = 0
+        block_bytes = int(messages.lengths.sum())
+        self._check_table_size(len(messages), block_bytes)
+        # Two views of the same flags. The bytearray finds the next unread message without
+        # scanning the whole block, and the array clears many flags at once.
+        unread_flags = bytearray(b"\1") * len(messages)
+        is_unread = np.frombuffer(unread_flags, bool)
+        first = -1
+        while (first := unread_flags.find(1, first + 1)) >= 0:
             try:
-                found = self._gather_for(messages[first])
+                reader, is_own = self._layout_of(messages[first])
             except MalformedError:
                 malformed += 1
                 continue
-            self._check_size(len(messages), size)
-            alike = np.array([first])
-            if len(groups) < _MAX_GATHERS:
-                alike = np.flatnonzero(mask & (messages.lengths == found.length))
-            rows = gather(messages.buffer, messages.starts[alike], found.length)
-            if not found.matches_all(rows):
-                same = found.matches(rows)
-                alike, rows = alike[same], rows[same]
-            mask[alike] = False
-            groups.append((alike, not found.foreign, Table(*found.read(rows, len(self._index)))))
+            self._check_table_size(len(messages), block_bytes)  # It may have brought new columns.
+            if len(groups) < _MAX_LAYOUTS:
+                indices = np.flatnonzero(is_unread & (messages.lengths == reader.length))
+            else:
+                indices = np.array([first])
+            rows = gather_bytes(messages.buffer, messages.starts[indices], reader.length)
+            if not reader.matches_all(rows):
+                has_layout = reader.matches(rows)
+                indices = indices[has_layout]
+                rows = rows[has_layout]
+            is_unread[indices] = False
+            stamps_ns, values = reader.read(rows, len(self._column_indices))
+            groups.append(_LayoutGroup(indices, is_own, stamps_ns, values))
         return groups, malformed
 
-    def _check_size(self, count: int, size: int) -> None:
-        width = len(self._index)
-        if width > MAX_VALUES or count * width > max(MAX_CELLS, size):
+    def _check_table_size(self, message_count: int, block_bytes: int) -> None:
+        column_count = len(self._column_indices)
+        if column_count > MAX_VALUES or message_count * column_count > max(_MAX_CELLS, block_bytes):
             raise ChannelError(
-                f"its messages have {width} different values between them, which is too many."
+                f"its messages have {column_count} different values between them, which is too "
+                "many."
             )
 
-    def _gather_for(self, data: bytes) -> Gather:
-        for known in self._gathers:
-            if (rows := _rows([data], known.length)) is not None and known.matches_all(rows):
+    def _layout_of(self, data: bytes) -> _KnownLayout:
+        """Recognise a message's layout, or learn it. Raise ``MalformedError`` if it is damaged."""
+        for known in self._layouts:
+            rows = _stack([data], known.reader.length)
+            if rows is not None and known.reader.matches_all(rows):
                 return known
-        layout = Layout(self._schema, data)
-        own_columns = self._checked_columns(layout)
+        learnt = self._learn_layout(data)
+        self._layouts = [learnt, *self._layouts[: _MAX_LAYOUTS - 1]]
+        return learnt
+
+    def _learn_layout(self, data: bytes) -> _KnownLayout:
+        """Walk one message, and add the columns that it is the first to have."""
+        layout = MessageLayout(self._schema, data)
+        own_columns = self._find_checked_columns(layout)
         columns = own_columns or {}
         for name in columns:
-            self._index.setdefault(name, len(self._index))
-        self._columns = tuple(self._index)
-        found = Gather(layout, data, columns, self._index, self._inner_message(layout))
-        found.foreign = own_columns is None
-        self._gathers = [found, *self._gathers[: _MAX_GATHERS - 1]]
-        return found
+            self._column_indices.setdefault(name, len(self._column_indices))
+        self._column_names = tuple(self._column_indices)
+        # The field path may lead to a message that has a stamp of its own.
+        inner_message = None
+        if self._field:
+            inner_message = only_message(follow_path(layout.tree, self._field))
+        reader = LayoutReader(layout, columns, self._column_indices, inner_message)
+        return _KnownLayout(reader, is_own=own_columns is not None)
 
-    def _checked_columns(self, layout: Layout) -> Columns | None:
+    def _find_checked_columns(self, layout: MessageLayout) -> ColumnLocations | None:
+        """Call ``find_columns``, and explain its failure on a message of an unexpected shape.
+
+        So a ``find_columns`` function may index the tree with no checks of its own.
+        """
         try:
             columns = self._find_columns(layout)
         except KeyError as error:
@@ -141,24 +225,20 @@ class Tabulator(RowDecoder):
                 ) from error
             raise ChannelError(f"its {self._schema.msgtype} has no field {error}.") from error
         except (TypeError, AttributeError, ValueError, IndexError) as error:
-            raise self._unusual() from error
-        numbers = (columns or {}).values()
-        if not all(n is None or (isinstance(n, Numbers) and len(n) == 1) for n in numbers):
-            raise self._unusual()
+            raise self._wrong_types_error() from error
+        for location in (columns or {}).values():
+            is_one_number = isinstance(location, NumberLocation) and len(location) == 1
+            if location is not None and not is_one_number:
+                raise self._wrong_types_error()
         return columns
 
-    def _unusual(self) -> ChannelError:
+    def _wrong_types_error(self) -> ChannelError:
         return ChannelError(f"its definition of {self._schema.msgtype} has fields of other types.")
 
-    def _inner_message(self, layout: Layout) -> dict[str, Any] | None:
-        """The one message that the field path leads to, which may have a stamp of its own."""
-        items = [end.item for end in follow(layout.tree, self._field)] if self._field else []
-        return items[0] if len(items) == 1 and isinstance(items[0], dict) else None
 
-
-def _rows(messages: Sequence[bytes], length: int) -> Bytes | None:
-    """(N, length) bytes, if every message is that long."""
-    if isinstance(messages, Packed):
+def _stack(messages: Sequence[bytes], length: int) -> Bytes | None:
+    """Return the messages as (N, length) bytes, or None unless every one is that long."""
+    if isinstance(messages, PackedMessages):
         return messages.rows(length)
     if set(map(len, messages)) != {length}:
         return None

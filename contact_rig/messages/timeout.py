@@ -1,4 +1,9 @@
-"""``timeout_ms``: a velocity or a force is withdrawn when no command follows in time."""
+"""A channel's ``timeout_ms`` key: a velocity or a force ends when no command follows in time.
+
+A command is normally held until the next one. But many controllers stop the robot when their
+commands cease, and no message records that. So we add the row of zeros that the controller acted
+on. The timeout runs on the rig's clock, which may be simulated time.
+"""
 
 from collections.abc import Sequence
 
@@ -11,9 +16,16 @@ from contact_rig.samples import EMPTY, Floats, Samples, Times, concatenate, wide
 
 
 class StopOnTimeout(RowDecoder):
-    """Adds a row of zeros ``timeout_ns`` after each command that no other follows by then.
+    """Wraps a decoder of commands, and adds a row of zeros after each command that times out.
 
-    The zeros are for every column that has had a command, and for all of ``joints``.
+    The zeros are in every column that has had a command so far. Other columns stay NaN.
+
+    Args:
+        commands: The decoder of the commands themselves.
+        timeout_ns: How long a command stays in force if no other follows.
+        clock: Converts receive times to the rig's clock.
+        joints: The channel's ``joints`` key. If it lists any, all of them are stopped, even those
+            that have had no command.
     """
 
     follows_clock = True
@@ -29,68 +41,93 @@ class StopOnTimeout(RowDecoder):
         self._timeout_ns = timeout_ns
         self._clock = clock
         self._has_listed_joints = bool(joints)
-        # The latest command, as the row that would stop it, until it has timed out.
-        self._running = EMPTY
-        self._latest_zeros: Floats = np.empty((1, 0))
+        # The latest command's times with the values that would stop it, until it has timed out.
+        self._pending_stop = EMPTY
+        # (1, C) the values that would stop the latest command, even after it has timed out.
+        self._stop_values: Floats = np.empty((1, 0))
 
     @property
     def memory_ns(self) -> int:
+        """A command from up to one timeout ago may still have to be stopped."""
         return self._timeout_ns
 
     @property
     def is_caught_up(self) -> bool:
-        return bool(self._latest_zeros.size)
+        """Whether it has seen a command, and so knows which columns to stop."""
+        return bool(self._stop_values.size)
 
-    def decode(self, messages: Sequence[bytes], received: Times, until_ns: int) -> Samples:
-        rows = self._commands.decode(messages, received, until_ns)
+    def decode(self, messages: Sequence[bytes], receive_ns: Times, until_ns: int) -> Samples:
+        """Return the rows of the commands, with those of the stops in between.
+
+        Raises:
+            ChannelError: The commands are positions or trajectories.
+        """
+        rows = self._commands.decode(messages, receive_ns, until_ns)
         self.malformed = self._commands.malformed
         if rows.names("position") or self._commands.follows_clock:
             raise ChannelError(
                 "'timeout_ms' is for velocities and forces, and these commands are positions or "
                 "trajectories, which stay in force. Remove it, or set 'interface: velocity'."
             )
-        running = concatenate([self._running, self._as_zeros(rows)])
-        if not len(running):
+        possible_stops = concatenate([self._pending_stop, self._possible_stops(rows)])
+        if not len(possible_stops):
             return rows
-        until_ns = max(until_ns, int(received[-1]) if len(received) else 0)
-        stops = self._stops(running, until_ns)
+        last_receive_ns = int(receive_ns[-1]) if len(receive_ns) else 0
+        stops = self._due_stops(possible_stops, max(until_ns, last_receive_ns))
         if not len(stops):
             return rows
         merged = concatenate([rows, stops])
         return merged[np.argsort(merged.receive_ns, kind="stable")]
 
-    def _as_zeros(self, rows: Samples) -> Samples:
-        """The rows that are not damaged, with zero for each column that has had a value by then."""
-        commands = rows[np.flatnonzero(np.isfinite(rows.values).any(axis=1))]
+    def _possible_stops(self, rows: Samples) -> Samples:
+        """Return each undamaged command's times, with the values that would stop it."""
+        has_value = np.isfinite(rows.values).any(axis=1)
+        commands = rows[np.flatnonzero(has_value)]
         if not len(commands):
             return EMPTY
-        before = widen(self._latest_zeros, len(rows.columns))
-        commanded = np.logical_or.accumulate(np.isfinite(np.vstack([before, commands.values])))[1:]
+        # A first row stands for all earlier blocks, and is dropped after the accumulation.
+        earlier = widen(self._stop_values, len(rows.columns))
+        is_given = np.isfinite(np.vstack([earlier, commands.values]))
+        was_commanded = np.logical_or.accumulate(is_given)[1:]
         if self._has_listed_joints:
+            # This product of booleans marks each column whose group has a commanded column.
             groups = np.array([column.partition(".")[0] for column in rows.columns])
-            commanded = commanded @ (groups[:, None] == groups)
-        zeros = np.where(commanded, 0.0, np.nan)
-        self._latest_zeros = zeros[-1:]
+            is_same_group = groups[:, None] == groups
+            was_commanded = was_commanded @ is_same_group
+        values = np.where(was_commanded, 0.0, np.nan)
+        self._stop_values = values[-1:]
         return Samples(
-            commands.time_ns, commands.stamp_ns, commands.receive_ns, zeros, rows.columns
+            commands.time_ns, commands.stamp_ns, commands.receive_ns, values, rows.columns
         )
 
-    def _stops(self, running: Samples, until_ns: int) -> Samples:
-        """The rows for those of ``running`` that time out. Remembers the last if it has not."""
+    def _due_stops(self, possible: Samples, until_ns: int) -> Samples:
+        """Return the stops of the commands that time out before the receive time ``until_ns``.
+
+        If the last command has not timed out yet, its stop stays pending for the next block.
+        """
         clock = self._clock
-        sent_ns = clock.to_rig(running.receive_ns)
-        next_ns = np.append(running.receive_ns[1:], max(until_ns, running.receive_ns[-1]))
-        silence_ns = clock.to_rig(next_ns - 1) - sent_ns
-        stopped = []
-        stop_times = []
-        # A silence is negative where simulated time went back, perhaps after the timeout.
-        for row in np.flatnonzero((silence_ns >= self._timeout_ns) | (silence_ns < -1)).tolist():
-            silence = int(running.receive_ns[row]), int(next_ns[row])
+        sent_ns = clock.to_rig(possible.receive_ns)
+        # The silence after each command lasts until the next is received, or to the block's end.
+        block_end_ns = max(until_ns, possible.receive_ns[-1])
+        silence_ends_ns = np.append(possible.receive_ns[1:], block_end_ns)
+        silence_ns = clock.to_rig(silence_ends_ns - 1) - sent_ns
+        # Two commands at one instant give -1. Anything less means that simulated time went back,
+        # which it may have done after the timeout.
+        may_time_out = (silence_ns >= self._timeout_ns) | (silence_ns < -1)
+
+        timed_out = []
+        stop_receive_ns = []
+        for row in np.flatnonzero(may_time_out).tolist():
+            start_ns = int(possible.receive_ns[row])
+            end_ns = int(silence_ends_ns[row])
             due_ns = sent_ns[row : row + 1] + self._timeout_ns
-            if clock.latest(*silence) >= due_ns[0]:
-                stopped.append(row)
-                stop_times.append(clock.when(due_ns, *silence)[0])
-        self._running = EMPTY if len(running) - 1 in stopped[-1:] else running[-1:]
-        stops = running[np.array(stopped, np.int64)]
-        stamps = np.where(stops.stamp_ns != 0, stops.stamp_ns + self._timeout_ns, 0)
-        return Samples(stamps, stamps, np.array(stop_times, np.int64), stops.values, stops.columns)
+            if clock.latest(start_ns, end_ns) >= due_ns[0]:
+                timed_out.append(row)
+                stop_receive_ns.append(clock.when(due_ns, start_ns, end_ns)[0])
+
+        has_last_timed_out = bool(timed_out) and timed_out[-1] == len(possible) - 1
+        self._pending_stop = EMPTY if has_last_timed_out else possible[-1:]
+        stops = possible[np.array(timed_out, np.int64)]
+        stamps_ns = np.where(stops.stamp_ns != 0, stops.stamp_ns + self._timeout_ns, 0)
+        receive_ns = np.array(stop_receive_ns, np.int64)
+        return Samples(stamps_ns, stamps_ns, receive_ns, stops.values, stops.columns)

@@ -1,4 +1,8 @@
-"""Wrenches that share a message, each with its own stamp."""
+"""Write and read ``WrenchBlock``: several wrenches in one message, each with its own stamp.
+
+A fast sensor can publish its samples in blocks, and so needs far fewer messages. Decoding a block
+gives the same stamps and values as one WrenchStamped for each sample would.
+"""
 
 from collections.abc import Sequence
 
@@ -15,44 +19,81 @@ from contact_rig.rig.message_types import WRENCH_BLOCK
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import SECOND
 
-_DAMAGED = np.zeros(1, np.int64), np.full((1, len(WRENCH_COLUMNS)), np.nan)
-_LATEST_NS = 2**31 * SECOND  # What a header can hold.
+_COLUMN_COUNT = len(WRENCH_COLUMNS)
+# A header's seconds are an int32. A stamp that no header could hold marks its block as damaged.
+_STAMP_LIMIT_NS = 2**31 * SECOND
 
 
 def encode_block(stamps_ns: Times, values: Floats, frame_id: str = "") -> bytes:
-    """A serialised ``WrenchBlock`` of (N,) stamps and (N, 6) values, where N is not 0."""
-    first = header(stamps_ns[0], frame_id)
-    return encode(WRENCH_BLOCK, header=first, stamps_ns=stamps_ns, values=values.ravel())
+    """Serialise wrenches as one ``WrenchBlock``, whose header has the first one's stamp.
+
+    Args:
+        stamps_ns: (N,) their stamps. N must not be 0.
+        values: (N, 6) force in N, and then torque in N m.
+        frame_id: The frame that they are in.
+    """
+    return encode(
+        WRENCH_BLOCK,
+        header=header(stamps_ns[0], frame_id),
+        stamps_ns=stamps_ns,
+        values=values.ravel(),
+    )
 
 
 class WrenchBlockDecoder(RowDecoder):
-    """Gives one row for each sample of a block, and one for a damaged block."""
+    """Decodes ``WrenchBlock`` messages.
+
+    Args:
+        schema: The messages' type.
+        field: The path to the block, if it is nested in another message.
+    """
 
     def __init__(self, schema: Schema, field: str | None) -> None:
         self._schema = schema
         self._field = field
-        self._is_checked = False
+        self._is_definition_checked = False
 
-    def decode(self, messages: Sequence[bytes], received: Times, until_ns: int) -> Samples:
-        if not self._is_checked and (field := self._schema.lacks(WRENCH_BLOCK)):
+    def decode(self, messages: Sequence[bytes], receive_ns: Times, until_ns: int) -> Samples:
+        """Return a row for each wrench, with the receive time of its block.
+
+        A damaged block gives one row of NaN with no stamp.
+        """
+        self._check_definition()
+        # The empty arrays give the result its shape when there are no messages.
+        stamp_parts: list[Times] = [np.empty(0, np.int64)]
+        value_parts: list[Floats] = [np.empty((0, _COLUMN_COUNT))]
+        row_counts = []
+        for data in messages:
+            try:
+                stamps_ns, values = self._read_block(data)
+            except MalformedError:
+                self.malformed += 1
+                stamps_ns = np.zeros(1, np.int64)
+                values = np.full((1, _COLUMN_COUNT), np.nan)
+            stamp_parts.append(stamps_ns)
+            value_parts.append(values)
+            row_counts.append(len(stamps_ns))
+        stamps_ns = np.concatenate(stamp_parts)
+        values = np.concatenate(value_parts)
+        row_receive_ns = np.repeat(receive_ns, row_counts)
+        return Samples(stamps_ns, stamps_ns, row_receive_ns, values, WRENCH_COLUMNS)
+
+    def _check_definition(self) -> None:
+        if self._is_definition_checked:
+            return
+        if field := self._schema.first_differing_field(WRENCH_BLOCK):
             raise ChannelError(f"its definition of {WRENCH_BLOCK} lacks or changes '{field}'.")
-        self._is_checked = True
-        parts = [_unpack(self._schema, self._field, data) for data in messages]
-        stamps = np.concatenate([np.empty(0, np.int64), *(stamps for stamps, _ in parts)])
-        values = np.concatenate(
-            [np.empty((0, len(WRENCH_COLUMNS))), *(values for _, values in parts)]
-        )
-        repeated = np.repeat(received, [len(stamps) for stamps, _ in parts])
-        self.malformed += sum(part is _DAMAGED for part in parts)
-        return Samples(stamps, stamps, repeated, values, WRENCH_COLUMNS)
+        self._is_definition_checked = True
 
-
-def _unpack(schema: Schema, field: str | None, data: bytes) -> tuple[Times, Floats]:
-    try:
-        block = object_at(schema.decode(data), field)
-    except MalformedError:
-        return _DAMAGED
-    stamps, values = block.stamps_ns, block.values
-    possible = not len(stamps) or -_LATEST_NS <= stamps.min() <= stamps.max() < _LATEST_NS
-    whole = len(values) == len(WRENCH_COLUMNS) * len(stamps) <= MAX_VALUES
-    return (stamps, values.reshape(-1, len(WRENCH_COLUMNS))) if possible and whole else _DAMAGED
+    def _read_block(self, data: bytes) -> tuple[Times, Floats]:
+        """Return a block's (K,) stamps and (K, 6) values, or raise ``MalformedError``."""
+        block = object_at(self._schema.decode(data), self._field)
+        stamps_ns = block.stamps_ns
+        values = block.values
+        if len(values) != _COLUMN_COUNT * len(stamps_ns) or len(values) > MAX_VALUES:
+            raise MalformedError("A block of wrenches is too long, or has not six values a stamp.")
+        if len(stamps_ns) and (
+            stamps_ns.min() < -_STAMP_LIMIT_NS or stamps_ns.max() >= _STAMP_LIMIT_NS
+        ):
+            raise MalformedError("A block of wrenches has an impossible stamp.")
+        return stamps_ns, values.reshape(-1, _COLUMN_COUNT)

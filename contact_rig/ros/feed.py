@@ -21,9 +21,12 @@ from contact_rig import topics
 from contact_rig.errors import ChannelError
 from contact_rig.messages.decoder import Decoder, named_error
 from contact_rig.messages.frame_tree import FrameTree
-from contact_rig.messages.joint_names import OwnerWatch
-from contact_rig.messages.measured_positions import MeasuredPositions, driven_channels
-from contact_rig.messages.row_decoder import Context
+from contact_rig.messages.measured_joints import (
+    MeasuredPositions,
+    OwnerJointsLearner,
+    driven_channels,
+)
+from contact_rig.messages.row_decoder import DecoderContext
 from contact_rig.messages.types import decode, nanoseconds
 from contact_rig.receive_clock import ReceiveClock
 from contact_rig.rig import Rig, message_types
@@ -104,7 +107,7 @@ class Feed:
         # What decoders need from other topics.
         self._static_inputs: dict[str, RawSubscription] = {}
         self._frame_trees: dict[str, FrameTree] = {}
-        self._owner_watches: dict[str, OwnerWatch] = {}
+        self._owner_watches: dict[str, OwnerJointsLearner] = {}
         self._measured_positions = MeasuredPositions(rig)
         self._driven_channels: set[str] = set()
         for name in self._inputs:
@@ -134,7 +137,7 @@ class Feed:
         if channel.spec.per_joint and not channel.joints:
             owner = self._rig.owner_of(name)
             if owner:
-                self._owner_watches[owner] = OwnerWatch(self._rig, owner)
+                self._owner_watches[owner] = OwnerJointsLearner(self._rig, owner)
 
     @property
     def inputs(self) -> list[RawSubscription]:
@@ -280,7 +283,7 @@ class Feed:
         owner_joints = watch.result if watch else lambda: None
         frames = self._frame_trees.get(name)
         positions_before = partial(self._measured_positions.before, name)
-        context = Context(self._timeline.receive, owner_joints, frames, positions_before)
+        context = DecoderContext(self._timeline.receive, owner_joints, frames, positions_before)
         return Decoder(name, self._rig.channels[name], installed_schema(msgtype), context)
 
     def _decode(

@@ -7,8 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from contact_rig.errors import BagError
-from contact_rig.messages.message import Message
-from contact_rig.messages.packed import Packed
+from contact_rig.messages.message import Message, PackedMessages
 from contact_rig.samples import Times
 from contact_rig_data.bags.limits import MAX_WAITING_BYTES
 
@@ -16,12 +15,12 @@ Span = tuple[int, int]
 # Each topic's receive times, in order, and its serialised messages. No topic is empty.
 Batch = dict[str, tuple[list[int], list[bytes]]]
 # The same, as arrays.
-Stretch = dict[str, tuple[Times, Packed]]
+Stretch = dict[str, tuple[Times, PackedMessages]]
 STRETCH_BYTES = 16 << 20
 OBJECT_BYTES = 256  # What Python needs for one message, beside its content.
 
 
-def in_order(times: Times, bodies: Packed) -> tuple[Times, Packed]:
+def in_order(times: Times, bodies: PackedMessages) -> tuple[Times, PackedMessages]:
     """Sorted by time. Messages of equal time keep their order."""
     if (times[1:] >= times[:-1]).all():
         return times, bodies
@@ -51,7 +50,9 @@ class Backlog:
         ready = [within(each, (0, until_ns)) for each in (*self._waiting, stretch)]
         later = until_ns + 1, np.iinfo(np.int64).max
         # A copy, so that a few late messages do not keep their whole buffer alive.
-        rest = {t: (ns, Packed.joined([b])) for t, (ns, b) in within(stretch, later).items()}
+        rest = {
+            t: (ns, PackedMessages.joined([b])) for t, (ns, b) in within(stretch, later).items()
+        }
         self._waiting = list(filter(None, [*(within(each, later) for each in self._waiting), rest]))
         if sum(len(b.buffer) for s in self._waiting for _, b in s.values()) > MAX_WAITING_BYTES:
             raise BagError(f"over {MAX_WAITING_BYTES >> 20} MiB of its chunks overlap in time.")
@@ -59,11 +60,11 @@ class Backlog:
         return {t: _merged([each[t] for each in ready if t in each]) for t in topics}
 
 
-def _merged(parts: list[tuple[Times, Packed]]) -> tuple[Times, Packed]:
+def _merged(parts: list[tuple[Times, PackedMessages]]) -> tuple[Times, PackedMessages]:
     if len(parts) == 1:
         return parts[0]
     times, bodies = zip(*parts, strict=True)
-    return in_order(np.concatenate(times), Packed.joined(bodies))
+    return in_order(np.concatenate(times), PackedMessages.joined(bodies))
 
 
 def to_stretches(messages: Iterable[tuple[str, int, bytes]]) -> Iterator[Stretch]:
@@ -82,7 +83,9 @@ def to_stretches(messages: Iterable[tuple[str, int, bytes]]) -> Iterator[Stretch
 
 
 def _packed(batch: Batch) -> Stretch:
-    return {topic: (np.array(ns, np.int64), Packed.of(b)) for topic, (ns, b) in batch.items()}
+    return {
+        topic: (np.array(ns, np.int64), PackedMessages.of(b)) for topic, (ns, b) in batch.items()
+    }
 
 
 def to_batch(stretch: Stretch) -> Batch:

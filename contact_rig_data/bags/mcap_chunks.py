@@ -9,7 +9,7 @@ import zstandard
 from zlib_ng.zlib_ng import crc32  # With zlib's, reading takes 30 to 50% longer.
 
 from contact_rig.errors import BagError
-from contact_rig.messages.packed import Bytes
+from contact_rig.messages.message import Bytes
 from contact_rig_data.bags.mcap_records import CHUNK, PREFIX, Run
 
 HEAD_BYTES = 96

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from contact_rig.errors import BagError
-from contact_rig.messages.packed import Offsets, Packed
+from contact_rig.messages.message import Offsets, PackedMessages
 from contact_rig_data.bags.batch import STRETCH_BYTES, Backlog, Span, Stretch, in_order
 from contact_rig_data.bags.limits import MAX_TIME_NS
 from contact_rig_data.bags.mcap_chunks import RunReader
@@ -95,6 +95,8 @@ def _read(reader: RunReader, runs: list[Run], keys: dict[str, list[int]]) -> Str
         if len(rows):
             stretch[topic] = in_order(table.times[rows], table.bodies[rows])
     if all(bodies.length is not None for _, bodies in stretch.values()):
-        stretch = {topic: (ns, Packed.joined([bodies])) for topic, (ns, bodies) in stretch.items()}
+        stretch = {
+            topic: (ns, PackedMessages.joined([bodies])) for topic, (ns, bodies) in stretch.items()
+        }
         reader.reuse(table.bodies.buffer)
     return stretch

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 from zlib_ng.zlib_ng import crc32
 
-from contact_rig.messages.packed import Bytes, Offsets, gather
+from contact_rig.messages.message import Bytes, Offsets, gather_bytes
 from contact_rig_data.bags import mcap_records as mcap
 from contact_rig_data.bags.limits import MAX_RECORD_BYTES, MAX_TIME_NS
 from contact_rig_data.bags.mcap_chunks import RunReader
@@ -55,7 +55,9 @@ def _add_chunks(contents: Contents, data: Bytes, starts: Offsets) -> None:
     """Read all chunk indexes at once. Raises ``ValueError`` if they contradict the statistics."""
 
     def numbers(at: Offsets, dtype: str, count: int = 1) -> Offsets:
-        return gather(data, at, count * np.dtype(dtype).itemsize).view(dtype).T.astype(np.int64)
+        return (
+            gather_bytes(data, at, count * np.dtype(dtype).itemsize).view(dtype).T.astype(np.int64)
+        )
 
     start_ns, end_ns, offset, length = numbers(starts, "<i8", 4)
     (listed,) = numbers(starts + 32, "<u4") // _ENTRY_BYTES

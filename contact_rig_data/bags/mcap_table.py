@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contact_rig.errors import BagError
-from contact_rig.messages.packed import Bytes, Offsets, Packed, gather
+from contact_rig.messages.message import Bytes, Offsets, PackedMessages, gather_bytes
 from contact_rig.samples import Mask, Times
 from contact_rig_data.bags import mcap_records as mcap
 from contact_rig_data.bags.limits import MAX_RECORDS_PER_BYTE, check_size, check_times
@@ -31,7 +31,7 @@ class Table(NamedTuple):
 
     channels: NDArray[np.uint16]
     times: Times
-    bodies: Packed
+    bodies: PackedMessages
     declarations: list[tuple[int, bytes]]
 
 
@@ -56,12 +56,12 @@ def load(reader: RunReader, runs: Sequence[Run]) -> Table:
     times = heads["time"].copy()
     check_times(0, int(times.view(np.uint64).max(initial=0)))
     lengths = heads["length"] - (MESSAGE_HEAD_BYTES - PREFIX.size)
-    bodies = Packed(buffer, starts + MESSAGE_HEAD_BYTES, lengths)
+    bodies = PackedMessages(buffer, starts + MESSAGE_HEAD_BYTES, lengths)
     return Table(heads["channel"].copy(), times, bodies, declarations)
 
 
 def _heads(buffer: Bytes, starts: Offsets) -> NDArray[np.void]:
-    return gather(buffer, starts, _HEAD.itemsize).view(_HEAD)[:, 0]
+    return gather_bytes(buffer, starts, _HEAD.itemsize).view(_HEAD)[:, 0]
 
 
 def _entries(indexes: Sequence[bytes]) -> tuple[Offsets, Offsets]:

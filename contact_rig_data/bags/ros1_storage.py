@@ -12,7 +12,7 @@ from rosbags.rosbag1 import Reader, ReaderError
 from rosbags.rosbag1.reader import Chunk
 
 from contact_rig.errors import BagError
-from contact_rig.messages.packed import Packed
+from contact_rig.messages.message import PackedMessages
 from contact_rig.messages.schema import Schema
 from contact_rig_data.bags.batch import Backlog, Span, Stretch, in_order
 from contact_rig_data.bags.limits import MAX_RECORD_BYTES, MAX_TIME_NS, check_size
@@ -99,7 +99,9 @@ class Ros1Storage:
             found.setdefault(self._names[link], []).append((time_ns, start, stop - start))
             end = stop
         buffer, tables = np.frombuffer(data, np.uint8), {t: np.array(r).T for t, r in found.items()}
-        return {t: in_order(ns, Packed(buffer, *places)) for t, (ns, *places) in tables.items()}
+        return {
+            t: in_order(ns, PackedMessages(buffer, *places)) for t, (ns, *places) in tables.items()
+        }
 
 
 def _read_chunk(file: BinaryIO, chunk: Chunk) -> bytes:

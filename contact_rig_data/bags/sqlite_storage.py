@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from contact_rig.errors import BagError
-from contact_rig.messages.packed import Packed
+from contact_rig.messages.message import PackedMessages
 from contact_rig.messages.schema import Schema
 from contact_rig.samples import Mask
 from contact_rig_data.bags.batch import OBJECT_BYTES, STRETCH_BYTES, Span, Stretch
@@ -88,7 +88,7 @@ class SqliteStorage:
                 raise BagError("its table of messages is damaged.") from error
 
     def _stretch(self, keys: list[int], times: list[int], bodies: list[bytes]) -> Stretch:
-        time_ns, packed = np.fromiter(times, np.int64, len(times)), Packed.of(bodies)
+        time_ns, packed = np.fromiter(times, np.int64, len(times)), PackedMessages.of(bodies)
         if keys.count(keys[0]) == len(keys):
             return {self._names[keys[0]]: (time_ns, packed)}
         owners, masks = np.array(keys), dict[str, Mask]()

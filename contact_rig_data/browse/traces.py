@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from contact_rig.messages.sound import expand
+from contact_rig.messages.sound import expand_sound
 from contact_rig.rig import KindSpec
 from contact_rig.samples import EMPTY, Floats, Samples
 
@@ -18,7 +18,7 @@ def traces_of(spec: KindSpec, samples: Samples) -> Samples:
     frame, and a hand gives its wrist.
     """
     if spec.is_sound:
-        samples = expand(samples)
+        samples = expand_sound(samples)
     columns = _columns(spec, samples)
     values = np.empty((len(samples), len(columns)))
     for i, column in enumerate(columns.values()):

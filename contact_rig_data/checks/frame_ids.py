@@ -9,7 +9,7 @@ import numpy as np
 
 from contact_rig.errors import ChannelError
 from contact_rig.messages.decoder import Decoder
-from contact_rig.messages.packed import Packed, gather
+from contact_rig.messages.message import PackedMessages, gather_bytes
 from contact_rig.messages.schema import Schema
 from contact_rig.samples import Mask, Times
 from contact_rig.wording import listed
@@ -48,11 +48,11 @@ def _has_header(schema: Schema) -> bool:
     return bool(fields) and fields[0][1][1] == "std_msgs/msg/Header"
 
 
-def _by_frame(messages: Packed) -> dict[str, list[int] | slice]:
+def _by_frame(messages: PackedMessages) -> dict[str, list[int] | slice]:
     """The indices of the messages that name each frame. Those that name none are left out."""
     first = _frame_field(messages, 0)
     if first and messages.lengths.min() >= _LENGTH_AT + len(first):
-        fields = gather(messages.buffer, messages.starts + _LENGTH_AT, len(first))
+        fields = gather_bytes(messages.buffer, messages.starts + _LENGTH_AT, len(first))
         if fields.tobytes() == first * len(messages):
             return {name: slice(None)} if (name := _name(first)) else {}
     found: dict[str, list[int]] = {}
@@ -61,7 +61,7 @@ def _by_frame(messages: Packed) -> dict[str, list[int] | slice]:
     return {name: indices for name, indices in found.items() if name}
 
 
-def _frame_field(messages: Packed, index: int) -> bytes:
+def _frame_field(messages: PackedMessages, index: int) -> bytes:
     """The bytes of a frame_id with its length before it; none if the message is too short."""
     start = int(messages.starts[index])
     head = messages.buffer[start : start + min(messages.lengths[index], _TEXT_AT + _LONGEST_NAME)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from contact_rig.messages.picture import LOST_COLOUR
+from contact_rig.messages.picture import LOST_COLOUR_WARNING
 from contact_rig.samples import Mask
 from contact_rig_data.checks.context import Context
 from contact_rig_data.checks.finding import Finding
@@ -27,7 +27,7 @@ def images(track: Track, context: Context) -> Iterator[Finding]:
     if not track.channel.spec.is_image:
         return
     if track.lost_colour:
-        text = f"Its {LOST_COLOUR.partition('. ')[0]}."
+        text = f"Its {LOST_COLOUR_WARNING.partition('. ')[0]}."
         yield Finding("warning", "colour_lost", track.name, text)
     usual = _usual_form(track, context)
     yield from _unsupported(track, context, is_all=usual is None)

@@ -12,7 +12,7 @@ import numpy as np
 from contact_rig.episodes import Episode
 from contact_rig.errors import ChannelError
 from contact_rig.incidents import Incident
-from contact_rig.messages.picture import LOST_COLOUR, Picture
+from contact_rig.messages.picture import LOST_COLOUR_WARNING, Picture
 from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Samples, Times
 from contact_rig.units import SECOND
@@ -134,7 +134,7 @@ def _measure(recording: Recording, names: list[str]) -> dict[str, ChannelSummary
     for name, channel in channels.items():
         notes = [f"the joint '{joint}' never has a value." for joint in sorted(unseen[name])]
         notes += _absences(channel, streams[name], streams.values()) if name in streams else ()
-        notes += [f"its {LOST_COLOUR}"] if name in grey else ()
+        notes += [f"its {LOST_COLOUR_WARNING}"] if name in grey else ()
         channels[name] = replace(channel, notes=(*channel.notes, *notes))
     return channels
 

@@ -4,7 +4,7 @@ import re
 from difflib import get_close_matches
 
 from contact_rig.errors import ChannelError
-from contact_rig.messages.picture import LOST_COLOUR
+from contact_rig.messages.picture import LOST_COLOUR_WARNING
 from contact_rig.rig import message_types
 from contact_rig_data.bags import Reader
 from contact_rig_data.draft.observation import Observation
@@ -46,7 +46,7 @@ def add_camera(entry: Entry, one: Observation, reader: Reader) -> None:
     if cause := _unreadable(one):
         entry.hints.append(f"Its first image cannot be used: {cause}")
     if one.picture and one.picture.lost_colour():
-        entry.hints.append(f"Its {LOST_COLOUR}")
+        entry.hints.append(f"Its {LOST_COLOUR_WARNING}")
     infos = [
         t for t, info in reader.topics.items() if info.schema.msgtype == message_types.CAMERA_INFO
     ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from contact_rig import topics
 from contact_rig.errors import ChannelError
-from contact_rig.messages.layout import Layout, Numbers
+from contact_rig.messages.layout import MessageLayout, NumberLocation
 from contact_rig.rig import KINDS
 from contact_rig_data.bags import Reader
 from contact_rig_data.recording.inference import names
@@ -67,14 +67,14 @@ def first_tree(reader: Reader, topic: str) -> dict[str, Any]:
     info = reader.topics[topic]
     first = next(reader.messages([topic]), None) if info.serialization in ("cdr", "ros1") else None
     try:
-        return Layout(info.schema, first.data).tree if first else {}
+        return MessageLayout(info.schema, first.data).tree if first else {}
     except ChannelError:
         return {}
 
 
 def _arrays(value: Any, path: str) -> Iterator[tuple[int, str]]:
     """The length and the ``field`` path of each array of numbers, or of triples."""
-    if isinstance(value, Numbers):
+    if isinstance(value, NumberLocation):
         yield len(value), path
     elif isinstance(value, dict):
         for name, item in value.items():

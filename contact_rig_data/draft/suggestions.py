@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from contact_rig.errors import ConfigError
-from contact_rig.messages.layout import Numbers
+from contact_rig.messages.layout import NumberLocation
 from contact_rig.rig import Channel, Kind, message_types
 from contact_rig_data.bags import Reader
 from contact_rig_data.draft.leftovers import first_tree
@@ -123,7 +123,7 @@ def _signals(topic: str, tree: dict[str, Any]) -> Iterator[Entry]:
 def _holds_numbers(value: Any) -> bool:
     if isinstance(value, dict):
         return any(map(_holds_numbers, value.values()))
-    return isinstance(value, Numbers) and len(value) > 0
+    return isinstance(value, NumberLocation) and len(value) > 0
 
 
 def _is_readable(reader: Reader, entry: Entry) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from contact_rig.messages.sound import expand
+from contact_rig.messages.sound import expand_sound
 from contact_rig.rig import Rig
 from contact_rig.samples import Floats, Mask, Samples, Times
 from contact_rig_data.checks.strays import Glance, find_strays
@@ -32,7 +32,7 @@ class Intake:
         differ only for audio, whose blocks may overlap in time and must not be shuffled together.
         """
         is_audio = self._rig.channels[name].spec.is_sound
-        samples = expand(samples) if is_audio else samples
+        samples = expand_sound(samples) if is_audio else samples
         order, values = samples.time_ns, samples.values
         if is_audio and len(samples):
             order = np.maximum(np.maximum.accumulate(order), self._reach.get(name, order[0]))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from contact_rig.messages.hands import KEYPOINTS
+from contact_rig.messages.hands import KEYPOINT_COUNT
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig_data.hands.skeleton import length
 from contact_rig_data.hands.streams import HandStream, MapStream, PoseStream, Vertices
@@ -59,4 +59,4 @@ def _ordered(name: str, samples: Samples) -> tuple[Samples, tuple[str, Times, Ti
 
 def _per_point(samples: Samples, field: str) -> Floats:
     values = samples.field(field)
-    return values if values.shape[1] else np.full((len(samples), KEYPOINTS), np.nan)
+    return values if values.shape[1] else np.full((len(samples), KEYPOINT_COUNT), np.nan)

@@ -16,10 +16,15 @@ from contact_rig.errors import ChannelError
 from contact_rig.messages.decoder import Decoder, named_error
 from contact_rig.messages.field_path import type_at
 from contact_rig.messages.frame_tree import FrameTree
-from contact_rig.messages.joint_names import OwnerJoints, OwnerWatch
-from contact_rig.messages.measured_positions import FRESH_NS, MeasuredPositions, driven_channels
-from contact_rig.messages.packed import Packed
-from contact_rig.messages.row_decoder import Context
+from contact_rig.messages.measured_joints import (
+    MAX_POSITION_AGE_NS,
+    MeasuredPositions,
+    OwnerJoints,
+    OwnerJointsLearner,
+    driven_channels,
+)
+from contact_rig.messages.message import PackedMessages
+from contact_rig.messages.row_decoder import DecoderContext
 from contact_rig.receive_clock import ReceiveClock
 from contact_rig.rig import Rig, message_types
 from contact_rig.rig.pairing import names_a_finger
@@ -37,7 +42,7 @@ _MAX_BLOCKS = 10_000
 MAX_MESSAGES_SEARCHED = 20_000
 # The commands whose messages name their joints, and so may each carry only some.
 _NAMED_TYPES = (message_types.JOINT_STATE, message_types.JOINT_JOG, message_types.JOINT_TRAJECTORY)
-_NO_MESSAGES = np.empty(0, np.int64), Packed.of([])
+_NO_MESSAGES = np.empty(0, np.int64), PackedMessages.of([])
 
 
 def growing_spans(end_ns: int, length_ns: int, start_ns: int) -> Iterator[Span]:
@@ -196,7 +201,9 @@ class BagDecoder:
         channel.check_type(name, schema.msgtype)
         frames = self._frame_tree(name) if channel.frame else None
         owner_joints = partial(self._owner_joints, name)
-        context = Context(self._clock, owner_joints, frames, partial(self._positions_before, name))
+        context = DecoderContext(
+            self._clock, owner_joints, frames, partial(self._positions_before, name)
+        )
         return Decoder(name, channel, schema, context)
 
     def _positions_before(
@@ -205,7 +212,7 @@ class BagDecoder:
         """A channel that cannot be decoded gives none. Whoever reads it will report that."""
         positions = MeasuredPositions(self._rig)
         names = driven_channels(self._rig, command)
-        span = (receive_ns - FRESH_NS, receive_ns)
+        span = (receive_ns - MAX_POSITION_AGE_NS, receive_ns)
         for name, samples in self.blocks(names, span, on_error=lambda name, error: None):
             positions.add(name, samples)
         return positions.before(command, joints, receive_ns)
@@ -216,7 +223,7 @@ class BagDecoder:
             return None
         with self._lock:
             if owner not in self._owners:
-                watch = OwnerWatch(self._rig, owner)
+                watch = OwnerJointsLearner(self._rig, owner)
                 for _, samples in () if watch.is_complete else self.blocks([owner]):
                     watch.add(samples)
                     if watch.is_complete:

@@ -7,8 +7,7 @@ import numpy as np
 
 from contact_rig import topics
 from contact_rig.errors import BagError, ChannelError
-from contact_rig.messages.message import Message
-from contact_rig.messages.packed import Packed
+from contact_rig.messages.message import Message, PackedMessages
 from contact_rig.messages.schema import Schema
 from contact_rig.messages.types import nanoseconds
 from contact_rig.samples import Times
@@ -55,7 +54,7 @@ def receive_clock(reader: Reader, use_sim_time: bool) -> ReceiveClock:
     return clock
 
 
-def _ticks(schema: Schema, messages: Packed) -> Times:
+def _ticks(schema: Schema, messages: PackedMessages) -> Times:
     """A simulator may tick a thousand times a second, so the usual form is read at once."""
     rows = messages.rows(8 if schema.is_ros1 else 12)
     if rows is None or not (schema.is_ros1 or (rows[:, 1] == 1).all()):
@@ -68,7 +67,7 @@ def _schema(reader: Reader, topic: Topic) -> Schema | None:
     info = reader.topics.get(topic.name)
     if info is None or not info.count or info.schema.msgtype != topic.msgtype:
         return None
-    if lacking := info.schema.lacks():
+    if lacking := info.schema.first_differing_field():
         raise BagError(
             f"{reader.path} defines {topic.msgtype} without the usual field '{lacking}'. It is "
             "damaged, or from another release."

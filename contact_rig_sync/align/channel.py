@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from contact_rig.blending import blend
-from contact_rig.messages.sound import expand
+from contact_rig.messages.sound import expand_sound
 from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import SECOND, from_ms, from_s
@@ -89,7 +89,7 @@ class BufferedChannel:
         """
         self._gaps.push(samples)
         if self._spec.is_sound:
-            rows = samples if samples.columns else expand(samples)
+            rows = samples if samples.columns else expand_sound(samples)
             reasons = [0] * len(rows)
         else:
             rows = samples

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from contact_rig.errors import SetupError
-from contact_rig.messages.sound import expand
+from contact_rig.messages.sound import expand_sound
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples
 from contact_rig.units import MILLISECOND, SECOND
@@ -109,7 +109,7 @@ class StockAligner:
     def push(self, name: str, samples: Samples) -> None:
         """Add the next block of the channel ``name``, with its times on the rig's clock."""
         if self._rig.channels[name].spec.is_sound:
-            samples = expand(samples)
+            samples = expand_sound(samples)
             usable = [True] * len(samples)
         else:
             usable = (self._judges[name].judge(samples) == 0).tolist()

@@ -26,8 +26,8 @@ from numpy.testing import assert_array_equal
 
 from contact_rig.errors import ChannelError, ConfigError
 from contact_rig.messages.decoder import Decoder
-from contact_rig.messages.joint_names import OwnerJoints
-from contact_rig.messages.row_decoder import Context
+from contact_rig.messages.measured_joints import OwnerJoints
+from contact_rig.messages.row_decoder import DecoderContext
 from contact_rig.samples import concatenate
 
 NAN = np.nan
@@ -107,7 +107,9 @@ def test_each_type_of_joint_command_gives_one_row_at_its_receipt(tmp_path, messa
         ("wrench_command", wrench(SIX), "force torque", SIX),
     ],
 )
-def test_cartesian_commands(tmp_path, kind, message, columns, values):
+def test_a_cartesian_command_gives_one_row_at_its_stamp_or_its_receipt(
+    tmp_path, kind, message, columns, values
+):
     if isinstance(columns, str):
         columns = [f"{group}.{axis}" for group in columns.split() for axis in "xyz"]
     samples = command(tmp_path, message, kind=kind)
@@ -236,7 +238,7 @@ def test_a_timeout_stops_every_joint_that_was_commanded(jogged):
 @pytest.mark.parametrize("size", [1, 7])
 def test_block_size_does_not_change_a_timeout(jogged, size):
     messages = list(jogged.reader.messages(["/c"]))
-    context = Context(owner_joints=lambda: OwnerJoints("arm", (("a", "b", "c"),)))
+    context = DecoderContext(owner_joints=lambda: OwnerJoints("arm", (("a", "b", "c"),)))
     decoder = Decoder("c", jogged.rig.channels["c"], jogged.reader.topics["/c"].schema, context)
     blocks = []
     for start in range(0, len(messages), size):

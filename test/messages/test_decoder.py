@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from contact_rig.errors import ChannelError
 from contact_rig.messages.decoder import Decoder
 from contact_rig.messages.schema import Schema
-from contact_rig.messages.sound import expand
+from contact_rig.messages.sound import expand_sound
 from contact_rig.messages.types import SEPARATOR, definition, encode, header, nanoseconds
 from contact_rig.rig import Channel, message_types
 from contact_rig.samples import concatenate
@@ -177,7 +177,7 @@ def test_damaged_messages_are_masked_and_counted():
 
 def test_audio_expands_to_one_sample_per_frame():
     fields = {"sample_rate": 1000, "channels": 2, "samples": np.arange(6, dtype=np.float32)}
-    sound = expand(
+    sound = expand_sound(
         decode(
             "audio",
             message_types.AUDIO_BLOCK,

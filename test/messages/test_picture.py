@@ -75,7 +75,7 @@ def test_float_depth_comes_back_within_its_quantisation():
         compressed("32FC1; compressedDepth png", stored, "PNG", bytes(12))
 
 
-def test_big_endian_pixels():
+def test_big_endian_pixels_are_read_in_their_byte_order():
     assert raw("mono16", 1, 2, [1, 2, 3, 4, 9], big_endian=1).tolist() == [[0x102, 0x304]]
 
 

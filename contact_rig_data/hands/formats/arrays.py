@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from contact_rig.errors import ConfigError, choices
-from contact_rig.messages.hands import ARRAY_SIZES, KEYPOINTS
+from contact_rig.messages.hands import ARRAY_SIZES, KEYPOINT_COUNT
 from contact_rig.rig.sections import METRES_PER_UNIT
 from contact_rig.samples import Floats, Times
 from contact_rig.units import SECOND
@@ -83,7 +83,7 @@ def read_numpy(path: Path, given: Choices) -> list[Keypoints]:
 
 def _in_our_order(values: Floats, order: list[int], absent: float) -> Floats:
     """(N, P, ...) as (N, 21, ...)."""
-    ours = np.full((len(values), KEYPOINTS, *values.shape[2:]), absent, np.float64)
+    ours = np.full((len(values), KEYPOINT_COUNT, *values.shape[2:]), absent, np.float64)
     ours[:, order] = values
     return ours
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from contact_rig.errors import ConfigError
-from contact_rig.messages.hands import KEYPOINTS, SIDES
+from contact_rig.messages.hands import KEYPOINT_COUNT, SIDES
 from contact_rig.samples import Floats
 from contact_rig_data.hands.formats.keypoints import (
     Choices,
@@ -79,7 +79,7 @@ def _hands(
         return
     for side in SIDES:
         if annotation.get(f"{side}hand_kpts") and annotation.get(f"{side}hand_valid", True):
-            own = keypoint_order(NAMES, given.points) or list(range(KEYPOINTS))
+            own = keypoint_order(NAMES, given.points) or list(range(KEYPOINT_COUNT))
             yield side, _table(annotation[f"{side}hand_kpts"], own)
     if numbers := annotation.get("keypoints"):
         names = category.get("keypoints") or range(len(numbers) // 3)
@@ -92,7 +92,7 @@ def _table(numbers: list[float], order: list[int]) -> Floats:
     """u, v and the flag of each keypoint, in our order. Those that are absent are unlabelled."""
     if len(numbers) != 3 * len(order):
         raise ValueError(f"an annotation has {len(numbers)} numbers for {len(order)} keypoints")
-    table = np.zeros((KEYPOINTS, 3))
+    table = np.zeros((KEYPOINT_COUNT, 3))
     table[order] = np.array(numbers, np.float64).reshape(-1, 3)
     return table
 
@@ -101,7 +101,7 @@ def _values(table: Floats, knows_occlusion: bool) -> Floats:
     """The values of a ``Drawn``."""
     u, v, flag = table.T
     scored = bool((flag != np.rint(flag)).any())
-    confidence = np.clip(flag, 0, 1) if scored else np.full(KEYPOINTS, np.nan)
+    confidence = np.clip(flag, 0, 1) if scored else np.full(KEYPOINT_COUNT, np.nan)
     occluded = (flag == _OCCLUDED) & (knows_occlusion and not scored)
     known = (flag > 0) & np.isfinite(u + v)
     return np.where(known[:, None], np.column_stack([u, v, occluded, confidence]), np.nan)

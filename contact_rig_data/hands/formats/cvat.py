@@ -10,7 +10,7 @@ import numpy as np
 from defusedxml import ElementTree
 
 from contact_rig.errors import ConfigError
-from contact_rig.messages.hands import KEYPOINTS
+from contact_rig.messages.hands import KEYPOINT_COUNT
 from contact_rig_data.hands.formats.keypoints import (
     Choices,
     Drawn,
@@ -65,7 +65,7 @@ def _hands(shapes: list[_Shape], names: dict[str, list[str]], given: Choices) ->
         own = list(dict.fromkeys([*names.get(shape.label, ()), *shape.points]))
         wanted = given.label is None or shape.label.lower() == given.label.lower()
         if wanted and (order := keypoint_order(own, given.points)):
-            values = np.full((KEYPOINTS, 4), np.nan)
+            values = np.full((KEYPOINT_COUNT, 4), np.nan)
             values[order] = [shape.points.get(name, _ABSENT) for name in own]
             yield Drawn(shape.frame, shape.side or given.hand, values)
 

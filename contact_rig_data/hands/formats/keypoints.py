@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from contact_rig.errors import ConfigError, choices
-from contact_rig.messages.hands import KEYPOINTS, SIDES
+from contact_rig.messages.hands import KEYPOINT_COUNT, SIDES
 from contact_rig.samples import Floats, Times
 from contact_rig_data.hands.skeleton import FINGERS, NAMES
 
@@ -97,7 +97,7 @@ def keypoint_order(names: Sequence[str], given: Sequence[str] | None) -> list[in
                 )
         return [_index(name) or 0 for name in given] if len(given) == len(names) else None
     for first in (0, 1):
-        if sorted(names) == sorted(str(first + i) for i in range(KEYPOINTS)):
+        if sorted(names) == sorted(str(first + i) for i in range(KEYPOINT_COUNT)):
             return [int(name) - first for name in names]
     order = [i for name in names if (i := _index(name)) is not None]
     return order if len(set(order)) == len(names) > 1 else None
@@ -134,7 +134,7 @@ def gathered(
     rows, tables = {frame: row for row, frame in enumerate(covered)}, dict[str, Floats]()
     for frame, side, values in drawn:
         if side not in tables:
-            tables[side] = np.full((len(rows), KEYPOINTS, 4), np.nan)
+            tables[side] = np.full((len(rows), KEYPOINT_COUNT, 4), np.nan)
         if np.isnan(values[:, 0]).all():
             continue
         if np.isfinite(tables[side][rows[frame], :, 0]).any():

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from contact_rig import topics
 from contact_rig.errors import ChannelError, ConfigError
-from contact_rig.messages.hands import KEYPOINTS, SIDES
+from contact_rig.messages.hands import KEYPOINT_COUNT, SIDES
 from contact_rig.rig import KINDS, Channel, Kind, message_types
 from contact_rig.rig.kinds import kinds_where
 from contact_rig_data.bags import Reader
@@ -75,7 +75,7 @@ def _kinds(reader: Reader, topic: str) -> list[Kind]:
     if msgtype in (message_types.IMAGE, message_types.COMPRESSED_IMAGE):
         return [_image_kind(reader, topic) or next(iter(hinted), "camera")]
     if msgtype == message_types.POSE_ARRAY and (size := _pose_count(reader, topic)):
-        return accepting if size == KEYPOINTS else []
+        return accepting if size == KEYPOINT_COUNT else []
     if msgtype in PLAIN_NUMBERS and names.names_no_motion(topic):
         return []
     if msgtype in _NEED_HINT:

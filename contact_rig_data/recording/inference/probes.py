@@ -33,7 +33,7 @@ def decoding_problem(reader: Reader, channel: Channel) -> str:
     try:
         decoder = Decoder(channel.topic, channel, schema)
         for message in islice(reader.messages([channel.topic]), 1):
-            if schema.unsupported(message.data):
+            if schema.why_unsupported(message.data):
                 return ""
             decoder.decode([message.data], [message.time_ns])
     except ChannelError as error:
