@@ -38,6 +38,7 @@ _MAX_WAIT_NS = 10 * SECOND
 # Chosen by judgement.
 _CLOCK_JUMP_NS = SECOND
 
+# The pose of a frame in itself.
 _IDENTITY_POSE = np.array([[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]])
 
 

@@ -26,7 +26,7 @@ _ROW_INTERVAL_NS = MILLISECOND
 # Points that are over a minute apart get this many rows, further apart. That bounds the work that
 # an absurd duration can cause.
 _MAX_ROWS_BETWEEN_POINTS = 60_000
-# A time that never comes: the greatest int64.
+# A time that never comes. It is the greatest int64, so that not even a damaged bag has a later one.
 NEVER_NS = 2**63 - 1
 
 # For each group of columns, such as "position", the value of each joint by name.
