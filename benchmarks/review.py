@@ -26,7 +26,7 @@ from contact_rig_cli.output import number, print_table
 from contact_rig_rqt.qt import QtCore
 from contact_rig_rqt.review import ReviewPanel
 from contact_rig_rqt.review.cards import ImageCard
-from contact_rig_rqt.review.desk import Desk
+from contact_rig_rqt.review.desk import ReviewDesk
 from contact_rig_rqt.window import application
 
 SEEKS, DECISIONS, PLAY_S, PAUSE_MS = 40, 10, 5.0, 250
@@ -53,7 +53,7 @@ def kept_waiting_ms() -> float:
     return max(0.0, 1e3 * (time.perf_counter() - due))
 
 
-def seeks_ms(desk: Desk, seed: int) -> list[float]:
+def seeks_ms(desk: ReviewDesk, seed: int) -> list[float]:
     """To random times, which in the long session are almost never in the cache."""
     view, taken = desk.view, []
     times = np.random.default_rng(seed).integers(view.origin_ns + SECOND, view.last_ns, SEEKS)
@@ -70,7 +70,7 @@ def spin(until: Callable[[], bool]) -> None:
         application().processEvents(QtCore.QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
 
 
-def played_fps(desk: Desk) -> float:
+def played_fps(desk: ReviewDesk) -> float:
     shown, end = [], time.monotonic() + PLAY_S
     desk.view.seek(desk.view.origin_ns)
     desk.view.sought.connect(lambda: shown.append(desk.view.cursor_ns))
@@ -80,7 +80,7 @@ def played_fps(desk: Desk) -> float:
     return len(shown) / PLAY_S
 
 
-def measure(desk: Desk, launched: float) -> dict[str, float]:
+def measure(desk: ReviewDesk, launched: float) -> dict[str, float]:
     spin(lambda: any(lane.curves for lane in desk.timeline.lanes.values()))
     desk.repaint()
     figures = {"open, s": time.time() - launched, "memory when open, MB": peak_mb()}

@@ -69,10 +69,10 @@ class PanelWorker:
     def _run(self) -> None:
         try:
             self.work()
-        except ContactRigError as error:
-            self.failure = str(error) or type(error).__name__
         except Exception as error:
             self.failure = str(error) or type(error).__name__
+            if isinstance(error, ContactRigError):
+                return  # Its message says it all, and the panel shows that.
             # On Ctrl-C, rqt shuts every ROS context down before it closes its plugins. The error
             # that this causes is no bug, and is known by the stop that follows it.
             if not self._stopping.wait(_SHUTDOWN_S):

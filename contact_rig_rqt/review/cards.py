@@ -1,4 +1,4 @@
-"""What a camera, a gel or a pad shows at the cursor."""
+"""The cards beside Review's timeline that show a camera, a gel or a pad at the cursor."""
 
 import numpy as np
 
@@ -9,98 +9,134 @@ from contact_rig_rqt.image_view import ImageView
 from contact_rig_rqt.taxel_map import TaxelMap
 from contact_rig_rqt.widgets import Card
 
-_LEAST_COUNTS = 100.0
+# The least full scale of a pad that gives raw counts, in counts. It keeps noise from looking like
+# a touch, and was chosen by judgement.
+_MIN_COUNTS_SCALE = 100.0
 
 
 class MomentCard(Card):
-    """A view of one moment.
+    """The base of the cards that show one moment of the recording.
 
     Attributes:
         wide: Whether it takes a row of its own where there is room.
-        weight: Its share of the height.
+        height_share: Its share of the column's height, where an ordinary card has 1.
     """
 
-    wide, weight = True, 1.0
+    wide = True
+    height_share = 1.0
 
     def show_time(self, time_ns: int) -> None:
-        """Show a moment."""
+        """Show what there is at a time."""
 
     def rescale(self) -> None:
-        """Take in that more of the recording has been read."""
+        """Fit the colour scale, if there is one, now that more of the recording has been read."""
 
 
 class _ChannelCard(MomentCard):
-    """Shows the message nearest to the cursor, and says how far from the cursor it is.
+    """Shows one channel's message nearest to the cursor, and notes how far off that is.
 
     Attributes:
-        time_ns: The time of the message that is shown.
+        time_ns: The time of the message that is shown, or None if there is none.
     """
 
     def __init__(self, browser: Browser, name: str, view: ImageView | TaxelMap) -> None:
         super().__init__(name, view)
-        self._browser, self._name = browser, name
         self.time_ns: int | None = None
+        self._browser = browser
+        self._channel = name
 
     def show_time(self, time_ns: int) -> None:
-        problem = self._browser.problems.get(self._name, "")
-        sample = None if problem else self._browser.sample(self._name, time_ns)
-        shown_ns = None if sample is None else int(sample.time_ns[0])
-        if shown_ns != self.time_ns or sample is None:
-            self._show(sample, problem or "no data at this time")
-        self.time_ns = shown_ns
-        self.set_note(
-            "" if shown_ns is None else f"{round((shown_ns - time_ns) / MILLISECOND):+} ms"
-        )
+        """Show the nearest message. In a gap, or if the channel cannot be read, say so instead."""
+        problem = self._browser.problems.get(self._channel, "")
+        sample = None if problem else self._browser.sample(self._channel, time_ns)
+        if sample is None:
+            self._show_absence(problem or "no data at this time")
+            self.time_ns = None
+            self.set_note("")
+            return
+        sample_ns = int(sample.time_ns[0])
+        if sample_ns != self.time_ns:
+            self._show_sample(sample)
+            self.time_ns = sample_ns
+        self.set_note(f"{round((sample_ns - time_ns) / MILLISECOND):+} ms")
 
-    def _show(self, sample: Samples | None, absence: str) -> None:
+    def _show_sample(self, sample: Samples) -> None:
+        """Show a block of one sample."""
+        raise NotImplementedError
+
+    def _show_absence(self, reason: str) -> None:
+        """Show nothing but the reason why there is no sample."""
         raise NotImplementedError
 
 
 class ImageCard(_ChannelCard):
-    """A camera, a gel or a depth image."""
+    """A camera, a gel or a depth image. Only a camera is wide.
+
+    Attributes:
+        view: Shows the image. A subclass may give its own, to draw over it.
+    """
 
     def __init__(self, browser: Browser, name: str, view: ImageView | None = None) -> None:
         self.view = view or ImageView()
         super().__init__(browser, name, self.view)
         self.wide = name in browser.recording.rig.of_kind("camera")
 
-    def _show(self, sample: Samples | None, absence: str) -> None:
-        if sample is not None and sample.payloads:
+    def _show_sample(self, sample: Samples) -> None:
+        if sample.payloads:
             self.view.set_picture(sample.payloads[0])
         else:
-            self.view.set_image(None, absence if sample is None else "")
+            self.view.set_image(None)  # Keypoints that belong to no camera have no image.
+
+    def _show_absence(self, reason: str) -> None:
+        self.view.set_image(None, reason)
 
 
 class PadCard(_ChannelCard):
-    """A taxel array. One that gives raw counts shows how far each is from its first sample."""
+    """A taxel array, scaled to the highest normal force that has been read.
 
-    wide, weight = False, 0.8
+    The raw counts that some pads give mean nothing by themselves. Such a pad shows how far each
+    taxel is from its first sample, and has Δ in its title.
+
+    Attributes:
+        view: The heat map.
+    """
+
+    wide = False
+    height_share = 0.8
 
     def __init__(self, browser: Browser, name: str) -> None:
-        self.view, self._offsets = TaxelMap(), browser.offsets(name)
+        self.view = TaxelMap()
         super().__init__(browser, name, self.view)
-        self._highest = 0.0 if self._offsets is None else _LEAST_COUNTS
-        if self._offsets is not None:
+        self._first_counts = browser.offsets(name)  # None for a pad that gives forces.
+        self._full_scale = 0.0
+        if self._first_counts is not None:
+            self._full_scale = _MIN_COUNTS_SCALE
             self.title = f"Δ {name}"
 
     def rescale(self) -> None:
-        band = self._browser.overview(self._name, ["peak.normal"], 1)
-        if band.columns:
-            low, high = band.low[:, 0], band.high[:, 0]
-            zero = 0.0 if self._offsets is None else np.fmin.reduce(low, initial=np.nan)
-            self._highest = float(np.fmax.reduce(high - zero, initial=self._highest))
-            self.time_ns = None
-
-    def _show(self, sample: Samples | None, absence: str) -> None:
-        self.view.set_notice(absence if sample is None else "")
-        if sample is None:
-            self.view.set_taxels(None, None, 1)
+        """Raise the scale to the highest taxel of the overview."""
+        band = self._browser.overview(self._channel, ["peak.normal"], pixels=1)
+        if not band.columns:
             return
-        if self._offsets is not None and self._offsets.columns == sample.columns:
-            change = sample.values - self._offsets.values
-            normal = [column.startswith("normal") for column in sample.columns]
-            values = np.where(normal, np.abs(change), change)
+        peaks = band.high[:, 0]
+        if self._first_counts is not None:
+            peaks = peaks - np.fmin.reduce(band.low[:, 0], initial=np.nan)
+        self._full_scale = float(np.fmax.reduce(peaks, initial=self._full_scale))
+        self.time_ns = None  # So that the same sample is drawn again, on the new scale.
+
+    def _show_sample(self, sample: Samples) -> None:
+        self.view.set_notice("")
+        first = self._first_counts
+        if first is not None and first.columns == sample.columns:
+            change = sample.values - first.values
+            # Shear keeps its sign, which is its direction.
+            is_normal = [column.startswith("normal") for column in sample.columns]
+            values = np.where(is_normal, np.abs(change), change)
             sample = Samples.at(sample.time_ns, values, sample.columns, grid=sample.grid)
-        taxels = sample.field("normal")
-        self._highest = float(taxels[np.isfinite(taxels)].max(initial=self._highest))
-        self.view.set_sample(sample, 0, self._highest)
+        normal = sample.field("normal")
+        self._full_scale = float(normal[np.isfinite(normal)].max(initial=self._full_scale))
+        self.view.set_sample(sample, 0, self._full_scale)
+
+    def _show_absence(self, reason: str) -> None:
+        self.view.set_notice(reason)
+        self.view.set_taxels(None, None, full_scale=1)

@@ -1,4 +1,9 @@
-"""From a lane's bands to the points of its curves."""
+"""Turns a lane's data into the points of its curves. Nothing here draws.
+
+The data of a channel in view is a ``Band``. Zoomed in, its rows are single samples, and each gives
+one point. Zoomed out, its rows are bins of about a pixel, and each gives two points, so that the
+line runs through both extremes and a spike of one sample still shows.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,13 +17,16 @@ from contact_rig_data.browse import Band, Lane
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
-    """One trace. An envelope is a line that runs through both extremes of every bin.
+class LaneCurve:
+    """One column of a channel, or of its command, ready to be drawn. It has at least one point.
 
     Attributes:
-        index: The column's place in its lane.
-        seconds: With ``values``, (N,) the valid points; times count from the start of the view.
-        joins: (N,) whether each point is joined to the next. Not across a gap or a NaN.
+        index: The column's place in its lane, which decides its colour.
+        commanded: Whether it is the command that lies over the lane's channel.
+        exact: Whether each point is one sample, rather than an extreme of a bin.
+        seconds: (N,) the times of the points, counted from the start of the view.
+        values: (N,) their values, all finite.
+        joins: (N,) whether a line runs from each point to the next. None crosses a gap or a NaN.
     """
 
     index: int
@@ -28,68 +36,98 @@ class Curve:
     values: Floats
     joins: Mask
 
-    @property
-    def alone(self) -> Mask:
-        """The points that no line would show."""
-        if self.joins[:-1].all() and self.seconds[0] != self.seconds[-1]:
+    def isolated_points(self) -> Mask:
+        """Return (N,) whether each point needs a dot, because no line would show it.
+
+        Those are the points of a run of joined points that ends where it began.
+        """
+        is_one_run = self.joins[:-1].all()
+        if is_one_run and self.seconds[0] != self.seconds[-1]:
             return np.zeros(len(self.joins), bool)
-        runs = np.cumsum(np.append(0, ~self.joins[:-1]))
-        lasts = np.flatnonzero(~self.joins)
-        firsts = np.append(0, lasts[:-1] + 1)
-        still = (self.seconds[firsts] == self.seconds[lasts]) & (
-            self.values[firsts] == self.values[lasts]
-        )
-        return np.asarray(still[runs])
+        run_of_point = np.cumsum(np.append(0, ~self.joins[:-1]))
+        run_ends = np.flatnonzero(~self.joins)
+        run_starts = np.append(0, run_ends[:-1] + 1)
+        same_time = self.seconds[run_starts] == self.seconds[run_ends]
+        same_value = self.values[run_starts] == self.values[run_ends]
+        return np.asarray((same_time & same_value)[run_of_point])
 
 
-def curves_of(lane: Lane, bands: Mapping[str, Band], start_ns: int, relative: bool) -> list[Curve]:
-    """The lane's curves. If ``relative``, each is less its first value, and so is its command.
+def lane_curves(
+    lane: Lane, bands: Mapping[str, Band], start_ns: int, relative: bool
+) -> list[LaneCurve]:
+    """Return a lane's curves: for each column the channel's, and then its command's.
 
-    A commanded effort seldom includes gravity, so it is less its own first value. A change of
-    angle goes the short way round.
+    Args:
+        lane: The lane.
+        bands: The data in view, by channel.
+        start_ns: The start of the view.
+        relative: Whether each curve is drawn as its change from its first value in view. A command
+            takes the same zero as the curve that it lies over, so that the two can be compared.
     """
+    names = [lane.channel, lane.command] if lane.command else [lane.channel]
     curves = []
     for index, column in enumerate(lane.columns):
-        zero = None if relative else 0.0
-        for name in filter(None, (lane.channel, lane.command)):
+        zero: float | None = None
+        for name in names:
             band = bands.get(name)
             if band is None or column not in band.columns:
                 continue
-            seconds, values, joins = points_of(band, band.columns.index(column), start_ns)
-            if len(values):
-                if zero is None or (relative and column.startswith("effort.")):
+            seconds, values, joins = band_points(band, band.columns.index(column), start_ns)
+            if not len(values):
+                continue
+            if relative:
+                # A commanded effort seldom includes gravity, so it needs a zero of its own.
+                if zero is None or column.startswith("effort."):
                     zero = float(values[0])
-                if relative and angles.angle_columns([column]):
-                    values = _from_zero(values, zero, column)
-                curves.append(
-                    Curve(index, name != lane.channel, band.exact, seconds, values - zero, joins)
-                )
+                values = _change_from(zero, values, column)
+            commanded = name != lane.channel
+            curves.append(LaneCurve(index, commanded, band.exact, seconds, values, joins))
     return curves
 
 
-def _from_zero(values: Floats, zero: float, column: str) -> Floats:
-    """(N,) angles that begin within half a turn of ``zero``, and go on through their wraps."""
-    return angles.unwrapped(np.append(zero, values)[:, None], [column])[1:, 0]
+def band_points(band: Band, column: int, start_ns: int) -> tuple[Floats, Floats, Mask]:
+    """Return the points of the column with this index in a band, without those that are NaN.
 
-
-def points_of(band: Band, column: int, start_ns: int) -> tuple[Floats, Floats, Mask]:
-    """The ``seconds``, ``values`` and ``joins`` of one column."""
-    low, high = band.low[:, column], band.high[:, column]
-    valid = np.isfinite(low)
-    joins = np.zeros(len(valid), bool)
-    joins[:-1] = valid[1:]
+    Returns:
+        ``seconds`` since ``start_ns``, ``values`` and ``joins``, as ``LaneCurve`` has them.
+    """
+    is_valid = np.isfinite(band.low[:, column])
+    joins = np.zeros(len(is_valid), bool)
+    joins[:-1] = is_valid[1:]
     if len(band.gaps):
-        before = np.searchsorted(band.time_ns, band.gaps.sum(axis=1) // 2) - 1
-        joins[before[before >= 0]] = False
-    seconds, joins = (band.time_ns[valid] - start_ns) / SECOND, joins[valid]
+        gap_middles_ns = band.gaps.sum(axis=1) // 2
+        rows_before_gaps = np.searchsorted(band.time_ns, gap_middles_ns) - 1
+        joins[rows_before_gaps[rows_before_gaps >= 0]] = False
+
+    seconds = (band.time_ns[is_valid] - start_ns) / SECOND
+    low = band.low[:, column][is_valid]
+    joins = joins[is_valid]
     if band.held:
-        return _without_repeats(seconds, low[valid], joins)
+        return _without_repeats(seconds, low, joins)
     if band.exact:
-        return seconds, low[valid], joins
-    low, high, joins = low[valid], high[valid], joins.repeat(2)
-    middle, falling, values = low + high, np.zeros(len(low), bool), np.empty(len(joins))
-    falling[1:] = middle[1:] < middle[:-1]
-    values[::2], values[1::2] = np.where(falling, high, low), np.where(falling, low, high)
+        return seconds, low, joins
+    return _through_extremes(seconds, low, band.high[:, column][is_valid], joins)
+
+
+def _change_from(zero: float, values: Floats, column: str) -> Floats:
+    """Return (N,) values less ``zero``. An angle goes the short way round, through any wraps."""
+    if angles.angle_columns([column]):
+        from_zero = np.append(zero, values)[:, None]
+        values = angles.unwrapped(from_zero, [column])[1:, 0]
+    return values - zero
+
+
+def _through_extremes(
+    seconds: Floats, low: Floats, high: Floats, joins: Mask
+) -> tuple[Floats, Floats, Mask]:
+    """Return two joined points for each bin. The high one is first only where the signal falls."""
+    twice_middle = low + high
+    falling = np.zeros(len(low), bool)
+    falling[1:] = twice_middle[1:] < twice_middle[:-1]
+    values = np.empty(2 * len(low))
+    values[::2] = np.where(falling, high, low)
+    values[1::2] = np.where(falling, low, high)
+    joins = joins.repeat(2)
     joins[::2] = True
     return seconds.repeat(2), values, joins
 

@@ -1,5 +1,10 @@
-"""The decisions that need a second answer: a label, a hand, a reason, a confidence or a side."""
+"""The commands that need more than a key, such as a label, a hand, a reason or a time.
 
+Each opens the prompt and returns. The decision is made when the answer comes. It is about the
+moment at which the question was asked, wherever the cursor has gone since.
+"""
+
+from collections.abc import Callable
 from functools import partial
 
 from contact_rig.episodes import Episode
@@ -8,133 +13,188 @@ from contact_rig.events import EVENT_KINDS, EventKind
 from contact_rig.marks import OUTCOMES
 from contact_rig.taxonomy import NONE
 from contact_rig.taxonomy.taxonomy import GROUPS
-from contact_rig.units import MILLISECOND
-from contact_rig_data.labels import Disagreement, ReviewError, Side
+from contact_rig_data.browse import Browser, find_moment
+from contact_rig_data.labels import ReviewError
 from contact_rig_data.labels.disagreements import DISCARD
-from contact_rig_rqt.review.boundaries import move_boundary, nearest_boundary, spans_of
-from contact_rig_rqt.review.editor import Editor
+from contact_rig_rqt.review.editor import ReviewEditor, describe_side, nearest_boundary
 from contact_rig_rqt.review.prompt import Prompt
+from contact_rig_rqt.review.timeline import ReviewTimeline
 
-_BOUNDARY = "(move the nearest boundary here)"
-
-
-def side_text(dispute: Disagreement, side: Side) -> str:
-    """Such as ``op_08: slip +42 ms``."""
-    late_ms = (side.event.time_ns - dispute.start_ns) / MILLISECOND if side.event else 0
-    return f"{side.by}: {side.label}" + f" +{late_ms:.0f} ms" * (late_ms > 0)
+_MOVE_BOUNDARY = "(move the nearest boundary here)"
+_NO_EPISODE = "The cursor is in no episode."
+# The confidence that is offered for accepting many proposals at once. It was chosen by judgement.
+_DEFAULT_CONFIDENCE = "0.9"
 
 
-class Questions:
-    """Each is about the moment at which it was asked, wherever the cursor goes meanwhile."""
+class ReviewQuestions:
+    """Asks the reviewer through the prompt, and hands the answer to the editor or the timeline."""
 
-    def __init__(self, editor: Editor, prompt: Prompt) -> None:
-        self._editor, self._review, self._prompt = editor, editor.review, prompt
+    def __init__(
+        self, prompt: Prompt, editor: ReviewEditor, browser: Browser, timeline: ReviewTimeline
+    ) -> None:
+        self._prompt = prompt
+        self._editor = editor
+        self._review = editor.review
+        self._browser = browser
+        self._timeline = timeline
 
-    def add(self, kind: EventKind) -> None:
-        """Add an event at the cursor. On a rig with several hands, ask for which."""
+    def add_event(self, kind: EventKind) -> None:
+        """Add an event at the cursor. On a rig with several hands, ask first which one it is."""
         channels = self._review.recording.rig.channels.values()
-        hands = sorted({channel.hand for channel in channels} - {""})
-        add = partial(self._editor.add, kind, self._editor.view.cursor_ns)
+        hands = sorted({channel.hand for channel in channels if channel.hand})
+        add = partial(self._editor.add_event, kind, self._editor.view.cursor_ns)
         if len(hands) > 1:
-            self._prompt.choose(f"Which hand's {kind}?", {h: partial(add, h) for h in hands})
+            choices = {hand: partial(add, hand) for hand in hands}
+            self._prompt.choose(f"Which hand's {kind}?", choices)
         else:
-            add(*hands)
+            add(hands[0] if hands else "")
 
-    def kind(self) -> None:
-        """Give the selected event another kind."""
+    def change_kind(self) -> None:
+        """Ask for another kind for the selected event."""
 
         def relabel(kind: EventKind) -> None:
-            self._editor.change(lambda item: self._review.relabel(item, kind))
+            self._editor.decide_on_selected(lambda item: self._review.relabel(item, kind))
 
-        self._prompt.choose("This event is a", {k: partial(relabel, k) for k in EVENT_KINDS})
+        choices: dict[str, Callable[[], None]] = {
+            kind: partial(relabel, kind) for kind in EVENT_KINDS
+        }
+        self._prompt.choose("This event is a", choices)
 
     def accept_above(self) -> None:
-        """Accept all waiting proposals from some confidence up."""
-
-        def fitting(text: str) -> int:
-            waiting = (
-                i for i in self._review.items() if (i.source, i.status) == ("proposed", "pending")
-            )
-            unopposed = [i for i in waiting if all(event for _, event in i.others)]
-            least = _confidence(text)
-            return sum(item.original.confidence >= least for item in unopposed)
+        """Ask for a confidence, and accept every waiting proposal that has at least that."""
 
         def accept(text: str) -> None:
-            self._editor.refresh()
-            if not fitting(text):
+            self._editor.refresh()  # Another reviewer may have rejected one meanwhile.
+            confidence = _parse_confidence(text)
+            if not self._count_acceptable(confidence):
                 raise ReviewError("No waiting proposal is that confident.")
-            self._editor.save(lambda: self._review.accept_above(_confidence(text)))
+            self._editor.save(lambda: self._review.accept_above(confidence))
+
+        def hint_for(text: str) -> str:
+            return f"Enter accepts {self._count_acceptable(_parse_confidence(text))}."
 
         question = "Accept every waiting proposal with a confidence of at least"
-        self._prompt.ask(question, "0.9", accept, lambda t: f"Enter accepts {fitting(t)}.")
+        self._prompt.ask(question, _DEFAULT_CONFIDENCE, accept, hint_for)
 
-    def span(self, group: str) -> None:
-        """Label a stretch from the cursor. The episode's own subtasks are offered first."""
-        editor, taxonomy, time_ns = self._editor, self._review.taxonomy, self._editor.view.cursor_ns
-        task = taxonomy.tasks.get(episode.task) if (episode := self._episode()) else None
-        first = task.subtasks if task and group == "subtasks" else ()
-        labels = (*first, *taxonomy.labels(group), NONE)
+    def label_span(self, group: str) -> None:
+        """Ask for a label of a group, such as ``phases``, for the stretch from the cursor on."""
+        editor = self._editor
+        time_ns = editor.view.cursor_ns
+        labels = (*self._own_task_labels(group), *self._review.taxonomy.labels(group), NONE)
         choices = {label: partial(editor.set_span, group, label, time_ns) for label in labels}
-        boundary_ns = nearest_boundary(spans_of(self._review, group), time_ns)
-        moves = {}
-        if boundary_ns is not None and editor.anchor_ns is None:
-            move = partial(move_boundary, self._review, group, boundary_ns, time_ns)
-            moves[_BOUNDARY] = partial(editor.save, move)
-        reach = "the next change" if editor.anchor_ns is None else "the anchor"
-        self._prompt.choose(f"The {GROUPS[group]} from here to {reach}", {**choices, **moves})
+        if editor.anchor_ns is None:
+            reach = "the next change"
+            boundary_ns = nearest_boundary(editor.spans(group), time_ns)
+            if boundary_ns is not None:
+                choices[_MOVE_BOUNDARY] = partial(editor.move_boundary, group, boundary_ns, time_ns)
+        else:
+            reach = "the anchor"
+        self._prompt.choose(f"The {GROUPS[group]} from here to {reach}", choices)
 
-    def outcome(self) -> None:
-        """Judge the episode at the cursor."""
-        if (episode := self._episode()) is None:
-            self._editor.said.emit("refused", "The cursor is in no episode.")
+    def set_outcome(self) -> None:
+        """Ask for the outcome of the episode at the cursor."""
+        episode = self._episode_at_cursor()
+        if episode is None:
+            self._editor.refuse(_NO_EPISODE)
             return
-        judge = partial(self._review.set_outcome, episode.index)
-        outcomes = {outcome or "not judged": outcome for outcome in (*OUTCOMES, "")}
-        choices = {n: partial(self._editor.save, partial(judge, o)) for n, o in outcomes.items()}
+
+        def save(outcome: str) -> None:
+            self._editor.save(lambda: self._review.set_outcome(episode.index, outcome))
+
+        choices = {outcome: partial(save, outcome) for outcome in OUTCOMES}
+        choices["not judged"] = partial(save, "")
         self._prompt.choose(f"The outcome of episode {episode.index}", choices)
 
-    def discard(self) -> None:
-        """Discard the episode at the cursor, with a reason that may be left empty."""
-        if (episode := self._episode()) is None:
-            self._editor.said.emit("refused", "The cursor is in no episode.")
+    def discard_episode(self) -> None:
+        """Ask for a reason, which may be left empty, and discard the episode at the cursor."""
+        episode = self._episode_at_cursor()
+        if episode is None:
+            self._editor.refuse(_NO_EPISODE)
             return
 
         def discard(reason: str) -> None:
             self._editor.save(lambda: self._review.discard(episode.index, reason.strip()))
 
         question = f"Discard episode {episode.index}? You may give a reason."
-        self._prompt.ask(question, "", discard, lambda _: "Enter discards it. Esc cancels.")
+        self._prompt.ask(question, "", discard, lambda _text: "Enter discards it. Esc cancels.")
 
-    def restore(self) -> None:
-        """Restore the episode at the cursor. Against another reviewer, show the disagreement."""
-        if (episode := self._episode()) is None:
-            self._editor.said.emit("refused", "The cursor is in no episode.")
-        elif self._editor.save(lambda: self._review.restore(episode.index)):
-            for dispute in self._editor.disputes():
-                if dispute.group == DISCARD and dispute.key == str(episode.index):
-                    self._editor.show_dispute(dispute)
-                    text = "Another reviewer discarded it. It stays so until this is settled."
-                    self._editor.said.emit("note", text)
-
-    def settle(self) -> None:
-        """Choose the side of the disagreement that is to stand."""
-        if (dispute := self._editor.dispute) is None:
-            self._editor.said.emit("refused", "No disagreement is selected. Press D.")
+    def restore_episode(self) -> None:
+        """Restore the episode at the cursor, and select any disagreement that this causes."""
+        episode = self._episode_at_cursor()
+        if episode is None:
+            self._editor.refuse(_NO_EPISODE)
             return
-        settle = partial(self._editor.settle, dispute)
-        choices = {side_text(dispute, side): partial(settle, side) for side in dispute.sides}
+        if not self._editor.save(lambda: self._review.restore(episode.index)):
+            return
+        for dispute in self._editor.disputes():
+            if dispute.group == DISCARD and dispute.key == str(episode.index):
+                self._editor.select_dispute(dispute)
+                self._editor.note(
+                    "Another reviewer discarded it. It stays so until this is settled."
+                )
+
+    def settle_dispute(self) -> None:
+        """Ask which side of the selected disagreement is to stand."""
+        dispute = self._editor.dispute
+        if dispute is None:
+            self._editor.refuse("No disagreement is selected. Press D.")
+            return
+        choices = {
+            describe_side(dispute, side): partial(self._editor.settle, dispute, side)
+            for side in dispute.sides
+        }
         self._prompt.choose("Which is right?", choices)
 
-    def _episode(self) -> Episode | None:
-        time_ns, episodes = self._editor.view.cursor_ns, self._review.labels.episodes
-        return next((e for e in reversed(episodes) if e.start_ns <= time_ns <= e.end_ns), None)
+    def go_to_time(self) -> None:
+        """Ask for a time or a frame, as ``--at`` takes it, and centre the cursor there."""
+
+        def go(text: str) -> None:
+            self._editor.view.seek(find_moment(self._browser, text), always=True)
+
+        self._prompt.ask("Go to", "", go, lambda _text: "Such as 12.5, 3:20 or scene:412.")
+
+    def toggle_lane(self) -> None:
+        """Ask for a lane to show or to hide."""
+        choices = {}
+        for title, is_shown in self._timeline.lane_visibility().items():
+            verb = "hide" if is_shown else "show"
+            choices[f"{verb} {title}"] = partial(self._timeline.toggle_lane, title)
+        self._prompt.choose("Lanes", choices)
+
+    def _episode_at_cursor(self) -> Episode | None:
+        """Return the episode at the cursor. Where two meet, it is the later one."""
+        time_ns = self._editor.view.cursor_ns
+        for episode in reversed(self._review.labels.episodes):
+            if episode.start_ns <= time_ns <= episode.end_ns:
+                return episode
+        return None
+
+    def _own_task_labels(self, group: str) -> tuple[str, ...]:
+        """Return the labels to offer first, which are the subtasks of the episode's own task."""
+        episode = self._episode_at_cursor()
+        if group != "subtasks" or episode is None:
+            return ()
+        task = self._review.taxonomy.tasks.get(episode.task)
+        return task.subtasks if task else ()
+
+    def _count_acceptable(self, confidence: float) -> int:
+        """Count the waiting proposals of at least this confidence that nobody has rejected."""
+        count = 0
+        for item in self._review.items():
+            is_waiting = item.source == "proposed" and item.status == "pending"
+            is_opposed = any(event is None for _, event in item.others)
+            if is_waiting and not is_opposed and item.original.confidence >= confidence:
+                count += 1
+        return count
 
 
-def _confidence(text: str) -> float:
+def _parse_confidence(text: str) -> float:
+    """Read a number from 0 to 1, with a decimal point or comma, or raise ``ConfigError``."""
+    refusal = ConfigError("A confidence is a number from 0 to 1.")
     try:
-        value = float(text.replace(",", "."))
+        confidence = float(text.replace(",", "."))
     except ValueError:
-        value = -1.0
-    if not 0 <= value <= 1:
-        raise ConfigError("A confidence is a number from 0 to 1.")
-    return value
+        raise refusal from None
+    if not 0 <= confidence <= 1:
+        raise refusal
+    return confidence

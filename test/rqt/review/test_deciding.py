@@ -16,7 +16,7 @@ def saved(session):
 def test_accept_and_reject_go_on_to_the_next_and_undo_goes_back(user, session):
     me = user(session)
     me.press("N")
-    assert round(me.cursor_ms) == 1000 and "confidence 0.95" in me.desk.inspector.lines[1]
+    assert round(me.cursor_ms) == 1000 and "confidence 0.95" in me.desk.inspector.details[1]
     me.press("A R")
     assert me.told.startswith("✓ Saved: reject slip") and me.cursor_ms == 2350
     assert ms(saved(session).reviewed) == [("onset", 1000)]
@@ -142,7 +142,7 @@ def test_two_reviewers_see_each_other_and_settle(user, session):
     one.screen.until(lambda: "disputed" in one.desk.timeline.events.rows(), "the other's verdict")
     assert saved(session).reviewers == ["op_07", "op_08"] and len(saved(session).conflicts) == 1
     one.press("D")
-    assert one.desk.inspector.lines[1:] == ["op_07: onset", "op_08: none"]
+    assert one.desk.inspector.details[1:] == ["op_07: onset", "op_08: none"]
     one.answer("W", "op_07")
     assert not saved(session).conflicts and ms(saved(session).reviewed) == [("onset", 1000)]
     assert len(saved(session).decisions) == 3 and "disputed" not in one.desk.timeline.events.rows()

@@ -86,7 +86,7 @@ def test_two_hands_an_object_and_its_contacts_by_zone(user, folder):
     )
     assert len(where(me, stage, LIGHT.curve(1))) and not len(where(me, stage, LIGHT.bad))
     me.go(1500)
-    assert stage.lines() == [
+    assert stage.caption_lines() == [
         "■ knife: 4 touched, handle 4, blade 0",
         "○ 4 occluded",
         "left: no data",
@@ -113,4 +113,4 @@ def test_a_missing_mesh_is_said_and_the_rest_is_shown(user, folder):
     (folder / "knife.ply").unlink()
     me = user(Recording(folder / "bag", load_rig(folder / "rig.yaml")), at="1.5")
     assert "knife.ply" in me.desk.problems.text() and me.desk.problems.isVisible()
-    assert me.desk.pictures.cards[STAGE].view.lines()[0] == "■ knife: 4 touched"
+    assert me.desk.pictures.cards[STAGE].view.caption_lines()[0] == "■ knife: 4 touched"

@@ -18,7 +18,7 @@ from contact_rig_data.browse import Band, Lane
 from contact_rig_data.browse.envelope import NO_GAPS
 from contact_rig_data.recording import Recording
 from contact_rig_rqt.review import ReviewPanel
-from contact_rig_rqt.review.curves import curves_of
+from contact_rig_rqt.review.curves import lane_curves
 from contact_rig_rqt.theme import DARK, LIGHT
 
 
@@ -65,7 +65,7 @@ def test_a_commanded_effort_without_gravity_does_not_flatten_the_lane():
         return Band.of(Samples.at([0, MS], values, ["effort.a"]), NO_GAPS, 1, 9)
 
     lane = Lane("arm", ("effort.a",), "", "", 0.5, command="command")
-    curves = curves_of(lane, {"arm": band(-47, -45), "command": band(0, 1)}, 0, relative=True)
+    curves = lane_curves(lane, {"arm": band(-47, -45), "command": band(0, 1)}, 0, relative=True)
     assert [curve.values.tolist() for curve in curves] == [[0, 2], [0, 1]]
 
 

@@ -1,4 +1,4 @@
-"""The pieces that all panels share."""
+"""The window, the themes and the views that all panels share."""
 
 import os
 import re
