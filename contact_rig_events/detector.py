@@ -1,18 +1,51 @@
-"""The interface of a detector, built in or plugged in."""
+"""The interface of a detector, built in or plugged in.
+
+A `Detector` is made from a `Setup`, is given the samples of one channel in blocks, and returns
+`Cue` objects. docs/detectors.md has an example, and describes each kind of cue.
+"""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from contact_rig.rig import Channel, Kind, Rig
 from contact_rig.rig.sections import EventSettings
 from contact_rig.samples import Samples
-from contact_rig_events.cue import Cue
+from contact_rig.units import SECOND
 
 Role = Literal["finger", "arm", "support"]
+CueKind = Literal[
+    "onset", "release", "slip", "stick", "strike", "lift", "click", "tare", "absent", "reading",
+]  # fmt: skip
 
+# The patience of an offline run, which waits for every channel however long. Twice this still
+# fits in an int64.
 FOREVER_NS = 2**61
-"""The patience of an offline run, which waits for every channel however long."""
+
+# A time that is earlier than any sample's. It stands for "no sample yet".
+NEVER_NS = -(2**62)
+
+
+@dataclass(frozen=True)
+class Cue:
+    """One observation of one detector. Fusion turns the cues of a hand into events.
+
+    Attributes:
+        kind: What was observed.
+        time_ns: When it happened.
+        detected_ns: The time of the sample that decided it.
+        strength: The evidence, as a multiple of the least that would have been accepted.
+        spread_ns: How far off ``time_ns`` may be.
+        evidence: Named measurements. A ``reading`` has ``load``, ``centre_x`` and ``centre_y``.
+    """
+
+    kind: CueKind
+    time_ns: int
+    detected_ns: int
+    strength: float = 1.0
+    spread_ns: int = 0
+    evidence: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -20,9 +53,11 @@ class Setup:
     """What a detector is made from.
 
     Attributes:
-        name: The channel that it watches.
-        period_ns: The measured time between that channel's samples.
-        patience_ns: How long to wait for a further channel that has fallen silent.
+        rig: The whole rig file.
+        name: The channel that the detector watches.
+        period_ns: The measured time between that channel's samples. It is 0 in the setup that
+            ``Detector.companions`` is given, because no sample has come by then.
+        patience_ns: How long to wait for a companion channel that has fallen silent.
     """
 
     rig: Rig
@@ -42,19 +77,19 @@ class Setup:
 
     @property
     def starts_in_contact(self) -> bool:
-        """Whether the recording begins mid-contact."""
+        """Whether the rig file says that the recording begins in the middle of a contact."""
         return self.settings.initial_state == "contact"
 
     def count(self, seconds: float, least: int = 1) -> int:
-        """The number of samples in ``seconds``."""
-        return max(least, round(seconds * 1e9 / self.period_ns))
+        """Return how many of the channel's samples span ``seconds``, but at least ``least``."""
+        return max(least, round(seconds * SECOND / self.period_ns))
 
     def later_ns(self, other: str) -> int:
-        """How much later than this channel's the samples of ``other`` arrive, if later at all."""
+        """Return by how much the latency of the channel ``other`` exceeds this one's, or 0."""
         return max(self.rig.channels[other].latency_ns - self.channel.latency_ns, 0)
 
     def beside(self, *kinds: Kind) -> list[str]:
-        """The channels of these kinds that belong to the same hand and are not ignored."""
+        """Return the channels of these kinds that belong to the same hand and are not ignored."""
         return [
             name
             for name, channel in self.rig.of_kind(*kinds).items()
@@ -69,6 +104,7 @@ class Detector(ABC):
         role: A ``finger`` senses a grasp, an ``arm`` senses net load, and ``support`` only adds
             evidence to what others propose.
         kinds: The kinds of channel that it can watch; empty for any.
+        setup: What it was made from.
     """
 
     role: ClassVar[Role] = "finger"
@@ -79,21 +115,28 @@ class Detector(ABC):
 
     @classmethod
     def companions(cls, setup: Setup) -> tuple[str, ...]:
-        """Further channels that it needs. Their samples go to ``accompany``."""
+        """Return the names of the further channels whose samples ``accompany`` is to be given."""
         return ()
 
     @abstractmethod
     def push(self, samples: Samples) -> list[Cue]:
-        """The cues that these samples decide. Their times never go back, except at a clock jump."""
+        """Take the channel's next samples, and return the cues that they decide.
+
+        The times of the samples never go back, except at a jump of the clock.
+        """
 
     def accompany(self, name: str, samples: Samples) -> list[Cue]:
-        """Take samples of a companion channel."""
+        """Take the next samples of the companion ``name``, and return the cues that they decide."""
         return []
 
     def waiting_since(self) -> int | None:
-        """The earliest ``detected_ns`` still to come from samples that wait for a companion."""
+        """Return the earliest ``detected_ns`` that a cue from held-back samples could have.
+
+        A detector holds samples back while they wait for a companion. Fusion then waits too, so
+        that it takes the cues in order. None means that nothing is held back.
+        """
         return None
 
     def finish(self) -> list[Cue]:
-        """The cues that the end of the data decides."""
+        """Return the cues that the end of the data decides."""
         return []

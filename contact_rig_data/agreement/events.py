@@ -13,7 +13,7 @@ from contact_rig.units import MILLISECOND
 from contact_rig_data.labels.disagreements import Disagreement, Side, about_event
 from contact_rig_data.labels.sets import LabelSet
 from contact_rig_data.labels.verdicts import SAME_EVENT_NS
-from contact_rig_events.matching import pair
+from contact_rig_events.scoring import pair_events
 
 _NEAR_MISS_NS = 500 * MILLISECOND
 _Cluster = dict[str, Event]
@@ -33,7 +33,7 @@ class EventTally:
 
     def add(self, one: LabelSet, other: LabelSet, tolerance_ns: int) -> None:
         """Count what both have looked at."""
-        pairs = pair(one.events, other.events, tolerance_ns)
+        pairs = pair_events(one.events, other.events, tolerance_ns)
         for a, b in ((one.events[i], other.events[j]) for i, j in pairs):
             self.differences_ms.setdefault(a.kind, []).append((b.time_ns - a.time_ns) / MILLISECOND)
             self.ours[a.kind] += 1
@@ -66,7 +66,7 @@ def spread(differences_ms: Sequence[float]) -> dict[str, float | None]:
 
 def _considered(events: Sequence[Event], party: LabelSet, tolerance_ns: int) -> list[int]:
     """The indices of those events on which the party's silence means no."""
-    waiting = {i for i, _ in pair(events, party.pending, max(tolerance_ns, SAME_EVENT_NS))}
+    waiting = {i for i, _ in pair_events(events, party.pending, max(tolerance_ns, SAME_EVENT_NS))}
     return [i for i, e in enumerate(events) if party.covers(e.time_ns) and i not in waiting]
 
 
@@ -74,7 +74,7 @@ def event_disagreements(sets: Sequence[LabelSet], tolerance_ns: int) -> list[Dis
     """Events that a party lacks. Those that differ only in time or in kind are listed as one."""
     clusters: list[_Cluster] = []
     for party in sets:
-        twins = dict(pair(party.events, list(map(_first, clusters)), tolerance_ns))
+        twins = dict(pair_events(party.events, list(map(_first, clusters)), tolerance_ns))
         for index, event in enumerate(party.events):
             if index in twins:
                 clusters[twins[index]][party.name] = event

@@ -21,7 +21,7 @@ from contact_rig_data.labels.spans import clipped, painted, span_at
 from contact_rig_data.labels.studio_tasks import PREDICTIONS, read_tasks
 from contact_rig_data.labels.verdicts import SAME_EVENT_NS
 from contact_rig_data.recording import Recording
-from contact_rig_events.matching import pair
+from contact_rig_events.scoring import pair_events
 
 T = TypeVar("T")
 
@@ -123,7 +123,7 @@ def _verdicts(
 ) -> Iterator[Verdict]:
     """An event beside one that is already there is a verdict on it, so nothing is doubled."""
     known = [i for i in items if i.source != "marked" or i.status == "accepted" or i.others]
-    twins = dict(pair(events, [item.event for item in known], SAME_EVENT_NS))
+    twins = dict(pair_events(events, [item.event for item in known], SAME_EVENT_NS))
     for index, event in enumerate(events):
         yield known[twins[index]].verdict(event) if index in twins else added(event)
     taken = set(twins.values())

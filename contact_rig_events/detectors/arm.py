@@ -4,8 +4,7 @@ from abc import abstractmethod
 from dataclasses import replace
 
 from contact_rig.samples import Floats, Samples, Times
-from contact_rig_events.cue import Cue
-from contact_rig_events.detector import Detector, Setup
+from contact_rig_events.detector import Cue, Detector, Setup
 from contact_rig_events.signals.held import HeldCommand
 from contact_rig_events.signals.intake import Intake
 from contact_rig_events.signals.level import Level

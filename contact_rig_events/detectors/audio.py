@@ -8,8 +8,7 @@ import numpy as np
 from contact_rig.messages.sound import Sound
 from contact_rig.samples import Floats, Samples
 from contact_rig.units import MILLISECOND, SECOND
-from contact_rig_events.cue import Cue
-from contact_rig_events.detector import Detector, Setup
+from contact_rig_events.detector import Cue, Detector, Setup
 
 _FRAME_S = 0.001
 _BEFORE = 30

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from contact_rig_events.cue import Cue
+from contact_rig_events.detector import Cue
 from contact_rig_events.detectors.pad import Pad
 from contact_rig_events.signals.numerics import length, lengths, mean
 from contact_rig_events.signals.track import Track

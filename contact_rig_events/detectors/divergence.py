@@ -7,8 +7,7 @@ import numpy as np
 from contact_rig.angles import turns_between
 from contact_rig.samples import Floats, Samples, Times
 from contact_rig.units import MILLISECOND
-from contact_rig_events.cue import Cue
-from contact_rig_events.detector import FOREVER_NS, Setup
+from contact_rig_events.detector import FOREVER_NS, Cue, Setup
 from contact_rig_events.detectors.arm import ArmDetector
 from contact_rig_events.signals.held import HeldCommand
 from contact_rig_events.signals.history import History

@@ -7,8 +7,7 @@ import numpy as np
 from contact_rig.messages.picture import Picture
 from contact_rig.messages.schema import MalformedError
 from contact_rig.samples import Floats, Samples
-from contact_rig_events.cue import Cue
-from contact_rig_events.detector import Detector, Setup
+from contact_rig_events.detector import Cue, Detector, Setup
 from contact_rig_events.detectors.imprint import Imprint
 from contact_rig_events.detectors.pad import Pad
 from contact_rig_events.signals.level import Level

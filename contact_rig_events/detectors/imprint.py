@@ -7,7 +7,7 @@ import numpy as np
 
 from contact_rig.rig import kinds_where
 from contact_rig.samples import Floats
-from contact_rig_events.cue import Cue
+from contact_rig_events.detector import Cue
 from contact_rig_events.signals.numerics import cosine, length
 from contact_rig_events.signals.track import Track
 from contact_rig_events.signals.watcher import Watcher

@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from contact_rig.samples import Floats
-from contact_rig_events.cue import Cue
+from contact_rig_events.detector import Cue
 from contact_rig_events.detectors.pad import Pad
 from contact_rig_events.signals.numerics import length, mean
 from contact_rig_events.signals.track import Track

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from contact_rig.samples import Floats, Times
-from contact_rig_events.cue import Cue
-from contact_rig_events.detector import Setup
+from contact_rig_events.detector import Cue, Setup
 from contact_rig_events.payload.compensation import LOAD, MOTION, Compensation
 from contact_rig_events.payload.motion import GRAVITY, INERTIA, VELOCITY
 from contact_rig_events.signals.kink import Kink, Kinks

@@ -3,8 +3,7 @@
 from functools import partial
 
 from contact_rig.samples import Floats, Samples
-from contact_rig_events.cue import Cue
-from contact_rig_events.detector import Detector, Setup
+from contact_rig_events.detector import Cue, Detector, Setup
 from contact_rig_events.detectors.departure import Departure
 from contact_rig_events.detectors.friction import Friction
 from contact_rig_events.detectors.migration import Migration

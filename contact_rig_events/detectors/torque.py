@@ -3,8 +3,7 @@
 import numpy as np
 
 from contact_rig.samples import Floats, Samples, Times
-from contact_rig_events.cue import Cue
-from contact_rig_events.detector import Setup
+from contact_rig_events.detector import Cue, Setup
 from contact_rig_events.detectors.arm import ArmDetector
 from contact_rig_events.signals.activity import REACH_NS, Activity, motion_channel
 from contact_rig_events.signals.numerics import lengths

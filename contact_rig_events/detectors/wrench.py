@@ -8,8 +8,7 @@ import numpy as np
 from contact_rig.rig.channel import Payload
 from contact_rig.samples import Floats, Samples, Times, concatenate
 from contact_rig.units import from_s
-from contact_rig_events.cue import Cue
-from contact_rig_events.detector import Detector, Setup
+from contact_rig_events.detector import Cue, Detector, Setup
 from contact_rig_events.detectors.strikes import Strikes
 from contact_rig_events.payload.compensation import Compensation
 from contact_rig_events.payload.motion import WIDTH, Motion

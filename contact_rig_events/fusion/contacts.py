@@ -1,138 +1,185 @@
-"""Onsets, releases and regrasps of one hand."""
+"""The onsets, releases and regrasps of one hand.
+
+A contact begins with the first channel that feels it, and ends when the last finger lets go. While
+fingers touch, load on the arm is the held object's weight and no contact of its own. With no finger
+touching, the contact is the arm's, and ends when the last arm channel is free.
+"""
 
 from dataclasses import replace
 
 from contact_rig.rig.sections import EventSettings
-from contact_rig.units import MILLISECOND, from_s
-from contact_rig_events.cue import Cue
-from contact_rig_events.detector import Role
-from contact_rig_events.fusion.ledger import Draft, Ledger
-
-SAME_NS = 150 * MILLISECOND
+from contact_rig.units import SECOND, from_s
+from contact_rig_events.detector import Cue, Role
+from contact_rig_events.fusion.ledger import EventDraft, EventLedger
+from contact_rig_events.tuning import fusion as tuning
 
 
-def near(draft: Draft | None, cue: Cue, within_ns: int = SAME_NS) -> bool:
-    """Whether ``cue`` is close enough in time to be about ``draft``."""
-    return draft is not None and abs(cue.time_ns - draft.time_ns) <= within_ns + cue.spread_ns
+class HandContacts:
+    """Keeps track of which channels of one hand are in contact, and proposes the events.
 
-
-class Contacts:
-    """A contact begins with the first channel to feel it, and ends with the last finger.
-
-    While fingers touch, the arm's load is the held object's weight and no contact of its own.
+    Args:
+        hand: The hand's name.
+        roles: The role of each of its channels.
+        settings: The rig file's ``events`` section.
+        ledger: Where events are proposed.
 
     Attributes:
-        fingers: The fingers that touch.
+        fingers: The finger channels that touch.
         arms: The arm channels that feel a contact which the fingers do not explain.
-        onset, release: The latest of each.
+        onset: The latest onset.
+        release: The latest release.
     """
 
-    def __init__(self, hand: str, roles: dict[str, Role], settings: EventSettings, ledger: Ledger):
-        self._hand, self._roles, self._ledger = hand, roles, ledger
+    def __init__(
+        self, hand: str, roles: dict[str, Role], settings: EventSettings, ledger: EventLedger
+    ) -> None:
+        self._hand = hand
+        self._roles = roles
+        self._ledger = ledger
         self._regrasp_ns = from_s(settings.regrasp_s)
-        self._grip = min(2, list(roles.values()).count("finger"))
-        loaded = [name for name in roles if settings.initial_state == "contact"]
-        self.fingers = {name for name in loaded if roles[name] == "finger"}
-        self.arms = {name for name in loaded if roles[name] == "arm" and not self.fingers}
-        self.onset: Draft | None = None
-        self.release: Draft | None = None
-        self._let_go: dict[str, Cue] = {}
-        self._was_grasp = self.grasping
-        self._grasp_ended_ns: int | None = None
+        all_fingers = {name for name, role in roles.items() if role == "finger"}
+        self._fingers_for_grasp = min(tuning.GRASP_FINGERS, len(all_fingers))
+        self.fingers: set[str] = set()
+        self.arms: set[str] = set()
+        if settings.initial_state == "contact":
+            self.fingers = all_fingers
+            if not all_fingers:
+                self.arms = {name for name, role in roles.items() if role == "arm"}
+        self.onset: EventDraft | None = None
+        self.release: EventDraft | None = None
+        # The cues of the channels that have already left the present contact.
+        self._release_cues: dict[str, Cue] = {}
+        self._contact_was_grasp = self.is_grasping
+        self._last_grasp_end_ns: int | None = None
 
     @property
-    def grasping(self) -> bool:
+    def is_touching(self) -> bool:
+        """Whether any channel is in contact."""
+        return bool(self.fingers or self.arms)
+
+    @property
+    def is_grasping(self) -> bool:
         """Whether two fingers touch, or the only one that has a sensor."""
-        return len(self.fingers) >= self._grip > 0
+        return len(self.fingers) >= self._fingers_for_grasp > 0
 
     def is_letting_go(self, time_ns: int) -> bool:
-        """Whether a finger has let go at about that time."""
-        return any(abs(cue.time_ns - time_ns) <= SAME_NS for cue in self._let_go.values())
+        """Return whether a channel has left the present contact at about ``time_ns``."""
+        return any(
+            abs(cue.time_ns - time_ns) <= tuning.SAME_EVENT_NS
+            for cue in self._release_cues.values()
+        )
 
     def begin(self, name: str, cue: Cue) -> None:
-        """A channel has begun to feel contact."""
-        finger = self._roles[name] == "finger"
-        if self._is_past(cue):
-            if self.onset and near(self.onset, cue):
-                self._ledger.join(self.onset, name, cue, dates=False, finger=finger)
+        """Take the cue with which the channel ``name`` begins to feel contact."""
+        is_finger = self._roles[name] == "finger"
+        near_onset = self.onset is not None and self.onset.is_near(cue)
+        if self._is_already_released(cue):
+            if self.onset and near_onset:
+                self._ledger.join(self.onset, name, cue, may_date=False, is_finger=is_finger)
             return
-        if not (self.fingers or self.arms) or (
-            finger and not self.fingers and not near(self.onset, cue)
-        ):
-            self.onset = self._ledger.open("onset", self._hand, {name: cue}, [name] * finger)
-            self._let_go = {}
-        elif self.onset and (finger or near(self.onset, cue)):
-            self._ledger.join(self.onset, name, cue, near(self.onset, cue), finger)
-        if finger:
+        is_first_finger = is_finger and not self.fingers
+        if not self.is_touching or (is_first_finger and not near_onset):
+            fingers = [name] if is_finger else []
+            self.onset = self._ledger.open("onset", self._hand, {name: cue}, fingers)
+            self._release_cues = {}
+        elif self.onset and (is_finger or near_onset):
+            self._ledger.join(self.onset, name, cue, may_date=near_onset, is_finger=is_finger)
+        if is_finger:
             self._add_finger(name, cue)
         elif not self.fingers:
             self.arms.add(name)
 
-    def end(self, name: str, cue: Cue) -> bool:
-        """A channel feels contact no more. Return whether that ends the hand's contact."""
-        group = self.fingers if name in self.fingers else self.arms
-        if name not in group:
-            if self.release and near(self.release, cue):
-                self._ledger.join(self.release, name, cue, False, self._roles[name] == "finger")
-            return False
-        group.remove(name)
-        self._let_go[name] = cue
-        return not group and self._released()
+    def end(self, name: str, cue: Cue) -> EventDraft | None:
+        """Take the cue with which the channel ``name`` feels contact no more.
 
-    def give_up(self, name: str) -> bool:
-        """A channel has fallen silent. Return whether the others' word then ends the contact."""
-        group = self.fingers if name in self.fingers else self.arms
-        if name not in group or not (len(group) > 1 or self._let_go):
-            return False
-        group.remove(name)
-        return not group and self._released()
+        Returns:
+            The release, if this ends the hand's contact.
+        """
+        touching = self.fingers if name in self.fingers else self.arms
+        if name not in touching:
+            if self.release and self.release.is_near(cue):
+                is_finger = self._roles[name] == "finger"
+                self._ledger.join(self.release, name, cue, may_date=False, is_finger=is_finger)
+            return None
+        touching.remove(name)
+        self._release_cues[name] = cue
+        return None if touching else self._propose_release()
 
-    def _released(self) -> bool:
-        fingers = [other for other in self._let_go if self._roles[other] == "finger"]
-        last_ns = max(other.time_ns for other in self._let_go.values())
-        cues = {n: c for n, c in self._let_go.items() if last_ns - c.time_ns <= SAME_NS}
-        self.release = self._ledger.open("release", self._hand, cues, fingers)
-        pushed = self._grip == 1 and self.onset and self.onset.timing - self.onset.fingers
-        if self._was_grasp and not pushed:  # With one pad, what the arm feels too is a tap.
-            self._grasp_ended_ns = self.release.time_ns
-        self._was_grasp, self._let_go = False, {}
-        self._close_onset(self.release.time_ns, cues)
-        return True
+    def drop_silent(self, name: str) -> EventDraft | None:
+        """Take a channel that has fallen silent out of the contact, if another can end it.
 
-    def forget(self, name: str) -> None:
-        """A channel turns out not to be in the contact that the recording was said to begin in."""
+        Returns:
+            The release, if all other channels have already let go.
+        """
+        touching = self.fingers if name in self.fingers else self.arms
+        has_other_witness = len(touching) > 1 or bool(self._release_cues)
+        if name not in touching or not has_other_witness:
+            return None
+        touching.remove(name)
+        return None if touching else self._propose_release()
+
+    def drop_absent(self, name: str) -> None:
+        """Take out a channel that is free, though the recording was said to start in contact."""
         self.fingers.discard(name)
         self.arms.discard(name)
 
-    def _is_past(self, cue: Cue) -> bool:
-        """Whether a slow channel tells of a contact that has already been released."""
-        if self.fingers or self.arms or self.release is None:
+    def _is_already_released(self, cue: Cue) -> bool:
+        """Return whether ``cue`` is a slow channel's onset of a contact that is already over."""
+        if self.is_touching or self.release is None:
             return False
-        return cue.time_ns < self.release.time_ns < cue.detected_ns + 4 * SAME_NS
+        return cue.time_ns < self.release.time_ns < cue.detected_ns + tuning.PAST_RELEASE_NS
 
     def _add_finger(self, name: str, cue: Cue) -> None:
-        if not self.fingers and self.arms and near(self.onset, cue):
+        if not self.fingers and self.arms and self.onset and self.onset.is_near(cue):
+            # What the arm felt a moment earlier was this finger's touch.
             self.arms.clear()
         self.fingers.add(name)
-        self._let_go.pop(name, None)
-        if (
-            self.grasping
-            and not self._was_grasp
-            and self.onset
-            and self._grasp_ended_ns is not None
-        ):
-            pause_ns = self.onset.time_ns - self._grasp_ended_ns
-            if 0 <= pause_ns <= self._regrasp_ns:
-                cues = {n: c for n, c in self.onset.cues.items() if n in self.onset.timing}
-                cues = {n: replace(c, detected_ns=cue.detected_ns) for n, c in cues.items()}
-                self._ledger.open("regrasp", self._hand, cues, self.fingers, pause_s=pause_ns / 1e9)
-        self._was_grasp |= self.grasping
+        self._release_cues.pop(name, None)
+        if self.is_grasping and not self._contact_was_grasp:
+            self._contact_was_grasp = True
+            self._propose_regrasp(cue.detected_ns)
 
-    def _close_onset(self, end_ns: int, released: dict[str, Cue]) -> None:
-        """An onset learns its end, and how strong the contact became."""
-        if self.onset and self.onset.end_ns is None:
-            self.onset.end_ns = end_ns
-            for name, cue in self.onset.cues.items():
-                if name in released and released[name].strength > cue.strength:
-                    self.onset.cues[name] = replace(cue, strength=released[name].strength)
-            self._ledger.note(self.onset)
+    def _propose_regrasp(self, detected_ns: int) -> None:
+        """Propose a regrasp, if the grasp that has just closed began soon after the last one."""
+        if self.onset is None or self._last_grasp_end_ns is None:
+            return
+        pause_ns = self.onset.time_ns - self._last_grasp_end_ns
+        if 0 <= pause_ns <= self._regrasp_ns:
+            cues = {
+                name: replace(cue, detected_ns=detected_ns)
+                for name, cue in self.onset.cues.items()
+                if name in self.onset.dating_channels
+            }
+            self._ledger.open("regrasp", self._hand, cues, self.fingers, pause_s=pause_ns / SECOND)
+
+    def _propose_release(self) -> EventDraft:
+        """End the contact. The channels that let go last, at about one time, date the release."""
+        fingers = [name for name in self._release_cues if self._roles[name] == "finger"]
+        last_ns = max(cue.time_ns for cue in self._release_cues.values())
+        last_cues = {
+            name: cue
+            for name, cue in self._release_cues.items()
+            if last_ns - cue.time_ns <= tuning.SAME_EVENT_NS
+        }
+        self.release = self._ledger.open("release", self._hand, last_cues, fingers)
+        if self._contact_was_grasp and not self._was_tap():
+            self._last_grasp_end_ns = self.release.time_ns
+        self._contact_was_grasp = False
+        self._release_cues = {}
+        self._close_onset(self.release.time_ns, last_cues)
+        return self.release
+
+    def _was_tap(self) -> bool:
+        """Return whether the arm felt the onset of a hand's only pad, as it would not a grasp."""
+        if self._fingers_for_grasp != 1 or self.onset is None:
+            return False
+        return bool(self.onset.dating_channels - self.onset.fingers)
+
+    def _close_onset(self, end_ns: int, release_cues: dict[str, Cue]) -> None:
+        """Give the onset its end, and the strength that the contact reached on each channel."""
+        if self.onset is None or self.onset.end_ns is not None:
+            return
+        for name, cue in self.onset.cues.items():
+            if name in release_cues and release_cues[name].strength > cue.strength:
+                self.onset.cues[name] = replace(cue, strength=release_cues[name].strength)
+        self._ledger.set_end(self.onset, end_ns)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from contact_rig.samples import Floats, Times
-from contact_rig_events.cue import Cue
-from contact_rig_events.detector import Setup
+from contact_rig_events.detector import Cue, Setup
 from contact_rig_events.payload.model import SCALE, ToolModel
 from contact_rig_events.payload.motion import DOUBT, GRAVITY, VELOCITY, WIDTH
 from contact_rig_events.signals.history import History

@@ -54,8 +54,8 @@ def fit_payload(wrench: Samples, pose: Samples, given: Payload | None = None) ->
 def _pair(wrench: Samples, pose: Samples, payload: Payload) -> tuple[Floats, Floats]:
     paired = Paired(WIDTH, 2**61)
     if len(wrench) and len(pose):
-        paired.lead(*WrenchIntake()(Forward()(wrench[:: len(wrench) // _MOST_ROWS + 1])))
-        paired.guide(*Motion(payload)(Forward()(pose)))
+        paired.lead(*WrenchIntake()(Forward().push(wrench[:: len(wrench) // _MOST_ROWS + 1])))
+        paired.guide(*Motion(payload)(Forward().push(pose)))
     _, rows, motion, held = paired.take(final=True)
     known = (held == 0) & np.isfinite(motion[:, 0])
     if known.sum() < _LEAST_ROWS:

@@ -1,6 +1,6 @@
 """The phase of a pad that begins in contact, so that its baseline has never been seen."""
 
-from contact_rig_events.cue import Cue
+from contact_rig_events.detector import Cue
 from contact_rig_events.signals.loaded import Loaded
 from contact_rig_events.signals.numerics import length, mean, scatter
 from contact_rig_events.signals.track import Track

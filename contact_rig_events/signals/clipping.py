@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from contact_rig.samples import Floats, Times
-from contact_rig_events.cue import Cue
+from contact_rig_events.detector import Cue
 
 _AT_LIMIT = 0.999
 

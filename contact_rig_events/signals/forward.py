@@ -15,7 +15,7 @@ class Forward:
     def __init__(self) -> None:
         self._last_ns = NEVER
 
-    def __call__(self, samples: Samples) -> Samples:
+    def push(self, samples: Samples) -> Samples:
         times = samples.time_ns
         if times[0] < self._last_ns or (len(times) > 1 and (times[1:] < times[:-1]).any()):
             held = []

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from contact_rig.samples import Floats, Times
-from contact_rig_events.cue import Cue
-from contact_rig_events.detector import Setup
+from contact_rig_events.detector import Cue, Setup
 from contact_rig_events.signals.baseline import TICK_S, Baseline
 from contact_rig_events.signals.blind import Blind
 from contact_rig_events.signals.history import History

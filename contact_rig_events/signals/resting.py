@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from contact_rig.samples import Floats
-from contact_rig_events.cue import Cue
+from contact_rig_events.detector import Cue
 from contact_rig_events.signals.baseline import TICK_S
 from contact_rig_events.signals.numerics import foot, length, lengths, mean
 from contact_rig_events.signals.ramp import RAMP_S, ramp_foot

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from contact_rig_events.cue import Cue
+from contact_rig_events.detector import Cue
 from contact_rig_events.signals.track import Track
 
 

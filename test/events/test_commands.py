@@ -18,7 +18,7 @@ def bag(tmp_path):
     return tmp_path / "press"
 
 
-def test_events(cli, bag):
+def test_events_lists_the_onset_and_the_release_of_a_press(cli, bag):
     onset, release = cli("events", bag, "--json").json["events"]
     assert {"kind", "time_ns", "end_ns", "detected_ns", "confidence", "channels"} <= onset.keys()
     assert (onset["kind"], onset["end_ns"], release["end_ns"]) == (
@@ -42,7 +42,7 @@ def test_a_bag_that_cannot_sense_contact(cli, tmp_path):
         f"recording,kind,time_ns\npress,onset,{T0 + 500 * MS}\npress,release,{T0}\nb,onset,{T0}",
     ],
 )
-def test_score(cli, bag, tmp_path, text):
+def test_score_reads_relative_and_absolute_truth_times(cli, bag, tmp_path, text):
     (tmp_path / "t.csv").write_text(text)
     scores = cli("score", bag, "--truth", tmp_path / "t.csv", "--json").json["scores"]
     assert [result["f1"] for result in scores.values()] == [1, 0, None, None]

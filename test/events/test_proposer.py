@@ -63,7 +63,7 @@ def test_block_size_and_interleaving_change_nothing(recorded, seed, size, skew_s
 
 @settings(max_examples=10)
 @given(seed=st.integers(0, 2**32), size=st.integers(1, 60))
-def test_nor_do_they_with_damaged_samples(make_bench, seed, size):
+def test_block_size_and_interleaving_change_nothing_with_damaged_samples(make_bench, seed, size):
     bench, random = make_bench(), np.random.default_rng(seed)
     t = bench.clock(3, 200)
     load = 6 * bench.press(t, random.uniform(0.5, 1), random.uniform(1.5, 2.5))

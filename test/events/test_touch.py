@@ -93,7 +93,7 @@ def test_a_gel_that_starts_in_contact(bench):
     bench.expect(events, "release", 2, "onset", 4.5, within=0.08)
 
 
-def test_case_27_a_slow_gel_that_tears_and_stalls(bench):
+def test_a_slow_gel_that_tears_and_stalls(bench):
     t = bench.clock(17, 18)
     t = t[(t < 4) | (t > 14)]
     gel = bench.gel(t, bench.press(t, 2, 16, 0.25))

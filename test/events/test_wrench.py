@@ -55,7 +55,7 @@ def test_spikes_dropouts_and_growing_noise_are_no_events(bench):
     assert bench.events(w=("wrench", samples[(t < 2) | (t > 2.7)])) == []
 
 
-def test_case_21_a_turned_and_offset_sensor_feels_its_lever_arm(bench):
+def test_a_turned_and_offset_sensor_feels_its_lever_arm(bench):
     t = bench.clock(4)
     mount, arm = Rotation.from_euler("z", 90, degrees=True), np.array([0, 0, 0.1])
     tool = Rotation.from_rotvec(np.outer(np.sin(np.pi * t) ** 4, [1, 0, 0]))
@@ -70,7 +70,7 @@ def test_case_21_a_turned_and_offset_sensor_feels_its_lever_arm(bench):
     bench.expect(events, "onset", 2.3, "release", 2.8, within=0.01)
 
 
-def test_case_22_drift_is_no_contact(bench):
+def test_drift_is_no_contact(bench):
     t = bench.clock(300, 200)
     events = bench.events(w=("wrench", bench.wrench(t, 4 * t / 300 + 2 * bench.press(t, 290, 295))))
     bench.expect(events, "onset", 290, "release", 295, within=0.01)
@@ -85,7 +85,7 @@ def test_case_22_drift_is_no_contact(bench):
         ("wrench", -1),
     ],
 )
-def test_case_22_a_turning_tool_is_no_contact(bench, text, sign):
+def test_a_turning_tool_is_no_contact(bench, text, sign):
     t = bench.clock(6)
     force = sign * 2 * turning(t).inv().apply(G) + np.outer(3 * bench.press(t, 4, 5), [1, 0, 0])
     events = bench.events(
@@ -114,7 +114,7 @@ def test_a_hard_strike_does_not_wait_for_the_pose(bench):
 
 
 @pytest.mark.parametrize("bias", [0.0, 1.0])
-def test_case_23_an_offset_after_release_and_then_a_tare(bench, bias):
+def test_an_offset_after_release_and_then_a_tare(bench, bias):
     t = bench.clock(8)
     force = np.interp(t, [1, 1.05, 2, 2.05], [0, 30, 30, 3])
     force = np.where(t < 5, force + bias, 5 * bench.press(t, 6, 7))
@@ -134,7 +134,7 @@ def test_a_tare_is_no_strike(bench):
     assert events == []
 
 
-def test_case_24_a_step_after_nan(bench):
+def test_a_step_after_nan_is_found(bench):
     t = bench.clock(2)
     samples = bench.wrench(t, 10.0 * (t >= 1))
     samples.values[[0, 500, 999]], samples.values[700, 2], samples.values[1, 0] = (
@@ -145,7 +145,7 @@ def test_case_24_a_step_after_nan(bench):
     bench.expect(bench.events(w=("wrench", samples)), "onset", 1)
 
 
-def test_case_25_exact_zeros_are_no_release(bench):
+def test_exact_zeros_are_no_release(bench):
     t = bench.clock(5)
     samples = bench.wrench(t, 8 * bench.press(t, 1, 4), bias=0)
     samples.values[(t < 0.3) | ((t > 2) & (t < 3))] = 0
@@ -158,7 +158,7 @@ def test_a_noiseless_sensor_may_read_zero(bench):
     bench.expect(bench.events(w=("wrench", samples)), "onset", 1, "release", 2)
 
 
-def test_case_26_saturation_is_one_contact_and_is_noted(bench):
+def test_saturation_is_one_contact_and_is_noted(bench):
     t = bench.clock(3)
     samples = bench.wrench(t, 50 * bench.press(t, 1, 2, 0.1) + 400 * bench.press(t, 1.3, 1.6, 0.05))
     samples = replace(samples, values=np.clip(samples.values, -200, 200))
