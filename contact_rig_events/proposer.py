@@ -24,7 +24,7 @@ from contact_rig_events.detector import FOREVER_NS, NEVER_NS, Cue, Detector, Set
 from contact_rig_events.fusion.hand import ContactState, HandFusion
 from contact_rig_events.fusion.ledger import EventLedger
 from contact_rig_events.registry import choose_detectors
-from contact_rig_events.signals.forward import Forward
+from contact_rig_events.signals.intake import MonotonicTimes
 from contact_rig_events.tuning import fusion as tuning
 
 # Later than the turn of any cue, as times are int64.
@@ -54,7 +54,7 @@ class Proposer:
         for name in rig.channels:
             if readers := [runner for runner in self._runners if runner.reads(name)]:
                 self._readers[name] = readers
-        self._monotonic = {name: Forward() for name in self._readers}
+        self._monotonic = {name: MonotonicTimes() for name in self._readers}
         self._ledger = EventLedger()
         self._states: deque[ContactState] = deque(maxlen=tuning.KEPT_STATES)
         self._fusion_by_channel = self._make_fusions(rig)

@@ -20,7 +20,7 @@ from contact_rig_cli import options
 from contact_rig_cli.output import print_json, warn
 from contact_rig_events import Setup
 from contact_rig_events.payload.fit import PayloadFit, fit_payload
-from contact_rig_events.payload.pose import pose_channel
+from contact_rig_events.payload.motion import pose_channel
 
 _FITTED = ("mass_kg", "centre_m", "bias", "sign", "sensor_orientation")
 _POOR_SHARE = 0.05

@@ -22,7 +22,7 @@ from contact_rig_data.calibration.quiet import (
     stillness,
 )
 from contact_rig_data.calibration.snapshot import Baseline
-from contact_rig_events.payload.model import SCALE, ToolModel
+from contact_rig_events.payload.model import WRENCH_SCALE, ToolModel
 
 _COLOURS = ("level.red", "level.green", "level.blue")
 
@@ -119,7 +119,7 @@ def _weighed(part: Samples, pose: Samples, payload: Payload | None) -> Baseline:
     if payload is None:
         return replace(_summary(part), posture=(-frames[:, 2].mean(axis=0)).tolist())
     gravity = (np.array(tool.gravity) @ frames).mean(axis=0)
-    weight = ToolModel(payload).weight(np.append(gravity, np.zeros(3))) / SCALE
+    weight = ToolModel(payload).weight(np.append(gravity, np.zeros(3))) / WRENCH_SCALE
     return replace(_summary(replace(part, values=part.values - weight)), weight=weight.tolist())
 
 

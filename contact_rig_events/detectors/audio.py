@@ -1,4 +1,9 @@
-"""Clicks in a microphone's sound, as supporting evidence of contact."""
+"""Clicks in a microphone's sound, as supporting evidence of contact.
+
+The sound is mixed to one channel and differenced, which removes hum. It is then cut into frames of
+a millisecond. A click is a frame that is four times as loud as the 30 before it. It is never an
+event by itself, because a room has many clicks.
+"""
 
 import math
 from collections import deque
@@ -7,63 +12,70 @@ import numpy as np
 
 from contact_rig.messages.sound import Sound
 from contact_rig.samples import Floats, Samples
-from contact_rig.units import MILLISECOND, SECOND
+from contact_rig.units import SECOND
 from contact_rig_events.detector import Cue, Detector, Setup
-
-_FRAME_S = 0.001
-_BEFORE = 30
-_RISE = 4.0
-_QUIETEST = 1e-4
-_DEAF_NS = 30 * MILLISECOND
+from contact_rig_events.tuning import audio as tuning
 
 
 class AudioDetector(Detector):
-    """A click is a millisecond four times as loud as the 30 before it, with hum differenced away.
-
-    It is never an event by itself, as a room has many clicks.
-    """
+    """Finds clicks in blocks of sound."""
 
     role = "support"
     kinds = ("audio",)
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._rest: Floats = np.zeros(1)
-        self._powers: deque[float] = deque(maxlen=_BEFORE)
-        self._last_ns = 0
+        # The last sample of the last whole frame, and then the samples of an unfinished one.
+        self._leftover: Floats = np.zeros(1)
+        self._background_powers: deque[float] = deque(maxlen=tuning.BACKGROUND_FRAMES)
+        self._last_click_ns = 0
 
     def push(self, samples: Samples) -> list[Cue]:
-        blocks = zip(samples.time_ns.tolist(), samples.payloads, strict=True)
-        return [cue for time_ns, sound in blocks for cue in self._listen(time_ns, sound)]
-
-    def _listen(self, time_ns: int, sound: Sound) -> list[Cue]:
-        width, kept = max(round(_FRAME_S * sound.sample_rate), 4), len(self._rest) - 1
-        wave = np.concatenate(
-            [self._rest, np.nan_to_num(sound.values.mean(axis=1), posinf=0, neginf=0)]
-        )
-        whole = (len(wave) - 1) // width * width
-        self._rest = wave[whole:]
-        powers = np.square(np.diff(wave[: whole + 1])).reshape(-1, width).mean(axis=1)
-        step_ns = SECOND / sound.sample_rate
+        """Take the next blocks of sound, and return the clicks in them."""
         cues = []
-        for i, power in enumerate(powers.tolist()):
-            at_ns, strength = time_ns + round((i * width - kept) * step_ns), self._strength(power)
-            if strength > 1 and abs(at_ns - self._last_ns) > _DEAF_NS:
-                self._last_ns, spread_ns = at_ns, round(width * step_ns)
-                heard = {"level": math.sqrt(power)}
-                cues.append(
-                    Cue(
-                        "click",
-                        at_ns,
-                        max(at_ns + spread_ns, time_ns),
-                        min(strength, 3),
-                        spread_ns,
-                        heard,
-                    )
-                )
+        for block_ns, sound in zip(samples.time_ns.tolist(), samples.payloads, strict=True):
+            cues += self._find_clicks(block_ns, sound)
         return cues
 
+    def _find_clicks(self, block_ns: int, sound: Sound) -> list[Cue]:
+        """Return the clicks in one block of sound, which begins at ``block_ns``."""
+        frame_samples = max(round(tuning.FRAME_S * sound.sample_rate), tuning.FRAME_MIN_SAMPLES)
+        sample_ns = SECOND / sound.sample_rate
+        frame_ns = round(frame_samples * sample_ns)
+        # The first frame began this many samples before the block.
+        carried_samples = len(self._leftover) - 1
+        cues = []
+        for index, power in enumerate(self._frame_powers(sound, frame_samples)):
+            strength = self._strength(power)
+            self._background_powers.append(power)
+            time_ns = block_ns + round((index * frame_samples - carried_samples) * sample_ns)
+            if strength > 1 and abs(time_ns - self._last_click_ns) > tuning.DEAD_TIME_NS:
+                self._last_click_ns = time_ns
+                click = Cue(
+                    "click",
+                    time_ns,
+                    detected_ns=max(time_ns + frame_ns, block_ns),
+                    strength=min(strength, tuning.MAX_STRENGTH),
+                    spread_ns=frame_ns,
+                    evidence={"level": math.sqrt(power)},
+                )
+                cues.append(click)
+        return cues
+
+    def _frame_powers(self, sound: Sound, frame_samples: int) -> list[float]:
+        """Return the power of the differenced sound in each frame that this block completes."""
+        mono = np.nan_to_num(sound.values.mean(axis=1), posinf=0, neginf=0)
+        wave = np.concatenate([self._leftover, mono])
+        used = (len(wave) - 1) // frame_samples * frame_samples
+        self._leftover = wave[used:]
+        frames = np.diff(wave[: used + 1]).reshape(-1, frame_samples)
+        powers: list[float] = np.square(frames).mean(axis=1).tolist()
+        return powers
+
     def _strength(self, power: float) -> float:
-        before = sum(self._powers) / _BEFORE if len(self._powers) == _BEFORE else math.inf
-        self._powers.append(power)
-        return math.sqrt(power / (before + _QUIETEST**2)) / _RISE * self.setup.settings.sensitivity
+        """Return a frame's loudness as a multiple of a click's; 0 until the background is known."""
+        if len(self._background_powers) < tuning.BACKGROUND_FRAMES:
+            return 0.0
+        background = sum(self._background_powers) / tuning.BACKGROUND_FRAMES
+        loudness = math.sqrt(power / (background + tuning.QUIETEST_SHARE**2))
+        return loudness / tuning.CLICK_RATIO * self.setup.settings.sensitivity

@@ -1,97 +1,146 @@
-"""Contact on a moving tool: the level of the wrench that the tool does not explain."""
+"""Onsets and releases on a moving tool, in the part of the wrench that the tool does not explain.
+
+With poses, the `ToolModel`'s prediction is subtracted from the wrench, and the threshold rises by
+how far that prediction may be off. With joints alone, nothing is subtracted, and the threshold
+rises with their activity.
+
+The model learns only at the tracker's ticks. So each block is cut at the ticks, and every part is
+compensated with the model as it then stands, whatever the size of the block.
+"""
 
 import numpy as np
 
-from contact_rig.samples import Floats, Times
+from contact_rig.samples import Floats, Mask, Times
 from contact_rig_events.detector import Cue, Setup
-from contact_rig_events.payload.model import SCALE, ToolModel
-from contact_rig_events.payload.motion import DOUBT, GRAVITY, VELOCITY, WIDTH
-from contact_rig_events.signals.history import History
-from contact_rig_events.signals.level import Level
+from contact_rig_events.payload.model import WRENCH_SCALE, ToolModel
+from contact_rig_events.payload.motion import GRAVITY, MOTION_WIDTH, UNCERTAINTY, VELOCITY
+from contact_rig_events.signals.baseline import ALLOWANCE, SensorTraits, make_context
+from contact_rig_events.signals.history import SignalHistory
 from contact_rig_events.signals.numerics import lengths
-from contact_rig_events.signals.traits import Traits
+from contact_rig_events.signals.tracker import ContactTracker
+from contact_rig_events.tuning import payload as tuning
 
-LOAD, MOTION = slice(0, 3), slice(3, 3 + WIDTH)
-_BRISK = 5.0  # m/s^2: the most that an arm's unknown motion is taken to add
-_MOVING = 0.005  # m/s
-_USUAL_KG = 1.0
+# The columns of `CompensatedWrench.history`.
+LOAD = slice(0, 3)
+MOTION = slice(3, 3 + MOTION_WIDTH)
 
 
-class Compensation:
-    """Takes wrenches with the tool's motion, or only with the arm's activity, or with neither.
+class CompensatedWrench:
+    """Finds contact in a wrench, given the tool's motion or only the arm's activity.
 
     Attributes:
-        past: Per sample, ``LOAD``, the force on the tool from outside, and its ``MOTION``.
-        loaded: Per sample, 1 where the level was in contact as that sample's tick began.
+        model: The model of the tool.
+        history: Per sample, the ``LOAD``, which is the force on the tool from outside in newtons,
+            and the ``MOTION`` row, which is zeros where it is unknown.
+        contact_flags: Per sample, 1 if the tool was in contact as that sample's tick began.
     """
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._payload = setup, setup.channel.payload
-        self.model = ToolModel(self._payload)
-        self._level = Level(setup, Traits(floor=setup.settings.min_force_n))
-        self.past, self.loaded, self._raw = (History(setup.count(2.0, 40)) for _ in range(3))
+        kept_samples = setup.count(*tuning.HISTORY)
+        self.model = ToolModel(setup.channel.payload)
+        self.history = SignalHistory(kept_samples)
+        self.contact_flags = SignalHistory(kept_samples)
+        self._setup = setup
+        self._tracker = ContactTracker(setup, SensorTraits(floor=setup.settings.min_force_n))
+        # Per sample, the scaled wrench as it was measured, and then the motion row.
+        self._measured = SignalHistory(kept_samples)
         self._free_ticks = 0
-        self._resting: Floats | None = None
+        self._resting_force_n: Floats | None = None
 
-    def with_motion(self, times: Times, wrench: Floats, motion: Floats, held: Floats) -> list[Cue]:
-        """``motion`` is (N, ``WIDTH``), NaN before the first pose; ``held`` is 1 if it is old."""
-        if held.any():
-            lost = (held > 0) & (lengths(motion[:, VELOCITY]) > _MOVING)
-            motion[lost, DOUBT] += _BRISK
-        return self._run(times, wrench, motion, np.zeros(len(times)))
+    def push_with_motion(
+        self, times_ns: Times, wrench: Floats, motion: Floats, is_held: Mask
+    ) -> list[Cue]:
+        """Take the next wrenches of a tool whose poses are known, and return the cues they decide.
 
-    def with_activity(self, times: Times, wrench: Floats, activity: Floats) -> list[Cue]:
-        """``activity`` is (N,), from 0 to 1."""
-        return self._run(times, wrench, None, activity)
+        Args:
+            times_ns: (N,) the times of the samples.
+            wrench: (N, 6) forces in N and torques in N m.
+            motion: N motion rows, which are NaN before the first pose. They may be changed.
+            is_held: (N,) true where the poses have paused, so that the motion row is an old one.
+        """
+        if is_held.any():
+            is_lost = is_held & (lengths(motion[:, VELOCITY]) > tuning.MOVING_M_S)
+            motion[is_lost, UNCERTAINTY] += tuning.UNKNOWN_ACCELERATION_M_S2
+        scaled = wrench * WRENCH_SCALE
+        zeros = np.zeros(len(times_ns))
+        context = make_context(allowance=zeros, follow_gain=zeros, raw_length=lengths(scaled))
+        return self._push(times_ns, scaled, context, motion)
+
+    def push_with_activity(self, times_ns: Times, wrench: Floats, activity: Floats) -> list[Cue]:
+        """Take the next wrenches of a tool with no poses, and return the cues that they decide.
+
+        Args:
+            times_ns: (N,) the times of the samples.
+            wrench: (N, 6) forces in N and torques in N m.
+            activity: (N,) how briskly the arm moves, from 0 to 1. It is 0 where that is unknown.
+        """
+        scaled = wrench * WRENCH_SCALE
+        mass_kg = max(self.model.mass_kg, tuning.USUAL_MASS_KG)
+        allowance_n = activity * tuning.UNKNOWN_ACCELERATION_M_S2 * mass_kg
+        context = make_context(allowance_n, follow_gain=activity, raw_length=lengths(scaled))
+        return self._push(times_ns, scaled, context, motion=None)
 
     def finish(self) -> list[Cue]:
-        """What the end of the data decides."""
-        return self._level.finish()
+        """Return the cues that the end of the data decides."""
+        return self._tracker.finish()
 
-    def _run(self, times: Times, wrench: Floats, motion: Floats | None, haste: Floats) -> list[Cue]:
-        wrench = wrench * SCALE
-        load, loaded = np.zeros((len(times), 3)), np.zeros((len(times), 1))
-        slack = haste * _BRISK * max(self.model.mass, _USUAL_KG) if motion is None else haste
-        aside = np.column_stack([slack, haste, lengths(wrench)])
-        filled = np.zeros((len(times), WIDTH)) if motion is None else np.nan_to_num(motion)
-        self._raw.add(times, np.hstack([wrench, filled]))
-        cues, start = [], 0
-        while start < len(times):
-            part = slice(start, start + self._level.until_tick)
-            rows = wrench[part]
+    def _push(
+        self, times_ns: Times, scaled: Floats, context: Floats, motion: Floats | None
+    ) -> list[Cue]:
+        """Give the tracker the block, tick by tick, and add it to the histories."""
+        count = len(times_ns)
+        tracker = self._tracker
+        load_n = np.zeros((count, 3))
+        contact_flags = np.zeros((count, 1))
+        finite_motion = np.zeros((count, MOTION_WIDTH)) if motion is None else np.nan_to_num(motion)
+        self._measured.add(times_ns, np.hstack([scaled, finite_motion]))
+        cues = []
+        start = 0
+        while start < count:
+            tick_end = start + tracker.samples_until_tick
+            part = slice(start, tick_end)
+            rows = scaled[part]
             if motion is not None:
-                rows = self._compensate(rows, motion[part], aside[part])
-            if self._resting is None and self._setup.starts_in_contact:
-                self._level.assume_origin(self._origin(filled[part][-1]))
-            if self._resting is not None:
-                load[part] = rows[:, :3] - self._resting
-            loaded[part] = self._free_ticks == 0
-            complete = len(rows) == self._level.until_tick
-            cues += self._level.push(times[part], rows, aside[part])
-            start += len(rows)
-            if complete and (track := self._level.track):
-                self._resting = track.baseline.value[:3]
-                self._on_tick(self.past.end + start, track.baseline.value, motion is not None)
-        self.past.add(times, np.hstack([load, filled]))
-        self.loaded.add(times, loaded)
+                rows = self._subtract_tool(rows, motion[part], context[part])
+            if self._resting_force_n is not None:
+                load_n[part] = rows[:, :3] - self._resting_force_n
+            elif self._setup.starts_in_contact:
+                tracker.assume_zero(self._free_reading(finite_motion[part][-1]))
+            if self._free_ticks == 0:
+                contact_flags[part] = 1.0
+            cues += tracker.push(times_ns[part], rows, context[part])
+            if tick_end <= count and tracker.signal:
+                baseline = tracker.signal.baseline.value
+                self._resting_force_n = baseline[:3]
+                self._free_ticks = 0 if tracker.in_contact else self._free_ticks + 1
+                if motion is not None and self._free_ticks >= tuning.FREE_TICKS_TO_LEARN:
+                    self._learn(self.history.end + tick_end, baseline)
+            start = tick_end
+        self.history.add(times_ns, np.hstack([load_n, finite_motion]))
+        self.contact_flags.add(times_ns, contact_flags)
         return cues
 
-    def _compensate(self, wrench: Floats, motion: Floats, aside: Floats) -> Floats:
-        unknown = int(np.isnan(motion[:, 0]).sum())
-        if unknown == len(motion):
-            return wrench
-        explained, aside[unknown:, 0] = self.model.predict(motion[unknown:])
-        return np.concatenate([wrench[:unknown], wrench[unknown:] - explained])
+    def _subtract_tool(self, scaled: Floats, motion: Floats, context: Floats) -> Floats:
+        """Return the wrench less the prediction, and write its possible error into ``context``."""
+        before_poses = int(np.isnan(motion[:, 0]).sum())
+        if before_poses == len(motion):
+            return scaled
+        predicted, error_n = self.model.predict(motion[before_poses:])
+        context[before_poses:, ALLOWANCE] = error_n
+        return np.concatenate([scaled[:before_poses], scaled[before_poses:] - predicted])
 
-    def _on_tick(self, end: int, baseline: Floats, posed: bool) -> None:
-        """Learn from the tick before the last, if the ticks on both sides of it were free."""
-        self._free_ticks = 0 if self._level.loaded else self._free_ticks + 1
-        rows = self._raw.rows(end - 2 * self._level.tick, end - self._level.tick)
-        if posed and self._free_ticks >= 3 and rows[0, 6:][GRAVITY].any():
-            self.model.learn(rows[:, 6:], rows[:, :6] - baseline)
+    def _learn(self, end: int, baseline: Floats) -> None:
+        """Teach the model the tick before the one that ends at ``end``, if it had poses."""
+        tick = self._tracker.tick_samples
+        rows = self._measured.rows(end - 2 * tick, end - tick)
+        scaled = rows[:, :6]
+        motion = rows[:, 6:]
+        if motion[0, GRAVITY].any():
+            self.model.learn(motion, scaled - baseline)
 
-    def _origin(self, motion: Floats) -> Floats:
-        """What the sensor would read if nothing touched the tool."""
-        if self._payload is None or self._payload.bias is None:
+    def _free_reading(self, motion: Floats) -> Floats:
+        """Return the scaled wrench of the untouched tool at one motion row; 0 with no bias."""
+        payload = self._setup.channel.payload
+        if payload is None or payload.bias is None:
             return np.zeros(6)
-        return np.asarray(np.array(self._payload.bias) * SCALE + self.model.weight(motion))
+        return np.asarray(np.array(payload.bias) * WRENCH_SCALE + self.model.weight(motion))

@@ -1,76 +1,103 @@
-"""The wrench that the tool itself causes."""
+"""The wrench that the tool itself causes, as a linear function of its motion.
+
+    wrench = [gravity, inertia, 1] @ weights
+
+For a mass m at the centre c, force = m (gravity + inertia) and torque = c x force. A Kalman filter
+starts from those weights, or from zeros if the rig file declares no payload, and refines them out
+of contact. So it also learns an unknown mounting, a sign, or a sensor that removes gravity by
+itself.
+
+Every wrench here is *scaled*: it is multiplied by `WRENCH_SCALE`, so that all six parts are
+newtons.
+"""
 
 import numpy as np
 
 from contact_rig.rig.channel import Payload
 from contact_rig.samples import Floats
-from contact_rig_events.payload.motion import DOUBT
+from contact_rig_events.payload.motion import INERTIA, UNCERTAINTY
 from contact_rig_events.signals.numerics import length, mean
+from contact_rig_events.tuning import payload as tuning
 
-LEVER_M = 0.25
-SCALE = np.repeat([1, 1 / LEVER_M], 3)
-_UNKNOWN_KG = 2.0
-_DECLARED_SHARE = 0.03
-_NOISE_N = 0.1
-_WANDER_KG = 1e-4
+# It leaves the three forces as they are, and divides the three torques by a lever.
+WRENCH_SCALE = np.repeat([1, 1 / tuning.LEVER_M], 3)
+
+# The model's inputs are the first columns of a motion row, gravity and inertia, and then a 1.
+_ACCELERATIONS = slice(0, 6)
+_CONSTANT = 6
+_INPUT_COUNT = 7
 
 
 class ToolModel:
-    """wrench = matrix [gravity, inertia] + bias, with torques divided by ``LEVER_M``.
-
-    For mass m at centre c, force = m (gravity + inertia) and torque = c x force. A Kalman filter
-    starts from that, or from nothing without a payload, and refines the matrix out of contact.
-    So it also learns an unknown mounting, a sign, or a sensor that removes gravity by itself.
+    """Predicts the scaled wrench of a tool from motion rows, and learns from what is measured.
 
     Attributes:
-        mass: The tool's apparent mass in kg.
+        mass_kg: The tool's apparent mass.
     """
 
     def __init__(self, payload: Payload | None) -> None:
-        self._weights = np.zeros((7, 6))
-        spread = _UNKNOWN_KG
+        self._weights = np.zeros((_INPUT_COUNT, 6))
+        self.mass_kg = 0.0
+        spread_kg = tuning.UNKNOWN_MASS_KG
         if payload:
-            force = payload.sign * payload.mass_kg * np.eye(3)
-            self._weights[:6] = np.tile(
-                np.hstack([force, np.cross(payload.centre_m, force)]) * SCALE, (2, 1)
-            )
-            spread = _DECLARED_SHARE * payload.mass_kg + 0.01
-        self._covariance = np.diag([spread**2] * 6 + [_NOISE_N**2])
-        self._wander = np.diag([_WANDER_KG**2] * 7)
-        self._first: Floats | None = None
-        self.mass = payload.mass_kg if payload else 0.0
+            forces = payload.sign * payload.mass_kg * np.eye(3)
+            wrenches = np.hstack([forces, np.cross(payload.centre_m, forces)]) * WRENCH_SCALE
+            # Gravity and inertia act alike.
+            self._weights[_ACCELERATIONS] = np.tile(wrenches, (2, 1))
+            self.mass_kg = payload.mass_kg
+            spread_kg = tuning.DECLARED_MASS_SHARE * payload.mass_kg + tuning.DECLARED_MASS_KG
+        # All six axes share their inputs, and so one covariance serves them all.
+        self._covariance = np.diag([spread_kg**2] * 6 + [tuning.MODEL_NOISE_N**2])
+        self._process_noise = np.diag([tuning.MODEL_WANDER_KG**2] * _INPUT_COUNT)
+        self._first_inputs: Floats | None = None
 
-    def response(self, push: Floats) -> Floats:
-        """(..., 3) force read when the tool is pushed with its mass times (..., 3) ``push``."""
-        return push @ self._weights[3:6, :3]
+    def force_for(self, acceleration: Floats) -> Floats:
+        """Return the (..., 3) force read for a push of the tool's mass times ``acceleration``."""
+        return acceleration @ self._weights[INERTIA, :3]
 
     def weight(self, motion: Floats) -> Floats:
-        """(6,) wrench at one row of motion, without bias."""
-        return np.asarray(motion[:6] @ self._weights[:6])
+        """Return the (6,) scaled wrench of the tool at one motion row, without any bias."""
+        return np.asarray(motion[_ACCELERATIONS] @ self._weights[_ACCELERATIONS])
 
     def predict(self, motion: Floats) -> tuple[Floats, Floats]:
-        """(N, 6) change of wrench since the first pose, and (N,) newtons by which it may be off."""
+        """Predict the wrench at N motion rows.
+
+        Returns:
+            The (N, 6) change of the scaled wrench since the first row that the model was ever
+            given, and the (N,) newtons by which that may be off.
+        """
         inputs = self._inputs(motion)
         variance = np.einsum("ij,ij->i", inputs @ self._covariance, inputs)
-        doubt = 3 * np.sqrt(np.maximum(variance - _NOISE_N**2, 0))
-        return inputs @ self._weights, doubt + self.mass * motion[:, DOUBT]
+        # The constant's share of the variance is the baseline's concern.
+        deviation_n = np.sqrt(np.maximum(variance - tuning.MODEL_NOISE_N**2, 0))
+        error_n = tuning.PREDICTION_SIGMAS * deviation_n + self.mass_kg * motion[:, UNCERTAINTY]
+        return inputs @ self._weights, error_n
 
     def learn(self, motion: Floats, wrench: Floats) -> None:
-        """Update from rows without contact: their motion, and their wrench less the baseline."""
-        average = mean(motion)
-        inputs = self._inputs(average[None])[0]
+        """Make one step of the filter, from the mean of N samples without contact.
+
+        Args:
+            motion: Their N motion rows.
+            wrench: (N, 6) their scaled wrench, less the baseline.
+        """
+        mean_motion = mean(motion)
+        inputs = self._inputs(mean_motion[None])[0]
         error = mean(wrench) - inputs @ self._weights
-        self._covariance += self._wander
-        reach = self._covariance @ inputs
-        variance = inputs @ reach + _NOISE_N**2 + (max(self.mass, 0.5) * average[DOUBT]) ** 2
-        if length(error) ** 2 < 16 * variance:
-            self._weights += np.outer(reach / variance, error)
-            self._covariance -= np.outer(reach / variance, reach)
-            self.mass = float(np.sqrt(np.square(self._weights[:6, :3]).sum(axis=1).max()))
+        self._covariance += self._process_noise
+        cross_covariance = self._covariance @ inputs
+        motion_error_n = max(self.mass_kg, tuning.MIN_LEARNING_MASS_KG) * mean_motion[UNCERTAINTY]
+        variance = inputs @ cross_covariance + tuning.MODEL_NOISE_N**2 + motion_error_n**2
+        if length(error) ** 2 < tuning.OUTLIER_SIGMAS**2 * variance:
+            gain = cross_covariance / variance
+            self._weights += np.outer(gain, error)
+            self._covariance -= np.outer(gain, cross_covariance)
+            squared_masses = np.square(self._weights[_ACCELERATIONS, :3]).sum(axis=1)
+            self.mass_kg = float(np.sqrt(squared_masses.max()))
 
     def _inputs(self, motion: Floats) -> Floats:
-        if self._first is None:
-            self._first = np.append(motion[0, :6], 0.0)
-        inputs = motion[:, :7] - self._first
-        inputs[:, 6] = 1.0
+        """Return (N, 7) inputs: the change of gravity and inertia since the first row, and 1."""
+        if self._first_inputs is None:
+            self._first_inputs = np.append(motion[0, _ACCELERATIONS], 0.0)
+        inputs = motion[:, :_INPUT_COUNT] - self._first_inputs
+        inputs[:, _CONSTANT] = 1.0
         return inputs

@@ -13,8 +13,8 @@ A name ends in its unit. `_SHARE` and `_RATIO` have none, and `_SIGMAS` is a mul
 The comment above each number says what it does, and then where its value comes from:
 
 - "Physics:" or "Mathematics:" it follows from a law or a formula, and is not to be tuned.
-- "Fit:" it was adjusted by trial, with no optimiser, while the detector was developed on the data
-  that is named. It may not carry over to other sensors.
+- "Fit:" it was set by trial, with no optimiser, while its detector was developed on the data that
+  is named. The trials themselves were not kept. It may not carry over to other sensors.
 - "Judgement:" no fit is on record. The comment says what the value guards against. It has passed
   the tests and the benchmarks, which does not show that it is the best one.
 

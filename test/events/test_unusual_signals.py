@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from contact_rig_events import propose
-from contact_rig_events.signals.ramp import ramp_foot
+from contact_rig_events.signals.dating import ramp_foot
 
 PATCH = np.exp(-((np.arange(16) % 4 - 1.5) ** 2 + (np.arange(16) // 4 - 1.5) ** 2))
 
