@@ -25,7 +25,7 @@ from contact_rig.topics import Topic
 from contact_rig.units import SECOND
 from contact_rig_bringup.environment import node_environment, private_domain
 from contact_rig_bringup.operator.client import MarkClient
-from contact_rig_bringup.recorder.choice import RECORDERS, choose_recorder
+from contact_rig_bringup.recorder.backends import RECORDERS, choose_recorder
 from contact_rig_cli.output import print_table
 from contact_rig_data.recording import Recording
 

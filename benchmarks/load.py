@@ -25,8 +25,7 @@ from contact_rig.messages.types import nanoseconds
 from contact_rig.processes import EVENTS_NODE, RECORDER_NODE, SOURCE_NODE, SYNC_NODE
 from contact_rig.units import SECOND
 from contact_rig_bringup.environment import private_domain
-from contact_rig_bringup.options import RunOptions
-from contact_rig_bringup.plan import Plan, Process, live_plan
+from contact_rig_bringup.plan import NodeProcess, ProcessPlan, RunOptions, live_plan
 from contact_rig_bringup.sim import SimSettings, write_session
 from contact_rig_bringup.supervisor import supervise
 from contact_rig_cli.output import print_table
@@ -36,18 +35,18 @@ from contact_rig_data.recording import Recording
 MOST_BEHIND_S = 1.0
 
 
-def plan_for(bag: Path, rig: Path, out: Path) -> Plan:
+def plan_for(bag: Path, rig: Path, out: Path) -> ProcessPlan:
     plan = live_plan(rig, out, RunOptions(override="a benchmark"))
     waits = [word for node in (SYNC_NODE, EVENTS_NODE) for word in ("--wait-for", node)]
     words = "--rig", str(bag / "rig.yaml"), "--bag", str(bag), *waits
-    source = Process(SOURCE_NODE, "load_sources", words, vital=True, restarts=False)
+    source = NodeProcess(SOURCE_NODE, "load_sources", words, vital=True, restarts=False)
     expect = "--expect", topics.PUBLISHED.name
     nodes = [
         replace(node, arguments=(*node.arguments, *expect)) if node.name == RECORDER_NODE else node
         for node in plan.processes
     ]
     here = os.pathsep.join([str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")])
-    return Plan((source, *nodes), out, plan.environment | {"PYTHONPATH": here})
+    return ProcessPlan((source, *nodes), out, plan.environment | {"PYTHONPATH": here})
 
 
 def cpu_by_program() -> Counter[str]:
@@ -60,7 +59,7 @@ def cpu_by_program() -> Counter[str]:
     return seconds
 
 
-def run(plan: Plan, seconds: float) -> dict[str, float]:
+def run(plan: ProcessPlan, seconds: float) -> dict[str, float]:
     """Each program's share of a core, in percent, over the last two thirds of the recording."""
     assert plan.out
     session, marks = plan.out / "session.yaml", list[tuple[float, Counter[str]]]()

@@ -24,7 +24,7 @@ from contact_rig.topics import Topic
 from contact_rig.units import SECOND
 from contact_rig_bringup.drivers.netft_protocol import RDT_RECORD
 from contact_rig_bringup.sim.cdr import restamp
-from contact_rig_bringup.source import Source, add_source_arguments
+from contact_rig_bringup.source import PacedSource, add_source_arguments
 from contact_rig_data.recording import Recording
 
 BOX_HZ = 7000
@@ -78,7 +78,7 @@ def net_box() -> Iterator[str]:
             process.kill()
 
 
-def _make(runtime: Runtime) -> Source:
+def _make(runtime: Runtime) -> PacedSource:
     recording = Recording(runtime.args.bag)
     reader, names = recording.reader, [c.topic for c in recording.rig.channels.values()]
     messages = list(reader.messages(names))
@@ -92,7 +92,7 @@ def _make(runtime: Runtime) -> Source:
             )
 
     played = [Topic(name, reader.topics[name].schema.msgtype) for name in names]
-    return Source(runtime, load_rig(runtime.args.rig), played, play)
+    return PacedSource(runtime, load_rig(runtime.args.rig), played, play)
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:

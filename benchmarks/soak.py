@@ -16,7 +16,7 @@ from load import reported
 
 from contact_rig.errors import exit_status_of
 from contact_rig_bringup.environment import private_domain
-from contact_rig_bringup.plan import Plan, simulated_plan
+from contact_rig_bringup.plan import ProcessPlan, simulated_plan
 from contact_rig_bringup.sim import SimSettings
 from contact_rig_bringup.supervisor import supervise
 from contact_rig_cli.output import print_table
@@ -27,7 +27,7 @@ _EVERY_S = 2.0
 _PARTS = 6
 
 
-def watch(plan: Plan, seconds: float) -> dict[str, list[float]]:
+def watch(plan: ProcessPlan, seconds: float) -> dict[str, list[float]]:
     """Each process's own memory in MB, every few seconds. Shared transport pages are left out."""
     sizes: dict[str, list[float]] = defaultdict(list)
     began = due = time.monotonic()

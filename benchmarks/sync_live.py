@@ -24,7 +24,7 @@ from contact_rig.rig import IMAGE_KINDS
 from contact_rig.samples import Floats
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_bringup.environment import private_domain
-from contact_rig_bringup.plan import Plan, Process, replay_plan
+from contact_rig_bringup.plan import NodeProcess, ProcessPlan, replay_plan
 from contact_rig_bringup.sim import Faults, SimSettings, write_session
 from contact_rig_bringup.supervisor import supervise
 from contact_rig_cli.output import print_table
@@ -43,7 +43,9 @@ def cpu_seconds(module: str) -> float:
     raise RuntimeError(f"{module} is not running")
 
 
-def load(plan: Plan, node: Process, counts: Path | None = None) -> tuple[float, float | None]:
+def load(
+    plan: ProcessPlan, node: NodeProcess, counts: Path | None = None
+) -> tuple[float, float | None]:
     """A node's share of a core with only the source beside it, and its messages per second."""
     source = next(process for process in plan.processes if process.name == SOURCE_NODE)
     arguments = source.arguments[: source.arguments.index("--wait-for")]
@@ -93,7 +95,7 @@ def main() -> None:
         rate = sent * SECOND / (reader.span[1] - reader.span[0])
         plan = replay_plan(rig, out, bag)
         nodes = {process.name: process for process in plan.processes}
-        stock = Process(
+        stock = NodeProcess(
             "stock_filter", "stock_filter", ("--rig", str(rig), "--counts", str(counts))
         )
         ours, events = (load(plan, nodes[node])[0] for node in (SYNC_NODE, EVENTS_NODE))

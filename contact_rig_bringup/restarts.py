@@ -1,4 +1,14 @@
-"""What follows when a node ends by itself. The launch files and the supervisor both ask here."""
+"""What follows when a node ends by itself. The launch files and the supervisor both ask here.
+
+That depends on the exit status:
+
+- 2, bad input. The node has said what is wrong, and would only say so again. The run ends.
+- 0 from a vital node. Its work is done, as when a replay reaches the end of the bag. The run ends.
+- 1, a ``RunError`` such as a full disk. A restart would not cure it, so the node stays down.
+- Anything else is a crash. The node is restarted, unless it keeps crashing.
+
+The last two are written to the session's journal. A vital node that stays down ends the run.
+"""
 
 import json
 import signal
@@ -9,53 +19,73 @@ from dataclasses import asdict, dataclass, replace
 from contact_rig.errors import ContactRigError, RunError
 from contact_rig.incidents import Incident, append_incident
 from contact_rig.units import SECOND
-from contact_rig_bringup.plan import Plan, Process
+from contact_rig_bringup.plan import NodeProcess, ProcessPlan
 
+# A node is restarted at most this often within the window, so that one which crashes on every
+# start is given up. Both were chosen by judgement.
 _MAX_RESTARTS = 3
-_WITHIN_NS = 60 * SECOND
+_RESTART_WINDOW_NS = 60 * SECOND
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """``restart`` is the process to start in its place. ``text`` is empty unless it crashed."""
+class ExitDecision:
+    """What to do about a process that has ended.
+
+    Attributes:
+        ends_run: Whether to stop all the other processes.
+        text: A sentence on how it died. It is empty if its end was not an incident.
+        restart: The process to start in its place, if any.
+    """
 
     ends_run: bool
     text: str = ""
-    restart: Process | None = None
+    restart: NodeProcess | None = None
 
 
 def describe_exit(name: str, status: int) -> str:
-    """A sentence on a node that has died, given its exit status."""
+    """Return a sentence on a node that has died. A negative ``status`` is a signal's number."""
     if status < 0:
         return f"The node {name} died of {signal.Signals(-status).name}."
     return f"The node {name} died, with exit status {status}."
 
 
-class Restarts:
-    """Restarts a crashed node, unless it keeps crashing, and logs the gap in the session."""
+class RestartPolicy:
+    """Decides what follows the end of each process of a plan, and remembers the crashes."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._originals = {process.name: process for process in plan.processes}
-        self._deaths: defaultdict[str, list[int]] = defaultdict(list)
+    def __init__(self, plan: ProcessPlan) -> None:
+        self._session = plan.out
+        self._processes = {process.name: process for process in plan.processes}
+        self._deaths_ns: defaultdict[str, list[int]] = defaultdict(list)
 
-    def judge(self, name: str, status: int) -> Verdict:
-        """A node that ends with an error of ours has said why, and would only do so again."""
-        process = self._originals[name]
+    def decide(self, name: str, status: int) -> ExitDecision:
+        """Decide what follows the end of a process. A death is also logged in the session.
+
+        Args:
+            name: The process's name in the plan.
+            status: Its exit status, or the negated number of the signal that killed it.
+        """
+        process = self._processes[name]
         if process.viewer:
-            return Verdict(ends_run=False)
+            return ExitDecision(ends_run=False)
         if status == ContactRigError.exit_status or (process.vital and status == 0):
-            return Verdict(ends_run=True)
-        deaths, incident = (
-            self._deaths[name],
-            Incident(name, describe_exit(name, status), time.time_ns()),
-        )
-        deaths.append(incident.start_ns)
-        if self._plan.out:
-            append_incident(self._plan.out, incident)
-        recent = sum(incident.start_ns - death_ns < _WITHIN_NS for death_ns in deaths)
-        if status == RunError.exit_status or not process.restarts or recent > _MAX_RESTARTS:
-            return Verdict(process.vital, incident.text)
-        again = {"count": len(deaths), "session": str(self._plan.out or ""), **asdict(incident)}
-        arguments = "--restart", json.dumps(again), *process.arguments
-        return Verdict(False, incident.text, replace(process, arguments=arguments))
+            return ExitDecision(ends_run=True)
+
+        incident = Incident(name, describe_exit(name, status), time.time_ns())
+        deaths_ns = self._deaths_ns[name]
+        deaths_ns.append(incident.start_ns)
+        if self._session:
+            append_incident(self._session, incident)
+
+        recent = [at_ns for at_ns in deaths_ns if incident.start_ns - at_ns < _RESTART_WINDOW_NS]
+        if status == RunError.exit_status or not process.restarts or len(recent) > _MAX_RESTARTS:
+            return ExitDecision(ends_run=process.vital, text=incident.text)
+        successor = self._successor(process, incident, restart_count=len(deaths_ns))
+        return ExitDecision(ends_run=False, text=incident.text, restart=successor)
+
+    def _successor(
+        self, process: NodeProcess, incident: Incident, restart_count: int
+    ) -> NodeProcess:
+        """Return the same process, told of the crash so that it can log when it is back."""
+        crash = {"count": restart_count, "session": str(self._session or ""), **asdict(incident)}
+        # The option goes first, because a driver's arguments end with a section for ROS.
+        return replace(process, arguments=("--restart", json.dumps(crash), *process.arguments))

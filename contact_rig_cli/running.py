@@ -6,8 +6,8 @@ from pathlib import Path
 
 from contact_rig.errors import RunError
 from contact_rig.units import MILLISECOND
-from contact_rig_bringup.options import RunOptions
-from contact_rig_bringup.recorder.choice import RECORDERS
+from contact_rig_bringup.plan import RunOptions
+from contact_rig_bringup.recorder.backends import RECORDERS
 from contact_rig_bringup.sim import MATERIALS, SCENARIOS, SHAPES, SimSettings
 from contact_rig_bringup.sim.objects import EXTRA_SHAPES
 from contact_rig_cli.commands.inspect import print_summary

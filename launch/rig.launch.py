@@ -7,18 +7,28 @@ from pathlib import Path
 
 from launch import LaunchDescription
 
-from contact_rig_bringup.launching import Arguments, describe, optional_path, run_options
-from contact_rig_bringup.plan import Plan, live_plan, replay_plan
+from contact_rig_bringup.launching import (
+    LaunchArguments,
+    launch_description,
+    optional_path,
+    run_options,
+)
+from contact_rig_bringup.plan import ProcessPlan, live_plan, replay_plan
 
 
-def _plan(given: Arguments) -> Plan:
-    rig, out = Path(given["rig"]).expanduser(), optional_path(given["out"])
-    if bag := optional_path(given["replay"]):
-        return replay_plan(rig, out, bag, run_options(given))
-    return live_plan(rig, out, run_options(given))
+def _make_plan(arguments: LaunchArguments) -> ProcessPlan:
+    rig = Path(arguments["rig"]).expanduser()
+    out = optional_path(arguments["out"])
+    bag = optional_path(arguments["replay"])
+    if bag:
+        return replay_plan(rig, out, bag, run_options(arguments))
+    return live_plan(rig, out, run_options(arguments))
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(
-        _plan, rig=(None, "the rig file"), replay=("", "a bag to play in place of the drivers")
+    """Return what ``ros2 launch`` runs."""
+    return launch_description(
+        _make_plan,
+        rig=(None, "the rig file"),
+        replay=("", "a bag to play in place of the drivers"),
     )

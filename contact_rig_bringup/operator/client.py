@@ -1,4 +1,11 @@
-"""Marking from Python."""
+"""Mark a running session from Python.
+
+``MarkClient.mark`` blocks until the mark is on the disk. A program that must not block, such as a
+panel, uses ``send`` and ``spin`` instead.
+
+The client has no thread of its own, so it receives only while one of its methods runs. rclpy is
+imported inside them, since this module must import on a machine without ROS.
+"""
 
 import os
 import time
@@ -9,33 +16,54 @@ from contact_rig.errors import RunError
 from contact_rig.marks import Mark, MarkError
 from contact_rig.ros.availability import require_ros
 from contact_rig.ros.interfaces import message_class
-from contact_rig_bringup.environment import applied
-from contact_rig_bringup.operator import names
-from contact_rig_bringup.operator.status import Status
+from contact_rig_bringup.environment import temporary_environment
+from contact_rig_bringup.operator.interface import (
+    SERVICE,
+    SERVICE_TYPE,
+    STATUS_TOPIC,
+    SessionStatus,
+)
 
-_SPIN_S, _PROBE_S = 0.02, 0.5
-_ABSENT = "No session node answers. Is 'contact-rig record' running, with this ROS_DOMAIN_ID?"
+# The longest that a wait goes without looking at its condition. Chosen by judgement.
+_SPIN_TIMEOUT_S = 0.02
+# How long a probe may go unanswered before another is sent. Chosen by judgement.
+_PROBE_PERIOD_S = 0.5
+
+_NO_NODE = "No session node answers. Is 'contact-rig record' running, with this ROS_DOMAIN_ID?"
 
 
 class Receipt(NamedTuple):
-    """The marks that a request became, none if it was refused, and the node's words on it."""
+    """The session node's answer to a request.
+
+    Attributes:
+        marks: The marks that the request became. There are none if it was refused.
+        message: The marks in words, or the reason for the refusal.
+    """
 
     marks: list[Mark]
     message: str
 
     @classmethod
     def from_response(cls, response: Any) -> "Receipt":
-        """The receipt in an ``AddMark`` response."""
+        """Convert a response of the ``AddMark`` service to a receipt."""
         return cls([Mark.from_message(mark) for mark in response.marks], response.message)
 
 
 class MarkClient:
-    """A connection to the session node, with a ROS context of its own. Use it in ``with``.
+    """A connection to the session node. Use it in a ``with`` block.
 
-    ``environment`` holds ROS variables, such as a private domain's, that apply to it alone.
+    It has a ROS context of its own, so it does not disturb a program that uses rclpy itself.
+
+    Args:
+        environment: ROS variables that apply to this client alone, such as a private domain's.
+        timeout_s: How long each wait for the session node may take.
 
     Attributes:
-        status: The latest that ``spin`` or a wait has received.
+        status: The latest status that was received, or None before the first.
+        timeout_s: As given.
+
+    Raises:
+        SetupError: If ROS 2 or our messages are not available.
     """
 
     def __init__(self, environment: Mapping[str, str] | None = None, timeout_s: float = 10) -> None:
@@ -46,20 +74,24 @@ class MarkClient:
 
         from contact_rig.ros.transport import TopicOffer
 
-        self.status: Status | None = None
-        self.timeout_s, self._context = timeout_s, rclpy.Context()
-        with applied(environment or {}):
+        self.status: SessionStatus | None = None
+        self.timeout_s = timeout_s
+        self._context = rclpy.Context()
+        with temporary_environment(environment or {}):
             rclpy.init(
                 args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO
             )
-            name = f"contact_rig_mark_{os.getpid()}"
-            node = rclpy.create_node(name, context=self._context, start_parameter_services=False)
-        topic, msgtype, _ = names.STATUS
-        profile = TopicOffer(msgtype, latched=True).profile()
-        node.create_subscription(message_class(msgtype), topic, self._on_status, profile)
-        self._client = node.create_client(message_class(names.SERVICE_TYPE), names.SERVICE)
-        self._node, self._executor = node, SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(node)
+            self._node = rclpy.create_node(
+                f"contact_rig_mark_{os.getpid()}",
+                context=self._context,
+                start_parameter_services=False,
+            )
+        profile = TopicOffer(STATUS_TOPIC.msgtype, latched=True).profile()
+        status_type = message_class(STATUS_TOPIC.msgtype)
+        self._node.create_subscription(status_type, STATUS_TOPIC.name, self._on_status, profile)
+        self._service = self._node.create_client(message_class(SERVICE_TYPE), SERVICE)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self._node)
 
     def __enter__(self) -> "MarkClient":
         return self
@@ -71,73 +103,106 @@ class MarkClient:
 
     @property
     def connected(self) -> bool:
-        """Whether a session node is there."""
-        return self.status is not None and bool(self._client.service_is_ready())
+        """Whether a session node is in the graph, and a status has been received."""
+        return self.status is not None and bool(self._service.service_is_ready())
 
-    def wait(self, ready: bool = True) -> Status:
-        """Wait for the session node and, with ``ready``, until it accepts marks."""
-        self._until(lambda: self.connected, _ABSENT)
-        self._until(
-            lambda: not ready or bool(self.status and self.status.ready),
-            "The recording has not started yet.",
-        )
+    def wait(self, ready: bool = True) -> SessionStatus:
+        """Wait for the session node, and return its status.
+
+        Args:
+            ready: Whether to wait further, until it accepts marks.
+
+        Raises:
+            RunError: If either wait takes longer than ``timeout_s``.
+        """
+        self._wait_for(lambda: self.connected, _NO_NODE)
+        if ready:
+            self._wait_for(self._node_is_ready, "The recording has not started yet.")
         assert self.status is not None
         return self.status
 
     def mark(self, request: Mark, ago_s: float = 0.0) -> Receipt:
-        """Return once the mark is on the disk. Raises ``MarkError`` if it is refused."""
+        """Request a mark, and return its receipt once it is on the disk.
+
+        If the session node has died, this waits for a new one, and backdates the mark by that wait.
+
+        Args:
+            request: What to mark.
+            ago_s: How long ago it happened. This has no effect on a request that has its own time.
+
+        Raises:
+            MarkError: If the request is refused.
+            RunError: If no session node answers within ``timeout_s``.
+        """
         self.wait(ready=False)
-        future = self.send(request, ago_s + self._reach())
-        self._until(future.done, "The session node did not answer. The mark may not be recorded.")
+        waited_s = self._wait_for_living_node()
+        future = self.send(request, ago_s + waited_s)
+        self._wait_for(
+            future.done, "The session node did not answer. The mark may not be recorded."
+        )
         receipt = Receipt.from_response(future.result())
         if not receipt.marks:
             raise MarkError(receipt.message)
         return receipt
 
     def send(self, request: Mark, ago_s: float = 0.0) -> Any:
-        """Ask without waiting. ``spin`` completes the future that this returns."""
+        """Send a request without waiting. The arguments are those of ``mark``.
+
+        Returns:
+            An rclpy future, which ``spin`` completes. ``Receipt.from_response`` reads its result.
+        """
         from rclpy.serialization import deserialize_message
 
-        call = self._client.srv_type.Request(ago_s=float(ago_s))
+        call = self._service.srv_type.Request(ago_s=float(ago_s))
         call.mark = deserialize_message(request.encode(), type(call.mark))
-        return self._client.call_async(call)
+        return self._service.call_async(call)
 
     def probe(self) -> Any:
-        """Send a request that a living node refuses.
+        """Send a request that marks nothing, to see whether a node answers. Return its future.
 
-        The graph keeps a killed node for a long time, and what is sent to that one is lost.
+        The graph keeps a killed node for a long time, and what is sent to that one is lost. So only
+        an answer shows that a node is alive.
         """
         return self.send(Mark(""))
 
     def spin(self, timeout_s: float = 0.0) -> None:
-        """Take in one status or answer, if one comes in time."""
+        """Take in one status or one answer, waiting no longer than ``timeout_s`` for it."""
         self._executor.spin_once(timeout_s)
 
     def spin_until(self, condition: Callable[[], bool], limit_s: float) -> bool:
-        """Spin until ``condition`` holds, or for ``limit_s``. Return whether it does."""
-        deadline = time.monotonic() + limit_s
+        """Spin until ``condition`` holds, but no longer than ``limit_s``. Tell whether it holds."""
+        deadline_s = time.monotonic() + limit_s
         while not condition():
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline_s:
                 return False
-            self.spin(_SPIN_S)
+            self.spin(_SPIN_TIMEOUT_S)
         return True
 
-    def _reach(self) -> float:
-        """Probe until a node answers. Return the seconds that went on probes that were lost."""
-        began_s, sent_s = time.monotonic(), {self.probe(): 0.0}
+    def _wait_for_living_node(self) -> float:
+        """Probe until a node answers, and return the seconds that went on probes that were lost."""
+        start_s = time.monotonic()
+        sent_after_s = {self.probe(): 0.0}  # Each probe's future, with when it was sent.
+
+        def any_is_answered() -> bool:
+            return any(probe.done() for probe in sent_after_s)
+
         try:
-            while not self.spin_until(lambda: any(probe.done() for probe in sent_s), _PROBE_S):
-                if (waited_s := time.monotonic() - began_s) > self.timeout_s:
-                    raise RunError(_ABSENT)
-                sent_s[self.probe()] = waited_s
-            return min(at_s for probe, at_s in sent_s.items() if probe.done())
+            while not self.spin_until(any_is_answered, _PROBE_PERIOD_S):
+                waited_s = time.monotonic() - start_s
+                if waited_s > self.timeout_s:
+                    raise RunError(_NO_NODE)
+                sent_after_s[self.probe()] = waited_s
+            return min(after_s for probe, after_s in sent_after_s.items() if probe.done())
         finally:
-            for probe in sent_s:
-                self._client.remove_pending_request(probe)
+            for probe in sent_after_s:
+                self._service.remove_pending_request(probe)
+
+    def _wait_for(self, condition: Callable[[], bool], timeout_message: str) -> None:
+        if not self.spin_until(condition, self.timeout_s):
+            raise RunError(timeout_message)
+
+    def _node_is_ready(self) -> bool:
+        return self.status is not None and self.status.ready
 
     def _on_status(self, message: Any) -> None:
-        self.status = Status.from_message(message)
-
-    def _until(self, condition: Callable[[], bool], otherwise: str) -> None:
-        if not self.spin_until(condition, self.timeout_s):
-            raise RunError(otherwise)
+        self.status = SessionStatus.from_message(message)

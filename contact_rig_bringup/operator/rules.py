@@ -1,6 +1,17 @@
-"""Which requests become marks, and what the session fills in."""
+"""Which marks a request becomes, or why it is refused.
 
-from collections.abc import Callable
+A request may leave things out, such as its episode, or the task of a start. Each kind of mark has
+a rule, in the table at the end of this file. A rule checks a request against the session's state,
+and returns it with the rest filled in. It changes nothing, and refuses by raising an error.
+
+A rule finds the episode in one of three ways:
+
+- ``_open_episode``, for an end;
+- ``_episode_at``, for what happens at a moment, such as an event or the start of a subtask;
+- ``_named_episode``, for what is said about a whole episode, such as its outcome or a discard.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from contact_rig.episodes import Episode
@@ -16,158 +27,291 @@ from contact_rig.marks import (
     MarkError,
 )
 from contact_rig.taxonomy import NONE
-from contact_rig_bringup.operator.logbook import Logbook
-from contact_rig_bringup.operator.placing import check_label, during, named, running
+from contact_rig_bringup.operator.state import SessionState
 
 
-def decide(book: Logbook, request: Mark) -> list[Mark]:
-    """The marks to log for a request that has its time. Raises if it is refused."""
+def marks_for_request(state: SessionState, request: Mark) -> list[Mark]:
+    """Return the marks to log for a request. The state is not changed.
+
+    Args:
+        state: The session so far.
+        request: The request, with its time already set.
+
+    Returns:
+        One mark, with its ID. A start by the pedal also gives the mark of its first subtask.
+
+    Raises:
+        ContactRigError: If the request is refused. The message says why.
+    """
     if request.kind not in _RULES and request.kind != ADVANCE:
         valid = choices(request.kind, (*MARK_KINDS, ADVANCE))
         raise MarkError(f"There is no kind of mark '{request.kind}'. {valid}")
-    number = book.marks[-1].id + 1 if book.marks else 1
-    mark = replace(request, id=number, target=0, plan_item=0, by=request.by or book.operator)
+    next_id = state.marks[-1].id + 1 if state.marks else 1
+    # The ID, the target and the plan's item are the session's to give, whatever the request says.
+    mark = replace(request, id=next_id, target=0, plan_item=0, by=request.by or state.operator)
     if mark.channel or mark.kind == "tare":
-        check_label(mark.channel, book.channels, "channel")
-    return _advance(book, mark) if mark.kind == ADVANCE else [_RULES[mark.kind](book, mark)]
+        _check_label(mark.channel, state.channels, "channel")
+    if mark.kind == ADVANCE:
+        return _advance(state, mark)
+    return [_RULES[mark.kind](state, mark)]
 
 
 def implied_outcome(episode: Episode) -> str:
-    """What the pedal ends with: success, unless a failure was marked and not recovered from."""
-    return episode.outcome or OUTCOMES[any(not f.recovered for f in episode.failures)]
+    """Return the outcome that the pedal ends an episode with.
+
+    That is the outcome that was marked, if any. Otherwise it is success, unless a failure was
+    marked and not recovered from.
+    """
+    if episode.outcome:
+        return episode.outcome
+    return "success" if all(failure.recovered for failure in episode.failures) else "failure"
 
 
-def _advance(book: Logbook, mark: Mark) -> list[Mark]:
-    if (episode := book.open) is None:
-        start = _start(book, replace(mark, kind="start"))
-        first = Mark(
-            "subtask", "", start.time_ns, start.id + 1, start.episode, start.id, by=mark.by
-        )
-        return [start, *(replace(first, label=s) for s in _steps(book, start.label)[:1])]
-    if subtask := book.next_subtask(episode):
-        return [_span(book, replace(mark, kind="subtask", label=subtask))]
-    return [_end(book, replace(mark, kind="end", label=implied_outcome(episode)))]
+def _advance(state: SessionState, mark: Mark) -> list[Mark]:
+    """Take the pedal's next step: start with the first subtask, go to the next one, or end."""
+    episode = state.open_episode
+    if episode is None:
+        return _start_with_first_subtask(state, replace(mark, kind="start"))
+    if subtask := state.next_subtask(episode):
+        return [_span(state, replace(mark, kind="subtask", label=subtask))]
+    return [_end(state, replace(mark, kind="end", label=implied_outcome(episode)))]
 
 
-def _steps(book: Logbook, task: str) -> tuple[str, ...]:
-    return book.taxonomy.tasks[task].subtasks
+def _start_with_first_subtask(state: SessionState, mark: Mark) -> list[Mark]:
+    start = _start(state, mark)
+    subtasks = state.taxonomy.tasks[start.label].subtasks
+    if not subtasks:
+        return [start]
+    first_subtask = Mark(
+        "subtask",
+        subtasks[0],
+        time_ns=start.time_ns,
+        id=start.id + 1,
+        episode=start.episode,
+        target=start.id,  # It depends on the start, so one undo takes back both.
+        by=mark.by,
+    )
+    return [start, first_subtask]
 
 
-def _start(book: Logbook, mark: Mark) -> Mark:
-    """Without a task, it is the plan's next item, or else the latest episode over again."""
-    last, item, tasks = book.latest, book.item(book.next_item), book.taxonomy.labels("tasks")
-    if book.open:
-        raise MarkError(f"Episode {book.open.index} is still open. End it first.")
-    if last and mark.time_ns < last.end_ns:
-        raise MarkError(f"That time is before the end of episode {last.index}.")
-    model = item or last
-    task = mark.label or (model.task if model else tasks[0] if len(tasks) == 1 else "")
-    book.taxonomy.check("tasks", task)
-    if thing := mark.object or (model.object if model and model.task == task else ""):
-        book.taxonomy.check("objects", thing)
-    planned = item and item.task == task and item.object in ("", thing)
-    text = mark.text or book.taxonomy.instruction(task, thing)
-    mark = replace(mark, label=task, object=thing, text=text, episode=last.index + 1 if last else 0)
-    return replace(mark, plan_item=book.next_item if planned else 0)
+def _start(state: SessionState, mark: Mark) -> Mark:
+    """Begin the next episode. It counts for the plan if it is what the plan asks for next."""
+    latest = state.latest_episode
+    if state.open_episode:
+        raise MarkError(f"Episode {state.open_episode.index} is still open. End it first.")
+    if latest and mark.time_ns < latest.end_ns:
+        raise MarkError(f"That time is before the end of episode {latest.index}.")
+
+    task, object_name = _task_and_object(state, mark)
+    item_number = state.next_item_number
+    item = state.plan_item(item_number)
+    follows_plan = item is not None and item.task == task and item.object in ("", object_name)
+    return replace(
+        mark,
+        label=task,
+        object=object_name,
+        text=mark.text or state.taxonomy.instruction(task, object_name),
+        episode=latest.index + 1 if latest else 0,
+        plan_item=item_number if follows_plan else 0,
+    )
 
 
-def _end(book: Logbook, mark: Mark) -> Mark:
+def _task_and_object(state: SessionState, mark: Mark) -> tuple[str, str]:
+    """Return the checked task and object of a start. The object may be "".
+
+    What the request leaves out comes from the plan's next item, or else from the latest episode.
+    """
+    template = state.plan_item(state.next_item_number) or state.latest_episode
+    known_tasks = state.taxonomy.labels("tasks")
     if mark.label:
-        check_label(mark.label, OUTCOMES, "outcome")
-    episode = running(book)
+        task = mark.label
+    elif template:
+        task = template.task
+    elif len(known_tasks) == 1:
+        task = known_tasks[0]
+    else:
+        task = ""  # The check refuses this, and lists the tasks.
+    state.taxonomy.check("tasks", task)
+
+    object_name = mark.object
+    if not object_name and template and template.task == task:
+        object_name = template.object
+    if object_name:
+        state.taxonomy.check("objects", object_name)
+    return task, object_name
+
+
+def _end(state: SessionState, mark: Mark) -> Mark:
+    """End the open episode. Without a label, it keeps any outcome that was marked before."""
+    if mark.label:
+        _check_label(mark.label, OUTCOMES, "outcome")
+    episode = _open_episode(state)
     if mark.time_ns <= episode.start_ns:
         raise MarkError(f"That time is not after the start of episode {episode.index}.")
     return replace(mark, episode=episode.index, label=mark.label or episode.outcome)
 
 
-def _outcome(book: Logbook, mark: Mark) -> Mark:
-    check_label(mark.label, OUTCOMES, "outcome")
-    return replace(mark, episode=named(book, mark).index)
+def _outcome(state: SessionState, mark: Mark) -> Mark:
+    _check_label(mark.label, OUTCOMES, "outcome")
+    return replace(mark, episode=_named_episode(state, mark).index)
 
 
-def _span(book: Logbook, mark: Mark) -> Mark:
+def _span(state: SessionState, mark: Mark) -> Mark:
+    """Begin a subtask, a phase or the like. A subtask without a label is the task's next one."""
     label = mark.label
     if mark.kind == "subtask" and not label:
-        label = book.next_subtask(running(book))
+        episode = _open_episode(state)
+        label = state.next_subtask(episode)
         if not label:
-            raise MarkError(f"The task {running(book).task} has no further subtask.")
+            raise MarkError(f"The task {episode.task} has no further subtask.")
     if label != NONE:
-        book.taxonomy.check(SPAN_GROUPS[mark.kind], label)
-    return replace(mark, label=label, episode=during(book, mark).index)
+        state.taxonomy.check(SPAN_GROUPS[mark.kind], label)
+    return replace(mark, label=label, episode=_episode_at(state, mark.time_ns).index)
 
 
-def _event(book: Logbook, mark: Mark) -> Mark:
-    check_label(mark.label, EVENT_KINDS, "event")
-    return replace(mark, episode=during(book, mark).index)
+def _event(state: SessionState, mark: Mark) -> Mark:
+    _check_label(mark.label, EVENT_KINDS, "event")
+    return replace(mark, episode=_episode_at(state, mark.time_ns).index)
 
 
-def _failure(book: Logbook, mark: Mark) -> Mark:
-    """The first failure of the cause that the plan asks for counts as induced."""
-    book.taxonomy.check("failure_causes", mark.label)
-    episode = during(book, mark)
-    item, causes = book.item(episode.plan_item), [f.cause for f in episode.failures]
-    planned = item is not None and item.induce == mark.label and mark.label not in causes
-    return replace(mark, episode=episode.index, induced=mark.induced or planned)
+def _failure(state: SessionState, mark: Mark) -> Mark:
+    """Mark a failure. The first with the cause that the plan asks for counts as induced."""
+    cause = mark.label
+    state.taxonomy.check("failure_causes", cause)
+    episode = _episode_at(state, mark.time_ns)
+    item = state.plan_item(episode.plan_item)
+    is_first_of_cause = all(failure.cause != cause for failure in episode.failures)
+    is_planned = item is not None and item.induce == cause and is_first_of_cause
+    return replace(mark, episode=episode.index, induced=mark.induced or is_planned)
 
 
-def _recovery(book: Logbook, mark: Mark) -> Mark:
-    """It belongs to the latest failure before it."""
-    check_label(mark.label, OUTCOMES, "outcome")
-    episode = named(book, mark)
-    time_ns, marks = min(mark.time_ns, episode.end_ns), book.groups[episode.index]
-    failures = [(m.time_ns, m.id) for m in marks if m.kind == "failure" and m.time_ns <= time_ns]
-    if not failures:
+def _recovery(state: SessionState, mark: Mark) -> Mark:
+    """Say how the latest failure before this mark turned out."""
+    _check_label(mark.label, OUTCOMES, "outcome")
+    episode = _named_episode(state, mark)
+    time_ns = min(mark.time_ns, episode.end_ns)  # One that is marked afterwards goes at the end.
+    earlier_failures = [
+        each
+        for each in state.marks_by_episode[episode.index]
+        if each.kind == "failure" and each.time_ns <= time_ns
+    ]
+    if not earlier_failures:
         raise MarkError(f"Episode {episode.index} has no failure to recover from. Mark it first.")
-    return replace(mark, episode=episode.index, target=max(failures)[1], time_ns=time_ns)
+    failure = max(earlier_failures, key=lambda each: (each.time_ns, each.id))
+    return replace(mark, episode=episode.index, target=failure.id, time_ns=time_ns)
 
 
-def _discard(book: Logbook, mark: Mark) -> Mark:
-    episode = named(book, mark)
+def _discard(state: SessionState, mark: Mark) -> Mark:
+    episode = _named_episode(state, mark)
     if episode.discarded:
         raise MarkError(f"Episode {episode.index} is discarded already.")
     return replace(mark, episode=episode.index)
 
 
-def _flag(book: Logbook, mark: Mark) -> Mark:
+def _flag(state: SessionState, mark: Mark) -> Mark:
     if not (mark.label or mark.text):
         raise MarkError("A flag needs a reason.")
-    return replace(mark, episode=named(book, mark).index)
+    return replace(mark, episode=_named_episode(state, mark).index)
 
 
-def _note(book: Logbook, mark: Mark) -> Mark:
+def _note(state: SessionState, mark: Mark) -> Mark:
+    """Attach a note to an episode. Before the first episode, it belongs to none."""
     if not mark.text:
         raise MarkError("A note needs a text.")
-    if book.latest is None and mark.episode == NO_EPISODE:
+    if state.latest_episode is None and mark.episode == NO_EPISODE:
         return mark
-    return replace(mark, episode=named(book, mark).index)
+    return replace(mark, episode=_named_episode(state, mark).index)
 
 
-def _tare(book: Logbook, mark: Mark) -> Mark:
-    inside = book.open and mark.time_ns >= book.open.start_ns
-    return replace(mark, episode=running(book).index if inside else NO_EPISODE)
+def _tare(state: SessionState, mark: Mark) -> Mark:
+    """Log that a sensor was zeroed, within the open episode or outside any."""
+    episode = state.open_episode
+    if episode and mark.time_ns >= episode.start_ns:
+        return replace(mark, episode=episode.index)
+    return replace(mark, episode=NO_EPISODE)
 
 
-def _skip(book: Logbook, mark: Mark) -> Mark:
-    if not book.next_item:
-        raise MarkError("The plan has no item left." if book.plan else "The session has no plan.")
-    text = mark.text or f"item {book.next_item}"
-    return replace(mark, episode=NO_EPISODE, plan_item=book.next_item, text=text)
+def _skip(state: SessionState, mark: Mark) -> Mark:
+    """Give up the rest of the plan's current item."""
+    number = state.next_item_number
+    if not number:
+        raise MarkError("The plan has no item left." if state.plan else "The session has no plan.")
+    return replace(mark, episode=NO_EPISODE, plan_item=number, text=mark.text or f"item {number}")
 
 
-def _undo(book: Logbook, mark: Mark) -> Mark:
-    """What a node has flagged or tared did happen, so the operator's undo passes over it."""
-    own = [m for m in book.standing if m.kind not in ("flag", "tare") or m.by == mark.by]
-    if not own:
+def _undo(state: SessionState, mark: Mark) -> Mark:
+    """Take back the latest request that is still in force."""
+    # What a node has flagged or tared did happen, so the operator's undo passes over it.
+    undoable = [
+        each
+        for each in state.marks_in_force
+        if each.kind not in ("flag", "tare") or each.by == mark.by
+    ]
+    if not undoable:
         raise MarkError("There is nothing to undo.")
-    last = own[-2] if own[-1].kind == "subtask" and own[-1].target else own[-1]
+    undone = undoable[-1]
+    if undone.kind == "subtask" and undone.target:
+        undone = undoable[-2]  # The pedal marked this subtask with a start. Undo the start.
     return Mark(
-        "undo", "", mark.time_ns, mark.id, last.episode, last.id, text=last.describe(), by=mark.by
+        "undo",
+        time_ns=mark.time_ns,
+        id=mark.id,
+        episode=undone.episode,
+        target=undone.id,
+        text=undone.describe(),
+        by=mark.by,
     )
 
 
-_RULES: dict[str, Callable[[Logbook, Mark], Mark]] = {
+def _open_episode(state: SessionState) -> Episode:
+    """Return the episode that is running, or refuse."""
+    if state.open_episode is None:
+        raise MarkError("No episode is open. Start one first.")
+    return state.open_episode
+
+
+def _episode_at(state: SessionState, time_ns: int) -> Episode:
+    """Return the episode that a time falls in, which may have ended since, or refuse."""
+    for episode in reversed(state.episodes.values()):
+        if episode.start_ns <= time_ns <= episode.end_ns:
+            return episode
+    open_episode = _open_episode(state)  # If there is none, that is the better reason to give.
+    raise MarkError(f"That time is before the start of episode {open_episode.index}.")
+
+
+def _named_episode(state: SessionState, mark: Mark) -> Episode:
+    """Return the episode that a request names, or the latest if it names none, or refuse."""
+    latest = state.latest_episode
+    if latest is None:
+        raise MarkError("There is no episode yet. Start one first.")
+    if mark.episode == NO_EPISODE:
+        return latest
+    if mark.episode not in state.episodes:
+        raise MarkError(f"There is no episode {mark.episode}. Valid: 0 to {latest.index}.")
+    return state.episodes[mark.episode]
+
+
+def _check_label(label: str, valid: Sequence[str], what: str) -> None:
+    """Refuse a label that is not one of ``valid``. ``what`` is the message's word for it."""
+    if not label:
+        raise MarkError(f"Name the {what}. Valid: {', '.join(valid)}.")
+    if label not in valid:
+        raise MarkError(f"There is no {what} '{label}'. {choices(label, valid)}")
+
+
+# The rule for each of ``MARK_KINDS``.
+_RULES: dict[str, Callable[[SessionState, Mark], Mark]] = {
+    "start": _start,
+    "end": _end,
+    "outcome": _outcome,
     **dict.fromkeys(SPAN_GROUPS, _span),
-    **{"start": _start, "end": _end, "outcome": _outcome, "event": _event},
-    **{"failure": _failure, "recovery": _recovery, "discard": _discard, "skip": _skip},
-    **{"note": _note, "tare": _tare, "flag": _flag, "undo": _undo},
+    "event": _event,
+    "failure": _failure,
+    "recovery": _recovery,
+    "discard": _discard,
+    "skip": _skip,
+    "note": _note,
+    "tare": _tare,
+    "flag": _flag,
+    "undo": _undo,
 }

@@ -1,4 +1,8 @@
-"""The recorder for machines without rosbag2. It writes the same format."""
+"""The recorder's backend for machines without rosbag2. It writes the same format.
+
+Each step drains every subscription, and writes the serialised messages in the order in which they
+were received. Nothing is decoded.
+"""
 
 import time
 from collections.abc import Collection, Mapping
@@ -14,13 +18,25 @@ from contact_rig.ros.transport import RawSubscription
 from contact_rig_data.bags import Writer
 from contact_rig_sync.diagnostics import OverloadWatch, describe_losses
 
-_FLUSH_S = 0.2
+# How often what was written is handed to the operating system. A recorder that is killed loses
+# about this much. Chosen by judgement.
+_FLUSH_PERIOD_S = 0.2
+
+# A message that waits to be written: its receive time in nanoseconds, its topic, its data, and the
+# time at which it was sent. It is a plain tuple, since there is one for every message.
+_Arrival = tuple[int, str, bytes, int]
 
 
 class EmbeddedRecorder:
-    """Records each of ``streams`` (topic to whether it is a sensor stream) once it appears.
+    """Records each topic once it appears.
 
-    It subscribes to ``commands`` as soon as a controller does, so as to have the very first.
+    Args:
+        runtime: The recorder node.
+        bag: The new bag's folder, inside the session folder.
+        streams: The topics to record, each with whether it is a stream of samples. The message
+            that a stream's publisher has retained from earlier is not recorded.
+        commands: The topics that are subscribed to as soon as a controller does so, in order to
+            get a late publisher's very first message.
     """
 
     def __init__(
@@ -30,55 +46,64 @@ class EmbeddedRecorder:
         streams: Mapping[str, bool],
         commands: Collection[str] = (),
     ) -> None:
-        self._runtime, self._writer = runtime, Writer(bag)
-        self._inputs = [
+        self._runtime = runtime
+        self._writer = Writer(bag)
+        self._subscriptions = [
             RawSubscription(runtime.node, topic, is_stream, early=topic in commands)
             for topic, is_stream in streams.items()
         ]
-        self._load = OverloadWatch(runtime, "recorder", self._inputs)
-        self._declared: set[str] = set()
-        self._flushed = time.monotonic()
+        self._overload_watch = OverloadWatch(runtime, "recorder", self._subscriptions)
+        self._topics_in_bag: set[str] = set()
+        self._last_flush_s = time.monotonic()
 
     def step(self) -> None:
-        """Write what has arrived."""
-        arrived = [entry for source in list(self._inputs) for entry in self._drain(source)]
+        """Write what has arrived. Raise ``RunError`` if the bag cannot be written."""
+        arrivals: list[_Arrival] = []
+        for subscription in list(self._subscriptions):  # A copy, as one that fails is removed.
+            arrivals += self._drain(subscription)
+        arrivals.sort(key=itemgetter(0))
         try:
-            for receive_ns, topic, data, sent_ns in sorted(arrived, key=itemgetter(0)):
+            for receive_ns, topic, data, sent_ns in arrivals:
                 self._writer.write(Message(topic, receive_ns, data), sent_ns)
-            if time.monotonic() - self._flushed >= _FLUSH_S:
-                self._flushed = time.monotonic()
+            if time.monotonic() - self._last_flush_s >= _FLUSH_PERIOD_S:
+                self._last_flush_s = time.monotonic()
                 self._writer.flush()
         except OSError as error:
-            raise self._failure(error) from error
-        self._load.check()
+            raise self._write_failure(error) from error
+        self._overload_watch.check()
 
     def close(self) -> None:
-        """Write the rest, and the index."""
+        """Write the rest and the index, and log any lost messages in the session's journal."""
         try:
             self.step()
             self._writer.close()
         except OSError as error:
-            raise self._failure(error) from error
-        if losses := describe_losses(self._inputs):
+            raise self._write_failure(error) from error
+        if losses := describe_losses(self._subscriptions):
             text = f"Messages were published that never reached the recorder: {losses}."
             self._runtime.warn(text)
             add_note(self._writer.path.parent, text)
 
-    def _drain(self, source: RawSubscription) -> list[tuple[int, str, bytes, int]]:
+    def _drain(self, subscription: RawSubscription) -> list[_Arrival]:
+        """Take a topic's messages, and add the topic to the bag once its type is known."""
+        topic = subscription.topic
         try:
-            batch = source.drain()
+            batch = subscription.drain()
         except ChannelError as error:
-            self._runtime.warn(f"{source.topic} is not recorded. {error}")
-            self._inputs.remove(source)
+            self._runtime.warn(f"{topic} is not recorded. {error}")
+            self._subscriptions.remove(subscription)
             return []
-        topic, offer = source.topic, source.offer
-        if offer and topic not in self._declared:
+        offer = subscription.offer
+        if offer and topic not in self._topics_in_bag:
             schema = installed_schema(offer.msgtype)
             self._writer.add_topic(topic, schema, offer.latched, offer.reliable)
-            self._declared.add(topic)
-        return [(received, topic, data, sent) for data, received, sent in zip(*batch, strict=True)]
+            self._topics_in_bag.add(topic)
+        return [
+            (receive_ns, topic, data, sent_ns)
+            for data, receive_ns, sent_ns in zip(*batch, strict=True)
+        ]
 
-    def _failure(self, error: OSError) -> RunError:
+    def _write_failure(self, error: OSError) -> RunError:
         return RunError(
             f"Cannot write to {self._writer.path}: {error.strerror}. What was written is readable."
         )

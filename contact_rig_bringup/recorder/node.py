@@ -1,9 +1,20 @@
-"""The recorder node. It makes the session folder only once the rig is there to be recorded."""
+"""The recorder node, which makes the session folder and has the bag written into it.
+
+It goes through these stages:
+
+1. It waits for the rig's topics. Nothing is written yet, so a refusal leaves no folder behind.
+2. It makes the folder, with the session's provenance, and starts a backend on the bag.
+3. Once the backend has subscribed and every sensor has delivered, it announces the session on
+   ``/contact_rig/session``. Only then do a source node play and the session node accept marks.
+4. It watches the disk until it is told to stop. It then closes the bag, and stores the
+   calibration snapshots.
+
+When it is restarted after a crash, it goes on at once in the same session, with a further bag.
+"""
 
 import argparse
 import time
 from pathlib import Path
-from typing import Protocol
 
 from contact_rig import topics
 from contact_rig.errors import ChannelError, ContactRigError, RunError
@@ -13,10 +24,10 @@ from contact_rig.rig import load_rig
 from contact_rig.ros.runtime import Runtime, run_node
 from contact_rig.taxonomy import load_taxonomy
 from contact_rig.yaml_schema import read_yaml_text
-from contact_rig_bringup.recorder.choice import RECORDERS, choose_recorder
+from contact_rig_bringup.recorder.backends import RECORDERS, RecorderBackend, choose_recorder
 from contact_rig_bringup.recorder.disk import MEGABYTE, DiskGauge, check_space, free_bytes
 from contact_rig_bringup.recorder.embedded import EmbeddedRecorder
-from contact_rig_bringup.recorder.selection import Selection
+from contact_rig_bringup.recorder.selection import FirstMessageCheck, RecordedTopics
 from contact_rig_data.calibration import write_snapshots
 from contact_rig_data.campaign.inheritance import hand_down_consent, hand_down_discards, inherited
 from contact_rig_data.preflight import NoPassError, PreflightPass, find_pass
@@ -24,121 +35,151 @@ from contact_rig_data.recording import Recording
 from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, Provenance, Session
 from contact_rig_sync.diagnostics import OK, WARN, DiagnosticReport, encode_reports
 
-_POLL_S = 0.05
-# Time for the last messages to pass from the middleware to the writer.
-_DRAIN_S = 0.3
-_LOW_DISK_S = 600
+_HELP = "The recorder node. It makes the session folder only once the rig is there to be recorded."
+
+# The four times below were chosen by judgement.
+
+# The pause between two steps. Messages wait in their queues meanwhile, and are written in batches.
+_STEP_PERIOD_S = 0.05
+# The time for the last messages to pass from the middleware to the backend before it is closed.
+_LAST_MESSAGES_S = 0.3
+# How often the state of the disk is published on /diagnostics.
+_DISK_REPORT_PERIOD_S = 1
+# The operator is warned this long before the disk is full, in time to finish or to free space.
+_DISK_WARNING_S = 600
 
 
-class Backend(Protocol):
-    """What writes the bag."""
+class RecorderNode:
+    """The program of the recorder node.
 
-    def step(self) -> None: ...
-    def close(self) -> None: ...
-
-
-class Recorder:
-    """Waits for the topics, starts the bag, and then announces the session.
-
-    After a restart it goes on at once, in the same session, with a further bag.
+    Raises:
+        ContactRigError: If the session folder is taken, or its disk is too full.
     """
 
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._args = runtime, runtime.args
-        self._rig, self._out = load_rig(self._args.rig), self._args.out
-        self._resumed = runtime.restarts > 0 and (self._out / SESSION_FILE).exists()
-        if not self._resumed:
+        self._runtime = runtime
+        self._args = runtime.args
+        self._rig = load_rig(self._args.rig)
+        self._out: Path = self._args.out
+        self._is_resuming = runtime.restarts > 0 and (self._out / SESSION_FILE).exists()
+        if not self._is_resuming:
             check_new_folder(self._out)
             check_space(self._out, self._rig.record.reserve_mb)
+        # The recording that is being replayed, if any.
         self._original = Recording(self._args.original) if self._args.original else None
-        self._description = runtime.publisher(topics.SESSION)
-        self._diagnostics = runtime.publisher(topics.DIAGNOSTICS)
-        self._selection = Selection(runtime.node, self._rig, self._args.expect)
-        self._disk = DiskGauge(self._rig.record.reserve_mb)
-        self._backend: Backend | None = None
-        self._unannounced: Session | None = None
-        self._report_s, self._warned = 0.0, False
+
+        self._session_publisher = runtime.publisher(topics.SESSION)
+        self._disk_watch = _DiskWatch(runtime, self._out, self._rig.record.reserve_mb)
+        played = self._args.expect
+        self._topics = RecordedTopics(runtime.node, self._rig, played)
+        self._first_messages = FirstMessageCheck(runtime.node, self._rig, is_live=not played)
+        self._backend: RecorderBackend | None = None
+        self._session_to_announce: Session | None = None
 
     def step(self) -> None:
-        """Take the next step towards recording, or record."""
-        time.sleep(_POLL_S)
+        """Take the next step towards recording, or record.
+
+        Raises:
+            ContactRigError: If the rig cannot be recorded, or the disk is nearly full.
+        """
+        time.sleep(_STEP_PERIOD_S)
         if self._backend is None:
-            if not self._runtime.stopping and (self._resumed or self._selection.is_up()):
-                self._backend = self._start()
+            if not self._runtime.stopping and (self._is_resuming or self._topics.are_published()):
+                self._start_recording()
             return
         self._backend.step()
-        self._watch_disk()
-        if (
-            self._unannounced
-            and self._selection.is_subscribed()
-            and (self._resumed or self._selection.delivers())
-        ):
-            self._description.publish(self._unannounced.encode())
-            self._unannounced = None
+        self._disk_watch.check()
+        if self._session_to_announce and self._is_ready_to_announce():
+            self._session_publisher.publish(self._session_to_announce.encode())
+            self._session_to_announce = None
             self._runtime.log_return()
             print(f"Recording to {self._out}", flush=True)
 
     def finish(self) -> None:
-        """Close the bag, and store the calibration snapshots."""
-        if self._backend is not None:
-            time.sleep(_DRAIN_S)
-            self._backend.close()
-            if self._original:
-                hand_down_discards(self._original, self._out)
-            try:
-                write_snapshots(self._out)
-            except ContactRigError as error:
-                self._runtime.warn(f"The calibration snapshots are not stored. {error}")
+        """Close the bag, if there is one, and store the calibration snapshots."""
+        if self._backend is None:
+            return
+        time.sleep(_LAST_MESSAGES_S)
+        self._backend.close()
+        if self._original:
+            hand_down_discards(self._original, self._out)
+        try:
+            write_snapshots(self._out)
+        except ContactRigError as error:
+            self._runtime.warn(f"The calibration snapshots are not stored. {error}")
 
-    def _start(self) -> Backend:
-        if self._resumed:
+    def _is_ready_to_announce(self) -> bool:
+        if not self._topics.are_subscribed():
+            return False
+        return self._is_resuming or self._first_messages.has_passed()
+
+    def _start_recording(self) -> None:
+        """Make the session folder, or find it again after a crash, and start a bag in it."""
+        if self._is_resuming:
             file = self._out / SESSION_FILE
             session = Session.parse(read_yaml_text(file), str(file))
             bag = self._out / f"{BAG_FOLDER}_{self._runtime.restarts}"
         else:
-            session = self._new_session()
+            self._check_no_other_recorder()
+            self._report_absent_topics()
+            session = self._describe_session()
             bag = session.create(self._out)
             if self._original:
                 hand_down_consent(self._original, self._out)
-            production = (self._args.source, self._args.purpose) == ("live", "production")
-            if production and (absent := session.omissions()):
-                self._runtime.warn(f"The session's provenance lacks: {'; '.join(absent)}.")
-        self._unannounced = session
-        if session.provenance.recorder == "embedded":
-            return EmbeddedRecorder(
-                self._runtime, bag, self._selection.streams, self._selection.commands
-            )
+            self._warn_of_omissions(session)
+        self._session_to_announce = session
+        self._backend = self._open_backend(session.provenance.recorder, bag)
+
+    def _open_backend(self, recorder: str, bag: Path) -> RecorderBackend:
+        if recorder == "embedded":
+            return EmbeddedRecorder(self._runtime, bag, self._topics.streams, self._topics.commands)
+        # Deferred, because only a ROS 2 install has rosbag2_py.
         from contact_rig_bringup.recorder.rosbag2 import Rosbag2Recorder
 
-        return Rosbag2Recorder(self._runtime, bag, self._selection.streams, self._rig)
+        return Rosbag2Recorder(self._runtime, bag, self._topics.streams, self._rig)
 
-    def _new_session(self) -> Session:
-        node = self._runtime.node
-        if not self._runtime.restarts and node.count_publishers(topics.SESSION.name) > 1:
+    def _check_no_other_recorder(self) -> None:
+        if self._runtime.restarts:
+            return  # The graph may still hold this node's own predecessor.
+        if self._runtime.node.count_publishers(topics.SESSION.name) > 1:
             raise ChannelError(
                 "Another contact_rig is recording in this ROS domain. Stop it first."
             )
+
+    def _report_absent_topics(self) -> None:
+        """Name the topics that are not waited for and are not there, in case one is misspelt."""
+        node = self._runtime.node
         for topic in self._rig.record.topics:
             if not node.count_publishers(topic):
                 self._runtime.warn(f"Nothing publishes {topic} yet. It is recorded if it appears.")
         for name, channel in self._rig.commands.items():
             # With a controller listening, the topic's name is surely right.
-            if not node.count_publishers(channel.topic) + node.count_subscribers(channel.topic):
+            if not (node.count_publishers(channel.topic) or node.count_subscribers(channel.topic)):
                 print(f"Command '{name}' is recorded once {channel.topic} appears.", flush=True)
+
+    def _describe_session(self) -> Session:
+        """Return the content of a new session's ``session.yaml``."""
         args = self._args
-        people = args.operator, args.consent
-        recorder = choose_recorder(args.recorder)
         provenance = Provenance(
-            args.source, recorder, args.purpose, *people, self._pass(), args.override
+            source=args.source,
+            recorder=choose_recorder(args.recorder),
+            purpose=args.purpose,
+            operator=args.operator,
+            consent=args.consent,
+            preflight=self._find_preflight_pass(),
+            override=args.override,
         )
         if self._original:
             provenance = inherited(provenance, self._original)
-        return Session(
-            provenance, self._rig, load_taxonomy(args.taxonomy) if args.taxonomy else None
-        )
+        taxonomy = load_taxonomy(args.taxonomy) if args.taxonomy else None
+        return Session(provenance, self._rig, taxonomy)
 
-    def _pass(self) -> PreflightPass | None:
-        """Production on a live rig needs one, or a reason."""
+    def _find_preflight_pass(self) -> PreflightPass | None:
+        """Return the rig's pass, for a production session that is not a replay.
+
+        Raises:
+            NoPassError: If a live rig has none, and no reason for an override was given.
+        """
         args = self._args
         if args.purpose != "production" or args.source == "replay":
             return None
@@ -149,35 +190,58 @@ class Recorder:
                 raise
             return None
 
-    def _watch_disk(self) -> None:
-        free, now_s = free_bytes(self._out), time.monotonic()
-        self._disk.add(now_s, free)
-        if self._disk.must_stop:
+    def _warn_of_omissions(self, session: Session) -> None:
+        """Name the provenance that nobody gave, if this is real data for a dataset."""
+        if self._args.source != "live" or self._args.purpose != "production":
+            return
+        if omissions := session.omissions():
+            self._runtime.warn(f"The session's provenance lacks: {'; '.join(omissions)}.")
+
+
+class _DiskWatch:
+    """Reports the free space on ``/diagnostics``, and warns when it is about to run out."""
+
+    def __init__(self, runtime: Runtime, out: Path, reserve_mb: float) -> None:
+        self._runtime = runtime
+        self._out = out
+        self._gauge = DiskGauge(reserve_mb)
+        self._publisher = runtime.publisher(topics.DIAGNOSTICS)
+        self._next_report_s = 0.0
+        self._was_low = False
+
+    def check(self) -> None:
+        """Take a reading. Raise ``RunError`` if recording must stop now, which closes the bag."""
+        free = free_bytes(self._out)
+        now_s = time.monotonic()
+        self._gauge.add(now_s, free)
+        free_mb = free / MEGABYTE
+        if self._gauge.must_stop:
             raise RunError(
-                f"Recording has stopped, with {free / MEGABYTE:.0f} MB left on the disk. "
+                f"Recording has stopped, with {free_mb:.0f} MB left on the disk. "
                 f"{self._out} is closed and whole."
             )
-        if now_s >= self._report_s:
-            self._report_s = now_s + 1
-            self._report_disk(free, self._disk.seconds_left)
+        if now_s >= self._next_report_s:
+            self._next_report_s = now_s + _DISK_REPORT_PERIOD_S
+            self._report(free_mb, self._gauge.seconds_left)
 
-    def _report_disk(self, free: int, left_s: float | None) -> None:
-        low = left_s is not None and left_s < _LOW_DISK_S
-        text = f"the disk is full in about {left_s:.0f} s" if low else "ok"
-        values: dict[str, object] = {"free_mb": free / MEGABYTE, "seconds_left": left_s}
-        report = DiagnosticReport("(disk)", "", WARN if low else OK, text, values)
-        self._diagnostics.publish(encode_reports([report], time.time_ns()))
-        if low and not self._warned:
+    def _report(self, free_mb: float, left_s: float | None) -> None:
+        is_low = left_s is not None and left_s < _DISK_WARNING_S
+        text = f"the disk is full in about {left_s:.0f} s" if is_low else "ok"
+        values: dict[str, object] = {"free_mb": free_mb, "seconds_left": left_s}
+        report = DiagnosticReport("(disk)", "", WARN if is_low else OK, text, values)
+        self._publisher.publish(encode_reports([report], time.time_ns()))
+        if is_low and not self._was_low:
             self._runtime.warn(f"At this rate {text}.")
-        self._warned = low
+        self._was_low = is_low
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, help="the new session folder")
     parser.add_argument("--recorder", choices=RECORDERS, default="auto")
     parser.add_argument("--taxonomy", type=Path)
-    for name in ("operator", "consent", "override"):
-        parser.add_argument(f"--{name}", default="")
+    parser.add_argument("--operator", default="")
+    parser.add_argument("--consent", default="")
+    parser.add_argument("--override", default="")
     parser.add_argument("--purpose", default="production")
     parser.add_argument("--original", type=Path, help="the bag that is being replayed")
     parser.add_argument("--source", default="live", help="what the session says it came from")
@@ -187,4 +251,4 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 if __name__ == "__main__":
-    raise SystemExit(run_node(RECORDER_NODE, __doc__, Recorder, _add_arguments))
+    raise SystemExit(run_node(RECORDER_NODE, _HELP, RecorderNode, _add_arguments))

@@ -6,10 +6,10 @@ import json
 from contact_rig.processes import SESSION_NODE, SOURCE_NODE
 from contact_rig.ros.runtime import Runtime, run_node
 from contact_rig_bringup.sim import Faults, SimSettings, Simulation
-from contact_rig_bringup.source import Source, add_source_arguments
+from contact_rig_bringup.source import PacedSource, add_source_arguments
 
 
-def _make_source(runtime: Runtime) -> Source:
+def _make_source(runtime: Runtime) -> PacedSource:
     """Return the node that publishes the simulation which the command line describes."""
     fields = runtime.args.settings
     faults = {name: Faults(**values) for name, values in fields.pop("faults", {}).items()}
@@ -18,7 +18,7 @@ def _make_source(runtime: Runtime) -> Source:
     simulation = Simulation(SimSettings(**fields, faults=faults), requests=has_session_node)
     # Begin a run and drop it. That loads and caches what the run in real time cannot wait for.
     next(simulation.messages())
-    return Source(runtime, simulation.rig, simulation.topics, simulation.messages)
+    return PacedSource(runtime, simulation.rig, simulation.topics, simulation.messages)
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -88,7 +88,7 @@ def _from_graph(seconds: float, name: str) -> Draft:
 
     check_range("--seconds", seconds, 0.5, 60)
     require_ros()
-    from contact_rig_bringup.sampling import sample_graph
+    from contact_rig_bringup.graph import sample_graph
 
     source = f"the live graph of ROS domain {os.environ.get('ROS_DOMAIN_ID') or 0}"
     with tempfile.TemporaryDirectory(prefix="contact_rig_") as folder:

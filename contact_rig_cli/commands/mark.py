@@ -23,8 +23,8 @@ from contact_rig.taxonomy import load_taxonomy
 from contact_rig.taxonomy.taxonomy import GROUPS
 from contact_rig.wording import counted
 from contact_rig_bringup.operator.client import MarkClient
-from contact_rig_bringup.operator.keys import terminal_keys
-from contact_rig_bringup.operator.pedal import REPEAT_S
+from contact_rig_bringup.operator.keymap import PEDAL_REPEAT_S
+from contact_rig_bringup.operator.terminal import terminal_keys
 from contact_rig_cli.output import add_json, print_json
 
 _POLL_S = 0.03
@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--repeat",
         type=float,
-        default=REPEAT_S,
+        default=PEDAL_REPEAT_S,
         metavar="S",
         help="with --keys: pedal presses closer than this are one (default: %(default)s)",
     )

@@ -12,9 +12,9 @@ import argparse
 import textwrap
 from pathlib import Path
 
-from contact_rig_bringup.options import RunOptions
+from contact_rig_bringup.plan import RunOptions
 from contact_rig_bringup.preflight import live_preflight
-from contact_rig_bringup.recorder.choice import RECORDERS
+from contact_rig_bringup.recorder.backends import RECORDERS
 from contact_rig_cli.options import check_range
 from contact_rig_cli.output import add_json, number, print_json, print_table, say
 from contact_rig_data.preflight import Report

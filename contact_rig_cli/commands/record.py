@@ -16,7 +16,7 @@ from contact_rig.errors import RunError
 from contact_rig.incidents import add_note
 from contact_rig.wording import counted
 from contact_rig_bringup.environment import private_domain
-from contact_rig_bringup.operator.keys import terminal_keys
+from contact_rig_bringup.operator.terminal import terminal_keys
 from contact_rig_bringup.plan import live_plan, replay_plan
 from contact_rig_bringup.supervisor import supervise
 from contact_rig_cli.options import BAG_HELP

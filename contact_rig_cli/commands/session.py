@@ -9,7 +9,7 @@ example:
 
 import argparse
 
-from contact_rig_bringup.operator.pedal import REPEAT_S
+from contact_rig_bringup.operator.keymap import PEDAL_REPEAT_S
 from contact_rig_cli.panels import add_panel_options, prepare_panel
 from contact_rig_rqt.window import run_window
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--repeat",
         type=float,
-        default=REPEAT_S,
+        default=PEDAL_REPEAT_S,
         metavar="S",
         help="pedal presses closer than this are one (default: %(default)s)",
     )

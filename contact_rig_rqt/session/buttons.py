@@ -10,8 +10,8 @@ from dataclasses import replace
 from contact_rig.events import EVENT_KINDS
 from contact_rig.marks import SPAN_GROUPS, Mark
 from contact_rig.taxonomy import NONE, Taxonomy
-from contact_rig_bringup.operator.keymap import CHOICE_KEYS, KEYS, MENUS
-from contact_rig_bringup.operator.status import Status
+from contact_rig_bringup.operator.interface import SessionStatus
+from contact_rig_bringup.operator.keymap import CHOICE_KEYS, DIRECT_KEYS, MENU_KEYS
 from contact_rig_rqt.qt import Qt, QtCore, QtGui, QtWidgets
 from contact_rig_rqt.theme import theme_of, tint
 from contact_rig_rqt.widgets import CENTRE, Card, column_layout, draw_text, scaled_font, text_width
@@ -32,7 +32,7 @@ _CONTROL_ROWS = (
     {"y": "success", "n": "failure"},
     {"u": "undo", "d": "discard", _SKIP_KEY: "skip item"},
 )
-_KEY_BY_REQUEST = {request: key for key, request in (KEYS | MENUS).items()}
+_KEY_BY_REQUEST = {request: key for key, request in (DIRECT_KEYS | MENU_KEYS).items()}
 # The title of the group of buttons for each kind of mark that starts a span.
 _SPAN_TITLES = {
     "subtask": "subtask",
@@ -147,7 +147,7 @@ class EpisodeControls(Card):
         _fill_list(self.object, "object", taxonomy.labels("objects"))
         self._shown_choice = ("", "")
 
-    def show_status(self, status: Status | None, chosen: tuple[str, str]) -> None:
+    def show_status(self, status: SessionStatus | None, chosen: tuple[str, str]) -> None:
         """Say what the pedal does next, and show the ``chosen`` task and object in the lists."""
         self.buttons[_PEDAL_KEY].setText(_pedal_text(status, chosen))
         self.buttons[_SKIP_KEY].setEnabled(bool(status and status.plan_next))
@@ -196,7 +196,7 @@ def _fill_list(choices: QtWidgets.QComboBox, name: str, labels: tuple[str, ...])
         choices.addItem(label, label)
 
 
-def _pedal_text(status: Status | None, chosen: tuple[str, str]) -> str:
+def _pedal_text(status: SessionStatus | None, chosen: tuple[str, str]) -> str:
     """Say what the pedal does next, in fewer words than the session node's ``advance``."""
     if status and status.open:
         is_ending = status.advance.startswith("end (")
@@ -280,7 +280,7 @@ class MarkButtons(QtWidgets.QWidget):
         stretched = [(group, 2 + len(group.buttons) // _MAX_BUTTONS_ACROSS) for group in groups]
         self.setLayout(column_layout(*stretched))
 
-    def show_status(self, status: Status | None) -> None:
+    def show_status(self, status: SessionStatus | None) -> None:
         """Light the buttons of the subtask and the phase that are in progress."""
         in_progress = {("subtask", status.subtask), ("phase", status.phase)} if status else set()
         for kind_and_label, button in self.buttons.items():

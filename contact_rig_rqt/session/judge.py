@@ -5,7 +5,7 @@ Both take the session node's latest ``Status``, which is None while no session n
 
 from contact_rig.units import SECOND
 from contact_rig.wording import counted
-from contact_rig_bringup.operator.status import Status
+from contact_rig_bringup.operator.interface import SessionStatus
 from contact_rig_rqt.live.health import RigHealth, judge_loads
 from contact_rig_rqt.live.verdict import (
     PanelVerdict,
@@ -16,7 +16,7 @@ from contact_rig_rqt.live.verdict import (
 from contact_rig_sync.diagnostics import ERROR
 
 
-def judge_episode(status: Status | None, health: RigHealth, now_s: float) -> PanelVerdict:
+def judge_episode(status: SessionStatus | None, health: RigHealth, now_s: float) -> PanelVerdict:
     """Return the main banner's verdict: anything that loses data, or else the episode's state."""
     if status is None:
         detail = "Nothing can be marked. Start 'contact-rig record' with this ROS_DOMAIN_ID."
@@ -47,7 +47,7 @@ def judge_episode(status: Status | None, health: RigHealth, now_s: float) -> Pan
     return PanelVerdict(VerdictLevel.ACTIVE, headline, progress)
 
 
-def judge_plan(status: Status | None) -> PanelVerdict:
+def judge_plan(status: SessionStatus | None) -> PanelVerdict:
     """Return the plan's next item, and how many of its episodes are done."""
     if status is None:
         return PanelVerdict(VerdictLevel.UNKNOWN, "Plan unknown")
@@ -60,7 +60,7 @@ def judge_plan(status: Status | None) -> PanelVerdict:
     return PanelVerdict(VerdictLevel.ACTIVE, headline, status.plan_next)
 
 
-def _describe_progress(status: Status) -> str:
+def _describe_progress(status: SessionStatus) -> str:
     """Say what to do in the open episode, or else how the last one ended."""
     if status.open:
         return ": ".join(part for part in (status.subtask, status.instruction) if part)

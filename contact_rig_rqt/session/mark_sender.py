@@ -16,8 +16,8 @@ from typing import NamedTuple
 from contact_rig.marks import Mark
 from contact_rig.units import from_s
 from contact_rig_bringup.operator.client import MarkClient, Receipt
-from contact_rig_bringup.operator.keymap import Keymap, Press
-from contact_rig_bringup.operator.status import Status, describe
+from contact_rig_bringup.operator.interface import SessionStatus, describe_marks
+from contact_rig_bringup.operator.keymap import Keymap, KeyRequest
 from contact_rig_rqt.live.verdict import PanelVerdict, VerdictLevel
 from contact_rig_rqt.live.workers import PanelWorker
 
@@ -38,7 +38,7 @@ _NO_ANSWER = PanelVerdict(VerdictLevel.BAD, "NO ANSWER", "The mark may not be re
 
 # An input in the queue. Given the session's status, it returns the request that it completes, or
 # None if it only opens a menu or makes a choice.
-_QueuedInput = Callable[[Status], Press | None]
+_QueuedInput = Callable[[SessionStatus], KeyRequest | None]
 
 
 class _AnsweredPress(NamedTuple):
@@ -60,7 +60,7 @@ class MarkSender(PanelWorker):
 
     def __init__(self) -> None:
         super().__init__()
-        self.status: Status | None = None
+        self.status: SessionStatus | None = None
         self.answer = PanelVerdict(VerdictLevel.UNKNOWN, "")
         self.chosen = ("", "")
         self._keymap = Keymap(self._show_menu)
@@ -80,10 +80,10 @@ class MarkSender(PanelWorker):
         """
         clicked_s = time.monotonic()
 
-        def to_press(status: Status) -> Press | None:
+        def to_press(status: SessionStatus) -> KeyRequest | None:
             self._keymap.cancel()
             if isinstance(button, Mark):
-                return Press(button, clicked_s)
+                return KeyRequest(button, clicked_s)
             return self._keymap.press(button, clicked_s, status)
 
         self._inputs.put(to_press)
@@ -122,7 +122,7 @@ class MarkSender(PanelWorker):
         elif press := queued(self.status):
             self.answer = self._send(client, press)
 
-    def _send(self, client: MarkClient, press: Press) -> PanelVerdict:
+    def _send(self, client: MarkClient, press: KeyRequest) -> PanelVerdict:
         """Send a request, wait for its answer, and return what to tell the operator."""
         status_before = client.status
         request, ago_s = self._timed_request(press)
@@ -137,13 +137,13 @@ class MarkSender(PanelWorker):
         self._previous = _AnsweredPress(press.at_s, time.monotonic(), receipt.marks[0].time_ns)
 
         # The node's message names the marks, and then says what an ended episode lacks.
-        marked = describe(receipt.marks)
+        marked = describe_marks(receipt.marks)
         lacking = receipt.message.removeprefix(marked).lstrip(". ")
         if lacking:
             return PanelVerdict(VerdictLevel.WARNING, marked, lacking)
         return PanelVerdict(VerdictLevel.GOOD, marked, f"Marked at {time.strftime('%H:%M:%S')}.")
 
-    def _timed_request(self, press: Press) -> tuple[Mark, float]:
+    def _timed_request(self, press: KeyRequest) -> tuple[Mark, float]:
         """Return the request to send, and how many seconds before its arrival it is to be timed.
 
         The node counts back from a request's arrival, so a slow call makes its mark late. A press

@@ -9,8 +9,8 @@ from pathlib import PurePath
 
 from contact_rig.rig import Rig
 from contact_rig.taxonomy import Taxonomy, parse_taxonomy
-from contact_rig_bringup.operator.pedal import REPEAT_S, Debounce
-from contact_rig_bringup.operator.status import Status
+from contact_rig_bringup.operator.interface import SessionStatus
+from contact_rig_bringup.operator.keymap import PEDAL_REPEAT_S, PedalDebounce
 from contact_rig_rqt.live.health import judge_disk
 from contact_rig_rqt.live.panel import LivePanel
 from contact_rig_rqt.live.verdict import SEPARATOR, Banner, PanelVerdict, VerdictLevel
@@ -94,7 +94,7 @@ class SessionPage(QtWidgets.QWidget):
         self._marks_area.setWidget(marks)
         self.controls.set_taxonomy(marks.taxonomy)
 
-    def show_status(self, status: Status | None, chosen: tuple[str, str]) -> None:
+    def show_status(self, status: SessionStatus | None, chosen: tuple[str, str]) -> None:
         """Update the buttons. They are greyed while no session node would take their marks.
 
         Args:
@@ -147,11 +147,11 @@ class SessionPanel(LivePanel):
         page: The panel's parts.
     """
 
-    def __init__(self, rig: Rig | None = None, repeat_s: float = REPEAT_S) -> None:
+    def __init__(self, rig: Rig | None = None, repeat_s: float = PEDAL_REPEAT_S) -> None:
         self._listener = PreflightListener(rig)
         self._sender = MarkSender()
         super().__init__(_REFRESH_MS, self._listener, self._sender)
-        self._debounce = Debounce(repeat_s)
+        self._debounce = PedalDebounce(repeat_s)
         self._taxonomy_text = ""
         self.page = SessionPage(EpisodeControls(self._click_control, self._sender.choose))
         self.setLayout(column_layout((self.page, 1), margin=GAP_PX))
@@ -186,7 +186,7 @@ class SessionPanel(LivePanel):
         if self._debounce.passes(key, time.monotonic()):
             self._sender.click(key)
 
-    def _answer_verdict(self, status: Status | None) -> PanelVerdict:
+    def _answer_verdict(self, status: SessionStatus | None) -> PanelVerdict:
         """Return what became of the last mark, unless the panel cannot hear the pedal."""
         # A pedal is a keyboard, so it reaches only the widget that has the focus. An open list of
         # tasks or objects has it just for a moment, which calls for no warning.
@@ -198,7 +198,7 @@ class SessionPanel(LivePanel):
         last_mark = status.last_mark if status else ""
         return PanelVerdict(VerdictLevel.UNKNOWN, "Latest mark", last_mark or "None yet.")
 
-    def _take_new_taxonomy(self, status: Status | None) -> Taxonomy | None:
+    def _take_new_taxonomy(self, status: SessionStatus | None) -> Taxonomy | None:
         """Return the taxonomy if the page does not have its buttons yet, and otherwise None.
 
         It is the session node's. Until that answers, it is the one that the recorder announced.

@@ -19,7 +19,7 @@ from contact_rig.marks import Mark, MarkError, tare
 from contact_rig.messages.types import build, encode, header, stamp
 from contact_rig.processes import SESSION_NODE
 from contact_rig.ros.interfaces import message_class
-from contact_rig_bringup.operator import names
+from contact_rig_bringup.operator import interface
 from contact_rig_bringup.operator.client import MarkClient
 from contact_rig_bringup.sim import SimSettings, Simulation
 from contact_rig_data.labels import episodes_of, read_marks
@@ -66,7 +66,7 @@ def diagnostics(state):
 
 def trigger(graph, name):
     kind = message_class("std_srvs/srv/Trigger")
-    caller = graph.node.create_client(kind, f"{names.SERVICE}/{name}")
+    caller = graph.node.create_client(kind, f"{interface.SERVICE}/{name}")
     until(caller.service_is_ready, name)
     answer = caller.call_async(kind.Request())
     graph.spin_until(answer.done, "the answer")

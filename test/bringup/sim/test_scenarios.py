@@ -10,8 +10,8 @@ import pytest
 from contact_rig.marks import Mark
 from contact_rig.quaternions import from_wxyz
 from contact_rig.taxonomy import load_taxonomy
-from contact_rig_bringup.operator.logbook import Logbook
-from contact_rig_bringup.operator.rules import decide
+from contact_rig_bringup.operator.rules import marks_for_request
+from contact_rig_bringup.operator.state import SessionState
 from contact_rig_bringup.sim import MATERIALS, SimSettings
 from contact_rig_bringup.sim.episodes import EpisodeRunner
 from contact_rig_bringup.sim.motion import inverse_kinematics
@@ -41,9 +41,9 @@ SUBTASKS = {
 
 def labelled(marks):
     """The episodes, once the session node's rules have made the same marks of the requests."""
-    book = Logbook(load_taxonomy())
+    book = SessionState(load_taxonomy())
     for mark in marks:
-        book.add(decide(book, replace(mark, id=0, episode=-1, target=0, text="")))
+        book.add(marks_for_request(book, replace(mark, id=0, episode=-1, target=0, text="")))
     assert book.marks == marks
     return episodes_of(marks, 0, 0)
 

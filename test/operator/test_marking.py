@@ -16,10 +16,9 @@ from contact_rig.messages.types import decode
 from contact_rig.session_plan import PlanItem, SessionPlan
 from contact_rig.taxonomy import load_taxonomy
 from contact_rig.units import SECOND as S
-from contact_rig_bringup.operator.desk import Desk
-from contact_rig_bringup.operator.keymap import KEYS, Keymap
-from contact_rig_bringup.operator.logbook import Logbook
-from contact_rig_bringup.operator.status import Status
+from contact_rig_bringup.operator.handler import MarkHandler, session_status
+from contact_rig_bringup.operator.keymap import DIRECT_KEYS, Keymap
+from contact_rig_bringup.operator.state import SessionState
 from contact_rig_data.labels import MARK_FILE, MarkFile, episodes_of, read_marks
 
 TAXONOMY = load_taxonomy()
@@ -27,17 +26,19 @@ PLAN = SessionPlan((PlanItem("push", "mug", 2), PlanItem("taps", induce="slip"),
 
 
 class Bench:
-    """A desk whose clock gains a second with each request."""
+    """A handler whose clock gains a second with each request."""
 
     def __init__(self, plan=None, folder=None):
-        self.book, self.sent, self.now = Logbook(TAXONOMY, ["wrist"], plan, "op1"), [], 0
-        self.desk = Desk(self.book, lambda *message: self.sent.append(message))
+        self.state = SessionState(TAXONOMY, ["wrist"], plan, "op1")
+        self.sent = []
+        self.now = 0
+        self.handler = MarkHandler(self.state, lambda *message: self.sent.append(message))
         if folder:
-            self.desk.open(folder)
+            self.handler.open(folder)
 
     def ask(self, request, ago_s=0):
         self.now += S
-        return self.desk.receipt(self.desk.submit(request, self.now, ago_s))
+        return self.handler.receipt(self.handler.submit(request, self.now, ago_s))
 
     def do(self, script):
         return [self.ask(Mark(*words.split())) for words in script.split(",")][-1]
@@ -47,11 +48,11 @@ class Bench:
 
     @property
     def episodes(self):
-        return episodes_of(self.book.marks, 0, 100 * S)
+        return episodes_of(self.state.marks, 0, 100 * S)
 
     @property
     def status(self):
-        return Status.of(self.book, True, "")
+        return session_status(self.state, True, "")
 
 
 def test_every_kind_reaches_the_episode():
@@ -84,7 +85,7 @@ def test_every_kind_reaches_the_episode():
             discard_reason="blurred",
         )
     ]
-    assert [Mark.from_message(m) for m in bench.messages(topics.MARKS)] == bench.book.marks
+    assert [Mark.from_message(m) for m in bench.messages(topics.MARKS)] == bench.state.marks
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_a_refusal_says_why_and_leaves_no_mark(script, named):
     bench = Bench()
     with pytest.raises(ContactRigError, match=named):
         bench.do(script)
-    assert len(bench.book.marks) == len(bench.messages(topics.MARKS)) == script.count(",")
+    assert len(bench.state.marks) == len(bench.messages(topics.MARKS)) == script.count(",")
 
 
 def test_times_that_cannot_be_are_refused():
@@ -168,7 +169,12 @@ def test_plain_episode_marks_follow_corrections_and_serve_where_nothing_was_star
     assert episodes_of([tare("wrist")], 0, 0, bench.messages(topics.EPISODES)) == plain
 
 
-REQUESTS = [*KEYS.values(), Mark("failure", "drop"), Mark("subtask", "none"), Mark("start", "open")]
+REQUESTS = [
+    *DIRECT_KEYS.values(),
+    Mark("failure", "drop"),
+    Mark("subtask", "none"),
+    Mark("start", "open"),
+]
 
 
 @settings(max_examples=60)
@@ -178,7 +184,7 @@ def test_any_sequence_gives_ordered_episodes_and_the_state_that_a_restart_finds(
     for request, ago_s in requests:
         with suppress(ContactRigError):
             bench.ask(request, ago_s)
-    resumed.book.add(bench.book.marks)
+    resumed.state.add(bench.state.marks)
     assert resumed.status == bench.status
     times = [
         time_ns
@@ -195,18 +201,18 @@ def test_any_sequence_gives_ordered_episodes_and_the_state_that_a_restart_finds(
 def test_a_file_cut_at_any_byte_is_read_and_resumed(tmp_path):
     first = Bench(folder=tmp_path)
     first.do("start push, end success")
-    first.desk.close()
+    first.handler.close()
     whole = (tmp_path / MARK_FILE).read_bytes()
     for size in range(whole.index(b"\n") - 3, len(whole) + 1):
         (tmp_path / MARK_FILE).write_bytes(whole[:size])
-        kept = first.book.marks[: whole[:size].count(b"}")]
+        kept = first.state.marks[: whole[:size].count(b"}")]
         assert read_marks(tmp_path) == kept
-        assert read_marks(tmp_path, first.messages(topics.MARKS)) == first.book.marks
+        assert read_marks(tmp_path, first.messages(topics.MARKS)) == first.state.marks
         resumed = Bench(folder=tmp_path)
         resumed.ask(tare("wrist"))
-        resumed.desk.close()
-        assert read_marks(tmp_path) == [*kept, resumed.book.marks[-1]]
-        assert resumed.book.marks[-1].id == len(kept) + 1
+        resumed.handler.close()
+        assert read_marks(tmp_path) == [*kept, resumed.state.marks[-1]]
+        assert resumed.state.marks[-1].id == len(kept) + 1
 
 
 def test_damage_and_a_second_writer_are_errors(tmp_path):
@@ -231,7 +237,7 @@ def test_a_mark_that_cannot_be_synced_is_refused(tmp_path, monkeypatch):
         bench.do("start push")
     assert read_marks(tmp_path) == bench.sent == []
     bench.do("start open")
-    bench.desk.close()
+    bench.handler.close()
     assert [(mark.id, mark.label) for mark in read_marks(tmp_path)] == [(1, "open")]
 
 
