@@ -15,8 +15,8 @@ from contact_rig.marks import ADVANCE, SPAN_GROUPS, Mark
 from contact_rig.taxonomy import NONE, Taxonomy, parse_taxonomy
 from contact_rig_bringup.operator.interface import SessionStatus
 
-# What foot pedals type.
-PEDAL_KEYS = (" ", "\n", "\r", "b")
+# What foot pedals type. One that types "b" types "B" while Caps Lock is on.
+PEDAL_KEYS = (" ", "\n", "\r", "B", "b")
 # Presses of the pedal that are closer than this count as one, by default. It is longer than a
 # keyboard's delay before it repeats, so that a held pedal is one press.
 PEDAL_REPEAT_S = 0.7

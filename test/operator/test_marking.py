@@ -263,3 +263,9 @@ def test_a_chosen_task_outlives_an_undone_start_and_the_pedal_answers_no_menu():
     assert keymap.press(" ", 0, replace(status, episode=status.episode + 1)).request == Mark(
         "advance"
     )
+
+
+def test_with_caps_lock_on_the_pedal_still_cancels_a_menu_and_advances():
+    keymap, status = Keymap(lambda _: None), Bench().status
+    assert keymap.press("F", 0, status) is None
+    assert keymap.press("B", 1, status) == (Mark("advance"), 1)
