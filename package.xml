@@ -24,7 +24,7 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
-  <!-- What rosdep lacks comes from pip: see docs/install.md. -->
+  <!-- What rosdep lacks comes from pip: see docs/guides/install.md. -->
   <exec_depend>python3-bs4</exec_depend>
   <exec_depend>python3-defusedxml</exec_depend>
   <exec_depend>python3-h5py</exec_depend>

@@ -1,5 +1,5 @@
 # One arm with a wrist sensor, a gripper with two taxel pads, and two cameras.
-# Every key is described in docs/rig-file.md.
+# Every key is described in docs/reference/rig-file.md.
 name: bench
 
 # How much misalignment between channels this task can bear.

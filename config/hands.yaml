@@ -1,4 +1,4 @@
-# Two tracked hands, a knife and two RGB-D cameras, with no force or touch. See docs/hands.md.
+# Two tracked hands, a knife and two RGB-D cameras, with no force or touch. See docs/guides/hands.md.
 name: hands
 capture: {method: human}
 

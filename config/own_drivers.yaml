@@ -1,5 +1,5 @@
 # Devices that contact_rig reads itself: a channel with a "driver" key gets a node of its own.
-# Every address here stands for yours. The keys are described in docs/hardware.md.
+# Every address here stands for yours. The keys are described in docs/guides/hardware.md.
 # All topics are reliable and volatile.
 name: own_drivers
 channels:

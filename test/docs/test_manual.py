@@ -30,9 +30,18 @@ def test_links_lead_somewhere(page):
     assert broken == []
 
 
+def test_each_page_that_the_code_names_exists():
+    files = [*ROOT.glob("contact_rig*/**/*.py"), *ROOT.glob("config/**/*.yaml")]
+    named = {page for f in files for page in re.findall(r"docs/[\w/-]+\.md", f.read_text("utf-8"))}
+    assert named and [page for page in named if not (ROOT / page).exists()] == []
+
+
 def test_the_readme_lists_every_page_and_the_reference_every_command():
-    readme, reference = (PAGES[page].read_text("utf-8") for page in ("README.md", "reference.md"))
-    assert [page for page in PAGES if f"(docs/{page})" not in readme] == ["README.md"]
+    readme = PAGES["README.md"].read_text("utf-8")
+    reference = PAGES["overview.md"].read_text("utf-8")
+    assert len(PAGES) == len(list((ROOT / "docs").rglob("*.md"))) + 1, "two pages share a name"
+    unlisted = [name for name, path in PAGES.items() if f"({path.relative_to(ROOT)})" not in readme]
+    assert unlisted == ["README.md"]
     assert [name for name in COMMANDS if not re.search(f"`{name}[` ]", reference)] == []
 
 
