@@ -1,4 +1,4 @@
-"""A demo read back, by the paths that robomimic takes to it."""
+"""Read a demo back, by the same paths that robomimic takes to it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from contact_rig_data.export.format import Chunk, Dataset, Entry, Native, VerificationError
-from contact_rig_data.export.hdf5.scaled import SCALED_FILE, scaled_actions
+from contact_rig_data.export.hdf5.assembling import SCALED_FILE, scaled_actions
 from contact_rig_data.export.hdf5.schema import (
     FILE,
     demo_keys,
     depth_share,
-    endings,
+    episode_ends,
     observed_key,
     open_file,
 )
@@ -20,12 +20,17 @@ from contact_rig_data.export.steps import frames_per_chunk
 
 
 def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
-    """Every chunk has an equal share of the raw samples, whichever frames they belong to."""
-    entry, where = dataset.entries[index], f"demo_{index} of {FILE}"
+    """Yield the frames and the raw samples of episode ``index``.
+
+    Raises:
+        VerificationError: The files are damaged, or contradict each other.
+    """
+    entry = dataset.entries[index]
+    where = f"demo_{index} of {FILE}"
     try:
         with open_file(dataset.folder) as file:
             demo = file[f"data/demo_{index}"]
-            for fault in _faults(demo, dataset.layout, entry):
+            if fault := next(_faults(demo, dataset.layout, entry), ""):
                 raise VerificationError(f"In {where}, {fault}.")
             yield from _chunks(demo, dataset.layout, entry)
             if dataset.layout.action:
@@ -38,12 +43,13 @@ def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
 
 
 def _faults(demo: Any, layout: Layout, entry: Entry) -> Iterator[str]:
+    """Yield each way in which a demo's attributes and tables disagree with its entry."""
     length = entry.record.length
     if (demo.attrs["id"], demo.attrs["num_samples"]) != (entry.record.id, length):
         yield "the attributes are another episode's"
     if f"demo_{entry.index}".encode() not in demo.file[f"mask/{entry.split}"][()]:
         yield f"the split '{entry.split}' lacks the demo"
-    for key, values in endings(entry.record).items():
+    for key, values in episode_ends(entry.record).items():
         if not np.array_equal(demo[key], values):
             yield f"{key} does not mark the episode's end"
     for key in demo_keys(layout).values():
@@ -57,16 +63,22 @@ def _faults(demo: Any, layout: Layout, entry: Entry) -> Iterator[str]:
 
 
 def _chunks(demo: Any, layout: Layout, entry: Entry) -> Iterator[Chunk]:
-    length, step = entry.record.length, frames_per_chunk(layout)
+    """Yield the frames, each chunk with an equal share of the raw samples."""
+    length = entry.record.length
+    step = frames_per_chunk(layout)
     keys = demo_keys(layout)
     tables = {name: demo[key] for name, key in keys.items()}
-    raw = {c: [demo[f"raw/{c}/{key}"] for key in Native._fields] for c in entry.record.samples}
+    raw_tables = {
+        channel: (demo[f"raw/{channel}/time_ns"], demo[f"raw/{channel}/values"])
+        for channel in entry.record.samples
+    }
     for start in range(0, length, step):
         stop = min(start + step, length)
-        samples = {
-            channel: Native(*(t[len(t) * start // length : len(t) * stop // length] for t in pair))
-            for channel, pair in raw.items()
-        }
+        samples = {}
+        for channel, (times, numbers) in raw_tables.items():
+            samples[channel] = Native(
+                _share(times, start, stop, length), _share(numbers, start, stop, length)
+            )
         values = {name: table[start:stop] for name, table in tables.items()}
         for name, key in keys.items():
             if not key.startswith("depth/"):
@@ -75,3 +87,8 @@ def _chunks(demo: Any, layout: Layout, entry: Entry) -> Iterator[Chunk]:
             if not np.array_equal(demo[observed][start:stop], depth_share(values[name])):
                 raise VerificationError(f"{observed} does not show {key}.")
         yield Chunk(values, samples)
+
+
+def _share(table: Any, start: int, stop: int, length: int) -> Any:
+    """Return the same share of a table's rows as frames ``start`` to ``stop`` are of ``length``."""
+    return table[len(table) * start // length : len(table) * stop // length]

@@ -1,4 +1,4 @@
-"""One episode as one demo, in a file of its own."""
+"""Write one episode as one demo, in a file of its own."""
 
 import json
 import math
@@ -13,23 +13,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contact_rig_data.export.format import Chunk, Record
-from contact_rig_data.export.hdf5.output import new_file
+from contact_rig_data.export.hdf5.closable_file import new_file
 from contact_rig_data.export.hdf5.schema import (
     BLOCK_BYTES,
     FILE,
     FULL_SCALE_MM,
     demo_keys,
     depth_share,
-    endings,
+    episode_ends,
     observed_key,
 )
 from contact_rig_data.export.layout import Feature, Layout
 
+# The fastest level, since an export is limited by its CPU time.
 _GZIP = {"compression": "gzip", "compression_opts": 1}
 
 
 def write(layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -> None:
-    """The demo is ``episodes/ID``, the name that it has whatever its index comes to be."""
+    """Write one episode into the empty folder ``part``.
+
+    The demo's name is ``episodes/ID``, which stays right whatever index it is given later.
+    """
     keys = demo_keys(layout)
     with new_file(part / FILE) as (file, check_written):
         demo = file.create_group(f"episodes/{record.id}")
@@ -37,23 +41,27 @@ def write(layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -
         filled: Counter[str] = Counter()
         for chunk in chunks:
             for feature in layout.features:
-                if (key := keys[feature.name]) not in tables:
-                    tables[key] = _frames(demo, key, feature, record, chunk.values[feature.name])
+                key = keys[feature.name]
+                if key not in tables:
+                    tables[key] = _feature_table(
+                        demo, key, feature, record, chunk.values[feature.name]
+                    )
                     if feature.role == "depth":
-                        tables[observed_key(key)] = _observed_depth(demo, key)
+                        tables[observed_key(key)] = _observed_depth_table(demo, key)
             for key, rows in _rows(chunk, keys).items():
                 tables[key][filled[key] : filled[key] + len(rows)] = rows
                 filled[key] += len(rows)
             check_written()
         for key, table in tables.items():
             if key.startswith("obs/"):
-                _shifted(demo, f"next_{key}", table)
-        for key, values in endings(record).items():
+                _add_next_frames(demo, f"next_{key}", table)
+        for key, values in episode_ends(record).items():
             demo[key] = values
         demo["states"] = np.empty((record.length, 0))  # There is no simulator to restore.
 
 
 def _rows(chunk: Chunk, keys: dict[str, str]) -> dict[str, NDArray[Any]]:
+    """Return what a chunk adds to each table, by the table's path."""
     rows = {key: chunk.values[name] for name, key in keys.items()}
     for key in keys.values():
         if key.startswith("depth/"):
@@ -65,9 +73,11 @@ def _rows(chunk: Chunk, keys: dict[str, str]) -> dict[str, NDArray[Any]]:
 
 
 def _raw_tables(demo: Any, layout: Layout, record: Record) -> dict[str, Any]:
+    """Create the empty tables for each channel's own samples, and return them by their paths."""
     tables: dict[str, Any] = {}
     for channel, count in record.samples.items():
-        columns, group = layout.streams[channel].columns, f"raw/{channel}"
+        columns = layout.streams[channel].columns
+        group = f"raw/{channel}"
         times = _table(demo, f"{group}/time_ns", (count,), "int64")
         values = _table(demo, f"{group}/values", (count, len(columns)), "float64")
         _name_columns(values, columns)
@@ -75,10 +85,17 @@ def _raw_tables(demo: Any, layout: Layout, record: Record) -> dict[str, Any]:
     return tables
 
 
-def _frames(demo: Any, key: str, feature: Feature, record: Record, first: NDArray[Any]) -> Any:
-    """Pictures are compressed only if the first shrinks to a quarter: gzip is slow on noise."""
-    picture = feature.role == "picture"
-    plain = picture and len(zlib.compress(first[0].tobytes(), 1)) > first[0].nbytes / 4
+def _feature_table(
+    demo: Any, key: str, feature: Feature, record: Record, first: NDArray[Any]
+) -> Any:
+    """Create the empty table of one feature, given the values of its ``first`` chunk.
+
+    Images are compressed only if the first shrinks to a quarter, because gzip is slow on noise.
+    """
+    plain = False
+    if feature.role == "picture":
+        compressed_bytes = len(zlib.compress(first[0].tobytes(), 1))
+        plain = compressed_bytes > first[0].nbytes / 4
     table = _table(demo, key, (record.length, *feature.shape), feature.dtype, plain)
     _name_columns(table, feature.names)
     if feature.role == "depth":
@@ -86,13 +103,14 @@ def _frames(demo: Any, key: str, feature: Feature, record: Record, first: NDArra
     return table
 
 
-def _observed_depth(demo: Any, exact_key: str) -> Any:
+def _observed_depth_table(demo: Any, exact_key: str) -> Any:
     table = _table(demo, observed_key(exact_key), demo[exact_key].shape, "float32")
     table.attrs["full_scale_m"] = FULL_SCALE_MM / 1000
     return table
 
 
 def _table(demo: Any, key: str, shape: tuple[int, ...], dtype: str, plain: bool = False) -> Any:
+    """Create an empty table, which is compressed in blocks of whole rows unless it is ``plain``."""
     if plain or 0 in shape:
         return demo.create_dataset(key, shape, dtype)
     size = np.dtype(dtype).itemsize
@@ -106,8 +124,8 @@ def _name_columns(table: Any, names: tuple[str, ...]) -> None:
         table.attrs["names"] = json.dumps(names)
 
 
-def _shifted(demo: Any, key: str, table: Any) -> None:
-    """A virtual dataset that shows ``table`` one frame on, and repeats its last frame."""
+def _add_next_frames(demo: Any, key: str, table: Any) -> None:
+    """Add a virtual table that shows ``table`` one frame later, and repeats its last frame."""
     source = h5py.VirtualSource(".", table.name, table.shape, table.dtype)
     view = h5py.VirtualLayout(table.shape, table.dtype)
     view.dcpl.set_obj_track_times(False)  # So that the same bags give the same bytes.

@@ -20,12 +20,12 @@ from contact_rig_data.export.pictures import depth_view
 
 
 def depth_key(feature: Feature) -> str:
-    """The name of the column that holds a depth feature exactly."""
+    """Return the name of the column that holds a depth feature exactly."""
     return f"depth.{feature.channel}"
 
 
 def depth_info(feature: Feature) -> dict[str, Any]:
-    """What ``meta/info.json`` says of that column."""
+    """Return what ``meta/info.json`` says of that column."""
     in_millimetres = feature.dtype == "uint16"
     about = {
         "encoding": "base64",
@@ -36,7 +36,7 @@ def depth_info(feature: Feature) -> dict[str, Any]:
 
 
 def encode_depth(depth: NDArray[Any]) -> str:
-    """(height, width, 1) millimetres as a PNG file, or metres as a TIFF file, in base64."""
+    """Return (H, W, 1) depth in base64: a PNG file for millimetres, or a TIFF file for metres."""
     image = Image.fromarray(depth[..., 0])
     file = io.BytesIO()
     if depth.dtype == np.uint16:

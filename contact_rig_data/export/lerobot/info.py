@@ -6,24 +6,24 @@ from typing import Any
 
 from contact_rig_data.export.format import Dataset, ExportError
 from contact_rig_data.export.layout import Feature, Layout
+from contact_rig_data.export.lerobot.column_statistics import Stats
 from contact_rig_data.export.lerobot.depth import depth_info, depth_key
-from contact_rig_data.export.lerobot.paths import CHUNK_FILES, Templates, created
-from contact_rig_data.export.lerobot.statistics import Stats
+from contact_rig_data.export.lerobot.paths import CHUNK_FILES, PathTemplates, with_folder
 from contact_rig_data.export.lerobot.table import INDEXES, stored_width
 from contact_rig_data.export.lerobot.video import video_info
 
 INFO = "meta/info.json"
 # The keys that change if someone adds or removes episodes or features, or converts the dataset.
-_TELLING_KEYS = ("codebase_version", "total_episodes", "total_frames", "fps", "features", "splits")
+_COMPARED_KEYS = ("codebase_version", "total_episodes", "total_frames", "fps", "features", "splits")
 
 
-def videos(layout: Layout) -> list[str]:
-    """The features that are stored as video."""
+def video_keys(layout: Layout) -> list[str]:
+    """Return the names of the features that are stored as video."""
     return [feature.name for feature in layout.features if feature.is_image]
 
 
-def common_info(dataset: Dataset, version: str, templates: Templates) -> dict[str, Any]:
-    """The keys of ``info.json`` that every version has."""
+def common_info(dataset: Dataset, version: str, templates: PathTemplates) -> dict[str, Any]:
+    """Return the keys of ``info.json`` that every version has. ``version`` is such as "v3.0"."""
     layout = dataset.layout
     splits: dict[str, list[int]] = {}
     for entry in dataset.entries:
@@ -40,12 +40,13 @@ def common_info(dataset: Dataset, version: str, templates: Templates) -> dict[st
         "fps": layout.fps,
         "splits": {split: f"{each[0]}:{each[-1] + 1}" for split, each in splits.items()},
         "data_path": templates.data,
-        "video_path": templates.video if videos(layout) else None,
+        "video_path": templates.video if video_keys(layout) else None,
         "features": features,
     }
 
 
 def _describe(layout: Layout, feature: Feature) -> dict[str, Any]:
+    """Return one feature's entry in ``info.json``. A window is declared flat."""
     if feature.is_image:
         return {
             "dtype": "video",
@@ -62,35 +63,38 @@ def _describe(layout: Layout, feature: Feature) -> dict[str, Any]:
 
 def write_json(path: Path, content: object) -> None:
     """Write a small file that people may read."""
-    created(path).write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", "utf-8")
+    with_folder(path).write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", "utf-8")
 
 
 def compact_json(content: object) -> str:
-    """One line of JSON without spaces."""
+    """Return ``content`` as one line of JSON without spaces."""
     return json.dumps(content, separators=(",", ":"), allow_nan=False)
 
 
 def write_stats(folder: Path, stats: dict[str, Stats]) -> None:
     """Write ``meta/stats.json`` with one feature on each line, as a window's lists are long."""
     lines = [f"{json.dumps(name)}: {compact_json(each)}" for name, each in stats.items()]
-    created(folder / "meta/stats.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+    with_folder(folder / "meta/stats.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
 
 
-def contradiction(folder: Path, info: dict[str, Any]) -> str:
-    """How the ``info.json`` in ``folder`` differs from ``info``; empty if it does not."""
+def info_difference(folder: Path, info: dict[str, Any]) -> str:
+    """Say how the ``info.json`` in ``folder`` differs from ``info``, or return ""."""
     try:
         found = json.loads((folder / INFO).read_bytes())
         wanted = json.loads(json.dumps(info))
         for content in (found, wanted):
             features = content["features"].items()
             content["features"] = {name: [each["dtype"], each["shape"]] for name, each in features}
-        differing = [key for key in _TELLING_KEYS if found[key] != wanted[key]]
+        differing = [key for key in _COMPARED_KEYS if found[key] != wanted[key]]
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         return f"{INFO} cannot be read ({error!r})"
     return f"{INFO} has other {differing[0]}" if differing else ""
 
 
 def check_untouched(folder: Path, info: dict[str, Any]) -> None:
-    """Refuse to append where episodes or features that other tools added would be lost."""
-    if fault := contradiction(folder, info):
+    """Raise ``ExportError`` unless the dataset in ``folder`` still has the ``info`` that we wrote.
+
+    An append would lose the episodes or features that other tools have added since.
+    """
+    if fault := info_difference(folder, info):
         raise ExportError(f"{folder} was changed since its export: {fault}. Use a new folder.")

@@ -1,7 +1,7 @@
-"""Where things lie. Each episode has files of its own.
+"""The paths of an episode's files.
 
-Every video therefore starts at 0, and an episode can be added or renumbered without any video
-being encoded again.
+Each episode has files of its own. Every video therefore starts at 0, and an episode can be added
+or renumbered without any video being encoded again.
 """
 
 from dataclasses import dataclass
@@ -10,19 +10,19 @@ from pathlib import Path
 # How many episodes' files share a folder. It is LeRobot's default.
 CHUNK_FILES = 1000
 EPISODES = "meta/episodes/chunk-000/file-000.parquet"
-# Ours, not LeRobot's: with these counts, appending needs no video decoded for its statistics.
+# LeRobot has no such file. With these counts, an append need not decode videos for statistics.
 _PIXEL_COUNTS = "meta/pixel_counts/chunk-{chunk_index:03d}/file-{file_index:03d}.npz"
 
 
 @dataclass(frozen=True)
-class Templates:
+class PathTemplates:
     """How a version of the format names an episode's files, as ``meta/info.json`` states it."""
 
     data: str
     video: str
 
 
-V3 = Templates(
+V3 = PathTemplates(
     data="data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet",
     video="videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4",
 )
@@ -30,11 +30,11 @@ V3 = Templates(
 
 @dataclass(frozen=True)
 class EpisodeFiles:
-    """The files of episode ``index`` in ``folder``. The defaults are those of a part."""
+    """The files of episode ``index`` in ``folder``. The defaults fit an episode's part."""
 
     folder: Path
     index: int = 0
-    templates: Templates = V3
+    templates: PathTemplates = V3
 
     @property
     def data(self) -> Path:
@@ -55,16 +55,16 @@ class EpisodeFiles:
             video_key=video_key,
             episode_chunk=self.index // CHUNK_FILES,
             episode_index=self.index,
-            **place(self.index),
+            **chunk_and_file(self.index),
         )
 
 
-def place(index: int) -> dict[str, int]:
-    """The chunk and the file of an episode."""
+def chunk_and_file(index: int) -> dict[str, int]:
+    """Return the numbers of the folder and of the file that hold episode ``index``."""
     return {"chunk_index": index // CHUNK_FILES, "file_index": index % CHUNK_FILES}
 
 
-def created(path: Path) -> Path:
-    """``path``, once its folder is there."""
+def with_folder(path: Path) -> Path:
+    """Make the folder of ``path`` if it is missing, and return ``path``."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path

@@ -11,30 +11,41 @@ import pyarrow as pa
 
 from contact_rig_data.export.format import Record
 
+# SARM predicts coarse and fine stages with two heads. Both get the same subtasks.
 HEADS = ("sparse", "dense")
 
 
 def _stages(record: Record) -> list[dict[str, Any]]:
-    return [s for s in record.details["subtasks"] if s["end_frame"] >= s["start_frame"]]
+    """Return an episode's subtasks that hold at least one frame."""
+    return [
+        stage for stage in record.details["subtasks"] if stage["end_frame"] >= stage["start_frame"]
+    ]
 
 
 def subtask_columns(records: Sequence[Record], fps: int) -> dict[str, Any]:
-    """The same for both heads. Frames count from the episode's start, and the end is inclusive."""
+    """Return SARM's Arrow columns with a row for each episode, or none if there are no subtasks.
+
+    Frames count from the episode's start, and the end frame is part of the subtask.
+    """
     stages = list(map(_stages, records))
     if not any(stages):
         return {}
     columns = {
-        "names": [[s["label"] for s in each] for each in stages],
-        "start_frames": [[s["start_frame"] for s in each] for each in stages],
-        "end_frames": [[s["end_frame"] for s in each] for each in stages],
-        "start_times": [[s["start_frame"] / fps for s in each] for each in stages],
-        "end_times": [[(s["end_frame"] + 1) / fps for s in each] for each in stages],
+        "names": [[stage["label"] for stage in each] for each in stages],
+        "start_frames": [[stage["start_frame"] for stage in each] for each in stages],
+        "end_frames": [[stage["end_frame"] for stage in each] for each in stages],
+        "start_times": [[stage["start_frame"] / fps for stage in each] for each in stages],
+        "end_times": [[(stage["end_frame"] + 1) / fps for stage in each] for each in stages],
     }
-    return {f"{head}_subtask_{k}": pa.array(v) for head in HEADS for k, v in columns.items()}
+    arrays = {}
+    for head in HEADS:
+        for key, values in columns.items():
+            arrays[f"{head}_subtask_{key}"] = pa.array(values)
+    return arrays
 
 
 def proportions(records: Sequence[Record]) -> dict[str, float]:
-    """Each subtask's mean share of the episodes that have it, scaled to a sum of 1, in order."""
+    """Return each subtask's mean share of the episodes that have it, in order and summing to 1."""
     shares: dict[str, list[float]] = {}
     for record in records:
         frames: Counter[str] = Counter()
@@ -47,11 +58,11 @@ def proportions(records: Sequence[Record]) -> dict[str, float]:
 
 
 def _order(records: Sequence[Record]) -> list[str]:
-    """One that every episode follows, if there is one; otherwise by when each tends to begin."""
+    """Return the subtasks in an order that every episode follows, or else by their mean start."""
     sorter: TopologicalSorter[str] = TopologicalSorter()
     starts: dict[str, list[float]] = {}
     for record in records:
-        firsts = {s["label"]: s["start_frame"] for s in reversed(_stages(record))}
+        firsts = {stage["label"]: stage["start_frame"] for stage in reversed(_stages(record))}
         labels = sorted(firsts, key=firsts.__getitem__)
         for label in labels:
             sorter.add(label)

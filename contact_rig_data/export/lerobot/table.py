@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from contact_rig_data.export.format import Dataset
 from contact_rig_data.export.layout import Feature
 
+# The columns that LeRobot requires in every row.
 INDEXES = (
     Feature("timestamp", "float32", (), "time"),
     Feature("frame_index", "int64", (), "label"),
@@ -29,7 +30,7 @@ INDEXES = (
 _GROUP_BYTES = 4 << 20
 
 
-class Numbering:
+class DatasetIndexes:
     """The numbers that only the whole dataset can give to an episode and its frames.
 
     Attributes:
@@ -48,7 +49,7 @@ class Numbering:
             offset += entry.record.length
 
     def columns(self, episode: int, frames: range) -> dict[str, NDArray[Any]]:
-        """``INDEXES`` for some frames of an episode."""
+        """Return an (N,) array for each of ``INDEXES``, for N ``frames`` of an episode."""
         rows = np.array(frames, np.int64)
         instruction = self._dataset.entries[episode].record.instruction
         return {
@@ -61,25 +62,25 @@ class Numbering:
 
 
 def stored_width(feature: Feature) -> int:
-    """How many numbers a row has of a feature that is not an image."""
+    """Return how many numbers each row holds of a feature that is not an image."""
     return math.prod(feature.shape)
 
 
 def to_arrow(feature: Feature, values: NDArray[Any]) -> Any:
-    """The column for some frames of numbers. LeRobot wants a scalar where there is only one."""
+    """Turn (N, *shape) values into an Arrow column. LeRobot wants a single number as a scalar."""
     column = pa.array(values.ravel())
     width = stored_width(feature)
     return column if width == 1 else pa.FixedSizeListArray.from_arrays(column, width)
 
 
 def to_numpy(feature: Feature, column: Any) -> Any:
-    """The inverse of ``to_arrow``."""
+    """Turn an Arrow column back into (N, *shape) values."""
     numbers = column.flatten() if pa.types.is_fixed_size_list(column.type) else column
     return numbers.to_numpy(zero_copy_only=False).reshape(len(column), *feature.shape)
 
 
-class TableWriter:
-    """A Parquet file whose row groups hold a few megabytes each."""
+class RowGroupWriter:
+    """Writes a Parquet file in row groups of a few megabytes. Use it in a ``with`` block."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -98,17 +99,18 @@ class TableWriter:
         table = pa.Table.from_batches(self._waiting)
         self._waiting = []
         self._bytes = 0
-        self._writer = self._writer or pq.ParquetWriter(
-            self._path,
-            table.schema,
-            compression="zstd",
-            use_dictionary=False,
-            write_statistics=["episode_index"],
-            write_page_checksum=True,
-        )
+        if self._writer is None:  # The schema is known only from the first rows.
+            self._writer = pq.ParquetWriter(
+                self._path,
+                table.schema,
+                compression="zstd",
+                use_dictionary=False,
+                write_statistics=["episode_index"],
+                write_page_checksum=True,
+            )
         self._writer.write_table(table)
 
-    def __enter__(self) -> "TableWriter":
+    def __enter__(self) -> "RowGroupWriter":
         return self
 
     def __exit__(
@@ -121,8 +123,8 @@ class TableWriter:
         pa.default_memory_pool().release_unused()
 
 
-def batches(path: Path, rows: int) -> Iterator[Any]:
-    """A file's rows, with one row group in memory at a time."""
+def read_batches(path: Path, rows: int) -> Iterator[Any]:
+    """Yield a file's rows as Arrow batches of up to ``rows``, holding one row group at a time."""
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
         for group in range(file.num_row_groups):
             yield from file.read_row_group(group, use_threads=False).to_batches(rows)

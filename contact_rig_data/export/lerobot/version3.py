@@ -12,20 +12,19 @@ from contact_rig_data.export.faults import flags_of
 from contact_rig_data.export.format import Chunk, Dataset, Entry
 from contact_rig_data.export.layout import Layout
 from contact_rig_data.export.lerobot import sarm
+from contact_rig_data.export.lerobot.episodes import place_episodes, read_episode
+from contact_rig_data.export.lerobot.feature_statistics import FeatureStats
 from contact_rig_data.export.lerobot.info import (
     INFO,
     check_untouched,
     common_info,
-    contradiction,
-    videos,
+    info_difference,
+    video_keys,
     write_json,
     write_stats,
 )
-from contact_rig_data.export.lerobot.paths import EPISODES, V3, created, place
-from contact_rig_data.export.lerobot.placing import place_episodes
-from contact_rig_data.export.lerobot.reading import read_episode
-from contact_rig_data.export.lerobot.table import Numbering, TableWriter
-from contact_rig_data.export.lerobot.tally import FeatureStats
+from contact_rig_data.export.lerobot.paths import EPISODES, V3, chunk_and_file, with_folder
+from contact_rig_data.export.lerobot.table import DatasetIndexes, RowGroupWriter
 
 _TASKS = "meta/tasks.parquet"
 # LeRobot's defaults for the sizes up to which its own tools join files.
@@ -48,15 +47,15 @@ _PANDAS = {
 
 
 def assemble(dataset: Dataset, existing: Dataset | None) -> None:
-    """Number the parts, and the episodes of ``existing``, and describe them as one dataset."""
+    """Fill ``dataset.folder`` from the new parts and from ``existing``, and describe it."""
     if existing:
         check_untouched(existing.folder, _info(existing))
     folder = dataset.folder
-    numbering = Numbering(dataset)
+    numbering = DatasetIndexes(dataset)
     records = [entry.record for entry in dataset.entries]
     subtasks = sarm.subtask_columns(records, dataset.layout.fps)
     overall = FeatureStats(dataset.layout)
-    with TableWriter(created(folder / EPISODES)) as episodes:
+    with RowGroupWriter(with_folder(folder / EPISODES)) as episodes:
         for entry, stats in place_episodes(dataset, existing, V3, overall):
             row = _episode_row(dataset.layout, entry, numbering.offsets[entry.index])
             for name, each in stats.items():
@@ -73,25 +72,28 @@ def assemble(dataset: Dataset, existing: Dataset | None) -> None:
 
 
 def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
-    """An episode read back, once the metadata that LeRobot follows is found to lead to it."""
+    """Yield the frames of episode ``index``, after checking what ``meta`` says of it."""
     return read_episode(dataset, index, V3, _metadata_fault)
 
 
 def _info(dataset: Dataset) -> dict[str, Any]:
-    """``info.json``, with no key that LeRobot does not know."""
+    """Return ``info.json``, with no key that LeRobot does not know."""
     return common_info(dataset, "v3.0", V3) | _FILE_SIZES
 
 
 def _write_tasks(folder: Path, tasks: Sequence[str]) -> None:
     table = pa.table({"task_index": range(len(tasks)), "task": list(tasks)})
     noted = table.replace_schema_metadata({"pandas": json.dumps(_PANDAS)})
-    pq.write_table(noted, created(folder / _TASKS))
+    pq.write_table(noted, with_folder(folder / _TASKS))
 
 
 def _episode_row(layout: Layout, entry: Entry, offset: int) -> dict[str, Any]:
-    """An episode's row in ``meta/episodes``, without its statistics and subtasks."""
+    """Return an episode's row in ``meta/episodes``, without its statistics and subtasks.
+
+    ``offset`` is the ``index`` of its first frame.
+    """
     record = entry.record
-    file = place(entry.index)
+    file = chunk_and_file(entry.index)
     video = file | {"from_timestamp": 0.0, "to_timestamp": record.length / layout.fps}
     return {
         "episode_index": entry.index,
@@ -101,7 +103,9 @@ def _episode_row(layout: Layout, entry: Entry, offset: int) -> dict[str, Any]:
         "dataset_to_index": offset + record.length,
         **{f"data/{key}": value for key, value in file.items()},
         **{
-            f"videos/{name}/{key}": value for name in videos(layout) for key, value in video.items()
+            f"videos/{name}/{key}": value
+            for name in video_keys(layout)
+            for key, value in video.items()
         },
         **{f"meta/episodes/{key}": 0 for key in file},
         "outcome": record.outcome,
@@ -112,9 +116,10 @@ def _episode_row(layout: Layout, entry: Entry, offset: int) -> dict[str, Any]:
 
 
 def _metadata_fault(dataset: Dataset, index: int) -> str:
-    if fault := contradiction(dataset.folder, _info(dataset)):
+    """Say what the files in ``meta`` have wrong about episode ``index``, or return ""."""
+    if fault := info_difference(dataset.folder, _info(dataset)):
         return fault
-    numbering = Numbering(dataset)
+    numbering = DatasetIndexes(dataset)
     wanted = _episode_row(dataset.layout, dataset.entries[index], numbering.offsets[index])
     with pq.ParquetFile(dataset.folder / EPISODES) as file:
         if file.read(list(wanted), use_threads=False).slice(index, 1).to_pylist() != [wanted]:

@@ -16,7 +16,7 @@ _ON_ARM = re.compile("wrist|hand|gripper|tool|eef", re.IGNORECASE)
 
 
 def gr00t_modality(layout: Layout) -> dict[str, Any]:
-    """``meta/modality.json``. The instruction is the task that ``task_index`` stands for."""
+    """Return ``meta/modality.json``. The instruction is the task that ``task_index`` stands for."""
     return {
         "state": _slices(layout.state),
         "action": _slices(layout.action),
@@ -26,7 +26,7 @@ def gr00t_modality(layout: Layout) -> dict[str, Any]:
 
 
 def _slices(items: Sequence[Item]) -> dict[str, dict[str, int]]:
-    """The columns of each group. GR00T has one slice for a name, so a repeated name is numbered."""
+    """Return each group's range of columns. A repeated name is numbered, as GR00T needs."""
     slices: dict[str, dict[str, int]] = {}
     start = 0
     for group, members in groupby(items, key=lambda item: item.group):
@@ -42,7 +42,7 @@ def _slices(items: Sequence[Item]) -> dict[str, dict[str, int]]:
 
 
 def openpi_keys(dataset: Dataset) -> dict[str, Any]:
-    """``meta/openpi.json``. Its ``repack`` is the argument of openpi's ``RepackTransform``."""
+    """Return ``meta/openpi.json``. Its ``repack`` is for openpi's ``RepackTransform``."""
     layout = dataset.layout
     repack: dict[str, Any] = {"image": _openpi_images(layout), "prompt": "prompt"}
     if layout.state:
@@ -73,10 +73,12 @@ def _openpi_images(layout: Layout) -> dict[str, str]:
             depths.append(feature)
         elif feature.is_image and layout.streams[feature.channel].spec.is_touch:
             tactile.append(feature)
+        elif feature.is_image and _ON_ARM.search(feature.channel):
+            on_arm.append(feature)
         elif feature.is_image:
-            (on_arm if _ON_ARM.search(feature.channel) else fixed).append(feature)
+            fixed.append(feature)
     on_arm.sort(key=lambda feature: "right" in feature.channel.lower())
-    places = dict(zip([_OPENPI_BASE], fixed, strict=False))
+    places = {_OPENPI_BASE: fixed[0]} if fixed else {}
     free = _OPENPI_WRISTS if fixed else (*_OPENPI_WRISTS, _OPENPI_BASE)
     places |= zip(free, [*on_arm, *tactile, *fixed[1:], *depths], strict=False)
     return {place: feature.name for place, feature in places.items()}

@@ -8,25 +8,24 @@ from typing import Any
 
 from contact_rig_data.export.faults import flags_of
 from contact_rig_data.export.format import Chunk, Dataset, Entry
+from contact_rig_data.export.lerobot.column_statistics import QUANTILES, Stats
+from contact_rig_data.export.lerobot.episodes import place_episodes, read_episode
+from contact_rig_data.export.lerobot.feature_statistics import FeatureStats
 from contact_rig_data.export.lerobot.info import (
     INFO,
     check_untouched,
     common_info,
     compact_json,
-    contradiction,
-    videos,
+    info_difference,
+    video_keys,
     write_json,
     write_stats,
 )
-from contact_rig_data.export.lerobot.paths import CHUNK_FILES, Templates, created
-from contact_rig_data.export.lerobot.placing import place_episodes
-from contact_rig_data.export.lerobot.reading import read_episode
-from contact_rig_data.export.lerobot.statistics import QUANTILES, Stats
-from contact_rig_data.export.lerobot.table import Numbering
-from contact_rig_data.export.lerobot.tally import FeatureStats
+from contact_rig_data.export.lerobot.paths import CHUNK_FILES, PathTemplates, with_folder
+from contact_rig_data.export.lerobot.table import DatasetIndexes
 from contact_rig_data.export.lerobot_v2.trainer_keys import gr00t_modality, openpi_keys
 
-_V2 = Templates(
+_V2 = PathTemplates(
     data="data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet",
     video="videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4",
 )
@@ -36,7 +35,7 @@ _TASKS = "meta/tasks.jsonl"
 
 
 def assemble(dataset: Dataset, existing: Dataset | None) -> None:
-    """Number the parts, and the episodes of ``existing``, and describe them as one dataset."""
+    """Fill ``dataset.folder`` from the new parts and from ``existing``, and describe it."""
     if existing:
         check_untouched(existing.folder, _info(existing))
     folder = dataset.folder
@@ -53,14 +52,14 @@ def assemble(dataset: Dataset, existing: Dataset | None) -> None:
 
 
 def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
-    """An episode read back, once the metadata that LeRobot follows is found to lead to it."""
+    """Yield the frames of episode ``index``, after checking what ``meta`` says of it."""
     return read_episode(dataset, index, _V2, _metadata_fault)
 
 
 def _info(dataset: Dataset) -> dict[str, Any]:
     episodes = len(dataset.entries)
     return common_info(dataset, "v2.1", _V2) | {
-        "total_videos": episodes * len(videos(dataset.layout)),
+        "total_videos": episodes * len(video_keys(dataset.layout)),
         "total_chunks": (episodes + CHUNK_FILES - 1) // CHUNK_FILES,
     }
 
@@ -78,7 +77,7 @@ def _episode_line(entry: Entry) -> dict[str, Any]:
 
 
 def _stats_line(entry: Entry, stats: dict[str, Stats]) -> dict[str, Any]:
-    """This version has no quantiles for an episode."""
+    """Return an episode's line of statistics. In this version it has no quantiles."""
     return {"episode_index": entry.index, "stats": _without(stats, QUANTILES)}
 
 
@@ -90,11 +89,13 @@ def _without(stats: dict[str, Stats], unwanted: Collection[str]) -> dict[str, St
 
 
 def _task_lines(dataset: Dataset) -> list[dict[str, Any]]:
-    return [{"task_index": index, "task": task} for task, index in Numbering(dataset).tasks.items()]
+    return [
+        {"task_index": index, "task": task} for task, index in DatasetIndexes(dataset).tasks.items()
+    ]
 
 
 def _write_lines(path: Path, lines: Iterable[object]) -> None:
-    with created(path).open("w", encoding="utf-8") as file:
+    with with_folder(path).open("w", encoding="utf-8") as file:
         file.writelines(compact_json(line) + "\n" for line in lines)
 
 
@@ -104,8 +105,9 @@ def _read_lines(path: Path, start: int = 0, stop: int | None = None) -> list[Any
 
 
 def _metadata_fault(dataset: Dataset, index: int) -> str:
+    """Say what the files in ``meta`` have wrong about episode ``index``, or return ""."""
     folder = dataset.folder
-    if fault := contradiction(folder, _info(dataset)):
+    if fault := info_difference(folder, _info(dataset)):
         return fault
     if _read_lines(folder / _EPISODES, index, index + 1) != [_episode_line(dataset.entries[index])]:
         return f"its line in {_EPISODES} is wrong"

@@ -1,4 +1,4 @@
-"""An episode read back from its record."""
+"""Read an episode back from its record."""
 
 import math
 import zlib
@@ -10,16 +10,26 @@ from numpy.typing import NDArray
 
 from contact_rig_data.export.format import Chunk, Dataset, Record, VerificationError
 from contact_rig_data.export.layout import Feature, Layout
-from contact_rig_data.export.rlds import pictures
-from contact_rig_data.export.rlds.example import ExampleReader
-from contact_rig_data.export.rlds.schema import INSTRUCTION, METADATA, example_keys, markers, shard
+from contact_rig_data.export.rlds.schema import (
+    INSTRUCTION,
+    METADATA,
+    decode_image,
+    example_keys,
+    shard_path,
+    step_flags,
+)
+from contact_rig_data.export.rlds.tfrecord import ExampleReader
 from contact_rig_data.export.steps import frames_per_chunk
 
 
 def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
-    """Checks the record's checksums, and that every key has exactly the episode's steps."""
+    """Yield the frames of episode ``index``.
+
+    Raises:
+        VerificationError: A checksum is wrong, or a key has more or fewer values than the steps.
+    """
     entry = dataset.entries[index]
-    path = shard(dataset, entry)
+    path = shard_path(dataset, entry)
     try:
         with path.open("rb") as file:
             yield from _chunks(ExampleReader(file), dataset.layout, entry.record)
@@ -33,13 +43,15 @@ def _chunks(example: ExampleReader, layout: Layout, record: Record) -> Iterator[
     metadata = {key: example.string(f"episode_metadata/{key}").decode() for key in METADATA}
     if metadata["episode_id"] != record.id:
         raise ValueError("it holds another episode")
-    keys, step = example_keys(layout), frames_per_chunk(layout)
+    keys = example_keys(layout)
+    step = frames_per_chunk(layout)
     for start in range(0, record.length, step):
         count = min(step, record.length - start)
-        for key, marks in markers(record, start, start + count).items():
-            if not np.array_equal(example.numbers(key, count, marks.dtype.name), marks):
+        for key, flags in step_flags(record, start, start + count).items():
+            if not np.array_equal(example.numbers(key, count, flags.dtype.name), flags):
                 raise ValueError(f"{key} is wrong")
-        if {example.string(INSTRUCTION).decode() for _ in range(count)} != {record.instruction}:
+        instructions = {example.string(INSTRUCTION).decode() for _ in range(count)}
+        if instructions != {record.instruction}:
             raise ValueError(f"{INSTRUCTION} is wrong")
         yield Chunk({f.name: _frames(example, keys[f.name], f, count) for f in layout.features})
     if unread := example.unread():
@@ -47,7 +59,8 @@ def _chunks(example: ExampleReader, layout: Layout, record: Record) -> Iterator[
 
 
 def _frames(example: ExampleReader, key: str, feature: Feature, count: int) -> NDArray[Any]:
+    """Read the next ``count`` frames of one feature, as (count, *shape)."""
     if feature.is_image:
-        return np.stack([pictures.decode(feature, example.string(key)) for _ in range(count)])
+        return np.stack([decode_image(feature, example.string(key)) for _ in range(count)])
     values = example.numbers(key, count * math.prod(feature.shape), feature.dtype)
     return values.reshape(count, *feature.shape)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import known_bag as known
 import numpy as np
@@ -7,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contact_rig_cli.main import main
-from contact_rig_data.export.rlds import wire, writing
+from contact_rig_data.export import rlds
+from contact_rig_data.export.rlds import protobuf, writing
 
 LOAD = """
 import tensorflow_datasets as tfds
@@ -90,15 +92,26 @@ def test_tensorflow_datasets_loads_a_bag_with_no_camera_and_no_commands(loaded):
 def test_an_episode_too_large_for_protobuf_is_refused(cli, tmp_path, monkeypatch, limit, enough):
     """Once it has passed the limit, or as soon as it is sure to."""
     monkeypatch.setattr(writing, "LIMIT_BYTES", limit)
-    monkeypatch.setattr(writing, "_ENOUGH_TO_PREDICT", enough)
+    monkeypatch.setattr(writing, "FRAMES_TO_PREDICT", enough)
     monkeypatch.setattr(known, "EPISODE_NS", 20 * known.EPISODE_NS)
-    monkeypatch.setattr("contact_rig_data.export.task.frames_per_chunk", lambda _: 10)
-    sizes, check = [], writing._check_size
-    monkeypatch.setattr(writing, "_check_size", lambda *a: (sizes.append(a[2]), check(*a)))
+    write = rlds.write
+    taken = []
+
+    def one_frame_at_a_time(chunks):
+        for chunk in chunks:
+            for row in range(len(chunk)):
+                taken.append(row)
+                values = {name: each[row : row + 1] for name, each in chunk.values.items()}
+                yield replace(chunk, values=values)
+
+    def write_slowly(layout, record, chunks, part):
+        write(layout, record, one_frame_at_a_time(chunks), part)
+
+    monkeypatch.setattr(rlds, "write", write_slowly)
     words = known.known_bag(tmp_path / "in", ["wrist"], [0])
     result = cli(*words, "--format", "rlds", "--out", tmp_path / "out")
     assert result.status == 2 and "one protobuf message" in result.err and "--fps" in result.err
-    assert len(sizes) == 1 and sizes[0] <= 40  # Frames written, of 200.
+    assert 1 <= len(taken) <= 10  # Frames written, of 200.
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
 
 
@@ -106,6 +119,6 @@ def test_an_episode_too_large_for_protobuf_is_refused(cli, tmp_path, monkeypatch
 def test_integers_are_encoded_as_protobuf_does(values):
     encoder = pytest.importorskip("google.protobuf.wrappers_pb2").Int64Value
     wanted = b"".join(encoder(value=v).SerializeToString()[1:] or b"\0" for v in values)
-    assert wire.varints(values) == wanted
-    found, used = wire.parse_varints(wanted + b"\x81\x01\x80", len(values))
+    assert protobuf.varints(values) == wanted
+    found, used = protobuf.parse_varints(wanted + b"\x81\x01\x80", len(values))
     assert (found.tolist(), used) == (values, len(wanted))

@@ -3,14 +3,15 @@ import pytest
 from campaign_builders import make_session
 from signals import force, ticks
 
-from contact_rig_data.export.lerobot.statistics import QUANTILES, Summary, count_pixels, pixel_stats
+from contact_rig_data.export.lerobot.column_statistics import QUANTILES, ColumnStatistics
+from contact_rig_data.export.lerobot.pixel_statistics import count_pixels, pixel_stats
 
 
 def summarised(values, block):
     """As three episodes."""
-    summary = Summary(values.shape[1])
+    summary = ColumnStatistics(values.shape[1])
     for episode in np.array_split(values, 3):
-        own = Summary(values.shape[1])
+        own = ColumnStatistics(values.shape[1])
         for start in range(0, len(episode), block):
             own.add(episode[start : start + block])
         summary.merge(own)

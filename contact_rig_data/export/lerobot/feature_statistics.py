@@ -15,14 +15,16 @@ from contact_rig_data.export.layout import (
     value_name,
     window_names,
 )
-from contact_rig_data.export.lerobot.statistics import Stats, Summary, pixel_stats
+from contact_rig_data.export.lerobot.column_statistics import ColumnStatistics, Stats
+from contact_rig_data.export.lerobot.pixel_statistics import pixel_stats
 from contact_rig_data.export.lerobot.table import INDEXES
 
 
 class FeatureStats:
-    """Of the samples that are valid: masked frames, bad samples and padding do not count.
+    """Running statistics of every feature in a layout.
 
-    The action counts in every frame, as a trainer has to reproduce all of it.
+    Only valid samples count, so not masked frames, bad samples or a window's padding. The action
+    counts in every frame, since a trainer has to reproduce all of it.
 
     The samples of a window are pooled, whichever row they are in. That is as cheap for a wide
     window as for a narrow one. The result is repeated for each row, to fit the stored feature.
@@ -30,18 +32,20 @@ class FeatureStats:
 
     def __init__(self, layout: Layout) -> None:
         self._frames = 0
-        self._owners = _owners(layout)
+        self._masks_by_feature = _masks_by_feature(layout)
         self._features = (*layout.features, *INDEXES)
         self._pixels: dict[str, Any] = {f.name: 0 for f in self._features if f.is_image}
-        self._summaries = {f.name: Summary(_width(f)) for f in self._features if not f.is_image}
+        self._summaries = {
+            f.name: ColumnStatistics(_width(f)) for f in self._features if not f.is_image
+        }
 
     def add(self, values: Mapping[str, Any]) -> None:
-        """Add frames, with every feature but the images."""
+        """Add N frames, given as an (N, ...) array for every feature but the images."""
         self._frames += len(values["index"])
         for feature in self._features:
             if not feature.is_image:
                 self._summaries[feature.name].add(
-                    _rows(feature, values, self._owners.get(feature.name))
+                    _rows(feature, values, self._masks_by_feature.get(feature.name))
                 )
 
     def add_pixels(self, counts: Mapping[str, Any]) -> None:
@@ -56,7 +60,7 @@ class FeatureStats:
             summary.merge(other._summaries[name])
 
     def stats(self) -> dict[str, Stats]:
-        """By feature, in the shapes that LeRobot's normaliser and tools expect."""
+        """Return each feature's statistics, in the shapes that LeRobot's normaliser expects."""
         return {feature.name: self._stats_of(feature) for feature in self._features}
 
     def _stats_of(self, feature: Feature) -> Stats:
@@ -80,8 +84,8 @@ def _width(feature: Feature) -> int:
     return shape[0] if shape else 1
 
 
-def _owners(layout: Layout) -> dict[str, list[str]]:
-    """For each feature of measurements: the mask that says whether each of its numbers is valid."""
+def _masks_by_feature(layout: Layout) -> dict[str, list[str]]:
+    """Name, for each feature of measurements, the mask of each of its columns."""
     owners = {
         STATE: [valid_name(item.channel) for item in layout.state],
         HISTORY: [valid_name(item.channel) for item in layout.history.items] * layout.history.steps,
@@ -93,7 +97,10 @@ def _owners(layout: Layout) -> dict[str, list[str]]:
 
 
 def _rows(feature: Feature, values: Mapping[str, Any], masks: list[str] | None) -> NDArray[Any]:
-    """(N, width) numbers, without the rows or with NaN for the numbers that do not count."""
+    """Return a feature's values as (N, width) rows for its statistics.
+
+    A window's padding and bad samples are left out, and other masked numbers become NaN.
+    """
     rows: NDArray[Any] = values[feature.name]
     if _is_padded(feature):
         samples, _, valid, counts = window_names(feature.channel)
@@ -106,5 +113,5 @@ def _rows(feature: Feature, values: Mapping[str, Any], masks: list[str] | None) 
 
 
 def _shortened(numbers: list[float]) -> list[float]:
-    """With the digits of float32, in which LeRobot normalises. That halves their length in JSON."""
+    """Round to the digits of float32, in which LeRobot normalises. That halves the JSON."""
     return [float(str(np.float32(number))) for number in numbers]

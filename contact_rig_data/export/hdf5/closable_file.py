@@ -21,9 +21,9 @@ _MOST_KEPT_BYTES = 64 << 20
 
 @contextmanager
 def new_file(path: Path) -> Iterator[tuple[Any, Callable[[], None]]]:
-    """The ``h5py.File``, and a function that raises ``OSError`` if a write has failed.
+    """Give a new ``h5py.File``, and a function that raises ``OSError`` if a write has failed.
 
-    Call that between large writes, to stop early. The end of the block calls it too.
+    Call that function between large writes, to stop early. The end of the block calls it too.
     """
     with _ForgivingFile(path, "w+") as target:
         try:
@@ -47,6 +47,7 @@ class _ForgivingFile(io.FileIO):
         self._kept_bytes = 0
 
     def check(self) -> None:
+        """Raise the first failure, if there has been one."""
         if self._failure:
             raise self._failure
 
