@@ -1,9 +1,11 @@
 """Parsing YAML text into a tree of nodes, with syntax errors that name the line and the cure.
 
 No Python object is constructed from the nodes here, so a YAML tag cannot run code.
-``yaml_schema.py`` turns the nodes into dataclasses.
+``yaml_schema.py`` turns the nodes into dataclasses. ``yaml_text`` goes the other way, and writes
+plain values as YAML.
 """
 
+import io
 import re
 from typing import Any
 
@@ -85,6 +87,17 @@ def compose(text: str, source: str) -> Node:
     if root is None:
         raise ConfigError(f"{source} is empty.")
     return root
+
+
+def yaml_text(content: Any) -> str:
+    """Return plain values as block-style YAML, with keys in their given order and no aliases."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style = False
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.representer.ignore_aliases = lambda _: True
+    text = io.StringIO()
+    yaml.dump(content, text)
+    return text.getvalue()
 
 
 def _explain(error: MarkedYAMLError) -> str:

@@ -40,13 +40,13 @@ from contact_rig.ros.availability import require_ros
 from contact_rig.session_plan import load_plan
 from contact_rig.taxonomy import DEFAULT_FILE, load_taxonomy
 from contact_rig.topics import Topic
+from contact_rig.yaml_syntax import yaml_text
 from contact_rig_bringup.environment import THIS_MACHINE, node_environment
 from contact_rig_bringup.playlist import Playlist
 from contact_rig_bringup.recorder.backends import choose_recorder
 from contact_rig_bringup.recorder.disk import check_space
 from contact_rig_bringup.sim import SimSettings, Simulation
-from contact_rig_data.bags.writer import yaml_text
-from contact_rig_data.session.meshes import check_meshes
+from contact_rig_data.session.folder import check_meshes
 from contact_rig_sync.align.stock import import_message_filters
 
 # How long the nodes get to stop before they are forced to. They stop one after another, and the

@@ -18,8 +18,8 @@ from contact_rig.messages.types import build, encode, header
 from contact_rig.rig import message_types
 from contact_rig.taxonomy import load_taxonomy
 from contact_rig.topics import Topic
+from contact_rig.yaml_syntax import yaml_text
 from contact_rig_bringup.sim.cdr import camera_info, restamp
-from contact_rig_data.bags.writer import yaml_text
 from contact_rig_data.hands.contact import touched_vertices
 from contact_rig_data.hands.mesh_file import obj_text, require_trimesh
 from contact_rig_data.hands.shape import Shape

@@ -1,102 +1,153 @@
-"""One MCAP file, whole or cut short."""
+"""Read the wanted topics and times from one MCAP file, whether it is whole or cut short.
+
+Opening the file lists its runs. A read selects those that hold a wanted channel during the wanted
+span, sorts them by their first time, and loads them in groups. Each group becomes one stretch.
+
+``mcap_format`` explains the records and the words.
+"""
 
 import io
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from contact_rig.errors import BagError
-from contact_rig.messages.message import Offsets, PackedMessages
-from contact_rig_data.bags.batch import STRETCH_BYTES, Backlog, Span, Stretch, in_order
 from contact_rig_data.bags.limits import MAX_TIME_NS
-from contact_rig_data.bags.mcap_chunks import RunReader
-from contact_rig_data.bags.mcap_records import MAGIC, Run
+from contact_rig_data.bags.mcap_chunks import RunReader, load_messages
+from contact_rig_data.bags.mcap_format import MAGIC, MessageRun, RunTable, run_column
+from contact_rig_data.bags.mcap_scan import scan_file
 from contact_rig_data.bags.mcap_summary import read_summary
-from contact_rig_data.bags.mcap_table import load
-from contact_rig_data.bags.mcap_walk import walk
-from contact_rig_data.bags.storage import TopicInfo, add_topic
+from contact_rig_data.bags.storage import RECOVER_ADVICE, TopicInfo, add_topic
+from contact_rig_data.bags.stretches import (
+    STRETCH_BYTES,
+    Span,
+    Stretch,
+    StretchMerger,
+    compact,
+    sort_by_time,
+)
 
-_ADVICE = "'contact-rig recover' copies all that can be saved."
+# The first stretch of a read is this many times smaller than the others, because many callers want
+# only a topic's first message. Chosen by judgement.
+_FIRST_STRETCH_DIVISOR = 16
 
 
 class McapStorage:
-    """Opens through the file's summary where that holds up, and reads all of the file otherwise."""
+    """One MCAP file, as a ``Storage``.
+
+    Args:
+        path: The file. It is opened from its summary if that can be trusted, or else scanned.
+        salvage: Whether to scan it in any case, and to skip damaged chunks even if it is closed.
+
+    Raises:
+        BagError: It is not an MCAP file, or has damage that may not be skipped.
+    """
 
     def __init__(self, path: Path, salvage: bool = False) -> None:
-        self._path, size = path, path.stat().st_size
+        file_bytes = path.stat().st_size
         with io.FileIO(path) as file:
             reader = RunReader(file)
+            # A file that was cut before its magic was complete is an empty one.
             if not MAGIC.startswith(reader.read(0, len(MAGIC))):
                 raise BagError("it is not an MCAP file.")
-            contents = None if salvage else read_summary(reader, size)
-            try:
-                self._contents = contents = contents or walk(reader, size, salvage)
-            except BagError as error:
-                raise BagError(f"{error} {_ADVICE}") from error
-        self.span, self.damaged = contents.span, contents.damaged
-        self.truncated, self.promised = not contents.closed, contents.promised
+            contents = None if salvage else read_summary(reader, file_bytes)
+            if contents is None:
+                with _advising_recovery():
+                    contents = scan_file(reader, file_bytes, salvage)
+
+        self._path = path
+        self._contents = contents
+        self.span = contents.span
+        self.truncated = not contents.is_closed
+        self.damaged = contents.damaged
+        self.promised_count = contents.promised_count
         self.topics: dict[str, TopicInfo] = {}
-        for key, (topic, info) in contents.channels.items():
-            add_topic(self.topics, topic, replace(info, count=contents.counts[key]))
+        for channel_id, (topic, info) in contents.channels.items():
+            add_topic(self.topics, topic, replace(info, count=contents.counts[channel_id]))
 
     def stretches(self, topics: Collection[str], span: Span) -> Iterator[Stretch]:
-        """The messages on ``topics``, in order of receive time even where chunks overlap."""
-        keys: dict[str, list[int]] = {}
-        for key, (topic, _) in self._contents.channels.items():
-            if topic in topics and key in self._contents.holders:
-                keys.setdefault(topic, []).append(key)
-        backlog, done_ns = Backlog(), 0
+        """Yield the messages on ``topics``, in order of receive time even where chunks overlap.
+
+        Runs are read whole, so messages from outside ``span`` come too.
+
+        Raises:
+            BagError: A run that is needed is damaged.
+        """
+        channels_of_topic: dict[str, list[int]] = {}
+        for channel_id, (topic, _) in self._contents.channels.items():
+            if topic in topics and channel_id in self._contents.runs_of_channel:
+                channels_of_topic.setdefault(topic, []).append(channel_id)
+
+        merger = StretchMerger()
+        yielded_until_ns = 0
+        # Each read opens the file for itself, so that several threads can read at once.
         with io.FileIO(self._path) as file:
             reader = RunReader(file)
-            for runs, until_ns in _groups(self._runs(keys, span)):
-                try:
-                    stretch = _read(reader, runs, keys)
-                    if any(times[0] < done_ns for times, _ in stretch.values()):
+            for runs, until_ns in _group_runs(self._select_runs(channels_of_topic, span)):
+                with _advising_recovery():
+                    stretch = _read_stretch(reader, runs, channels_of_topic)
+                    if any(times_ns[0] < yielded_until_ns for times_ns, _ in stretch.values()):
                         raise BagError("a message is earlier than its chunk says.")
-                except BagError as error:
-                    raise BagError(f"{error} {_ADVICE}") from error
-                yield backlog.push(stretch, until_ns)
-                done_ns = until_ns
+                yield merger.push(stretch, until_ns)
+                yielded_until_ns = until_ns
 
-    def _runs(self, keys: dict[str, list[int]], span: Span) -> Offsets:
-        """The runs that hold any of the channels during ``span``, by their first time."""
+    def _select_runs(self, channels_of_topic: dict[str, list[int]], span: Span) -> RunTable:
+        """Return the runs that hold any of the channels during ``span``, by their first time."""
         runs = self._contents.runs
-        wanted = np.zeros(len(runs), bool)
-        for key in (key for each in keys.values() for key in each):
-            wanted[self._contents.holders[key]] = True
-        every = Run(*runs.T)
-        runs = runs[wanted & (every.end_ns >= span[0]) & (every.start_ns <= span[1])]
-        return runs[np.lexsort((Run(*runs.T).offset, Run(*runs.T).start_ns))]
+        is_wanted = np.zeros(len(runs), bool)
+        for channel_ids in channels_of_topic.values():
+            for channel_id in channel_ids:
+                is_wanted[self._contents.runs_of_channel[channel_id]] = True
+        is_wanted &= run_column(runs, "end_ns") >= span[0]
+        is_wanted &= run_column(runs, "start_ns") <= span[1]
+        runs = runs[is_wanted]
+        return runs[np.lexsort((run_column(runs, "offset"), run_column(runs, "start_ns")))]
 
 
-def _groups(runs: Offsets) -> Iterator[tuple[list[Run], int]]:
-    """Runs to read together, and the time before which no later run has a message."""
-    # The first group is small, for those who want only a first message.
-    group, size = list[Run](), STRETCH_BYTES * 15 // 16
-    for run in (Run(*row.tolist()) for row in runs):
-        if group and size + run.size > STRETCH_BYTES:
+def _group_runs(runs: RunTable) -> Iterator[tuple[list[MessageRun], int]]:
+    """Yield runs to load together, each time with the first receive time of the runs to come."""
+    group: list[MessageRun] = []
+    room_bytes = STRETCH_BYTES // _FIRST_STRETCH_DIVISOR
+    for row in runs:
+        run = MessageRun(*row.tolist())
+        if group and run.plain_bytes > room_bytes:
             yield group, run.start_ns
-            group, size = [], 0
+            group = []
+            room_bytes = STRETCH_BYTES
         group.append(run)
-        size += run.size
+        room_bytes -= run.plain_bytes
     if group:
         yield group, MAX_TIME_NS
 
 
-def _read(reader: RunReader, runs: list[Run], keys: dict[str, list[int]]) -> Stretch:
-    """Where each topic's messages are of one length, they are copied out and the buffer reused."""
-    table, stretch = load(reader, runs), Stretch()
-    for topic, own in keys.items():
-        rows = np.concatenate([(table.channels == key).nonzero()[0] for key in own])
-        if len(own) > 1:
-            rows = rows[np.argsort(table.bodies.starts[rows], kind="stable")]
+def _read_stretch(
+    reader: RunReader, runs: list[MessageRun], channels_of_topic: dict[str, list[int]]
+) -> Stretch:
+    """Load runs, and sort the messages of the wanted channels by topic and by time."""
+    table = load_messages(reader, runs)
+    stretch: Stretch = {}
+    for topic, channel_ids in channels_of_topic.items():
+        rows = np.concatenate([(table.channel_ids == each).nonzero()[0] for each in channel_ids])
+        if len(channel_ids) > 1:  # Messages of equal time are to keep the order of the file.
+            rows = rows[np.argsort(table.messages.starts[rows], kind="stable")]
         if len(rows):
-            stretch[topic] = in_order(table.times[rows], table.bodies[rows])
-    if all(bodies.length is not None for _, bodies in stretch.values()):
-        stretch = {
-            topic: (ns, PackedMessages.joined([bodies])) for topic, (ns, bodies) in stretch.items()
-        }
-        reader.reuse(table.bodies.buffer)
+            stretch[topic] = sort_by_time(table.times_ns[rows], table.messages[rows])
+
+    # If each topic's messages are of one length, numpy copies them out in one step, and the buffer
+    # can serve the next runs. Otherwise the stretch keeps the buffer.
+    if all(messages.length is not None for _, messages in stretch.values()):
+        stretch = compact(stretch)
+        reader.recycle_buffer(table.messages.buffer)
     return stretch
+
+
+@contextmanager
+def _advising_recovery() -> Iterator[None]:
+    """Add the advice to use ``recover`` to the text of any ``BagError``."""
+    try:
+        yield
+    except BagError as error:
+        raise BagError(f"{error} {RECOVER_ADVICE}") from error

@@ -8,7 +8,7 @@ import numpy as np
 
 from contact_rig.samples import Floats
 from contact_rig.units import SECOND
-from contact_rig_data.bags.batch import Span
+from contact_rig_data.bags.stretches import Span
 from contact_rig_data.calibration.baselines import resting_channels
 from contact_rig_data.calibration.excerpt import ContactFinder, sensor_span
 from contact_rig_data.calibration.measure import find_rest

@@ -13,7 +13,7 @@ from contact_rig.samples import Samples, concatenate
 from contact_rig.spans import Spans
 from contact_rig.units import SECOND
 from contact_rig_data.bags import Reader
-from contact_rig_data.bags.batch import Span
+from contact_rig_data.bags.stretches import Span
 from contact_rig_data.labels.contact import contacts_of
 from contact_rig_data.labels.proposals import find_proposals
 from contact_rig_data.recording import Recording

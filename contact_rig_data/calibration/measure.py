@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contact_rig.rig import Channel
 from contact_rig.samples import EMPTY, Samples
 from contact_rig.units import MILLISECOND, SECOND
-from contact_rig_data.bags.batch import Span
+from contact_rig_data.bags.stretches import Span
 from contact_rig_data.calibration import geometry
 from contact_rig_data.calibration.baselines import measure_baseline, mover_of, resting_channels
 from contact_rig_data.calibration.excerpt import (

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from contact_rig.marks import marks_in_force
 from contact_rig.units import MILLISECOND
-from contact_rig_data.bags.batch import Span
+from contact_rig_data.bags.stretches import Span
 from contact_rig_data.calibration.excerpt import ContactFinder, sensor_span
 from contact_rig_data.calibration.measure import REACH_NS, WINDOW_NS, find_rest
 from contact_rig_data.calibration.snapshot import Baseline, Snapshots

@@ -18,7 +18,7 @@ from contact_rig_data.labels.review_files import labels_folder
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import SESSION_FILE
 from contact_rig_data.session.fingerprints import bag_fingerprint, software_digest
-from contact_rig_data.session.meshes import OBJECTS_FOLDER
+from contact_rig_data.session.folder import OBJECTS_FOLDER
 
 _VERSION = f"{__version__}/2"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from contact_rig.errors import ConfigError
 from contact_rig.session_plan import PlanItem, SessionPlan
-from contact_rig_data.bags.writer import yaml_text
+from contact_rig.yaml_syntax import yaml_text
 from contact_rig_data.campaign.gaps import Goal
 from contact_rig_data.campaign.holdings import Holdings
 

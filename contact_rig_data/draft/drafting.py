@@ -15,7 +15,7 @@ from contact_rig_data.draft.observation import Observation, observe
 from contact_rig_data.draft.suggestions import FRANKA_SIGN, field_channels, pose_from_tf
 from contact_rig_data.draft.text import Draft, Entry
 from contact_rig_data.recording.inference import Guess, guess_channels
-from contact_rig_data.recording.own_topics import receive_clock
+from contact_rig_data.recording.own_topics import read_receive_clock
 
 _FRANKA_WRENCH = re.compile(r"/external_wrench_in_(stiffness|base)_frame$")
 _SHARED = (
@@ -42,7 +42,7 @@ def draft_rig(reader: Reader, name: str, source: str) -> Draft:
     simulated = bool(ticks and ticks.count and ticks.schema.msgtype == topics.SIM_CLOCK.msgtype)
     guesses = {guess.name: guess for guess in guess_channels(reader)}
     channels = {key: guess.channel for key, guess in guesses.items()}
-    clock = receive_clock(reader, simulated)
+    clock = read_receive_clock(reader, simulated)
     seen = observe(reader, channels, clock)
     drop_copies(seen)
     usable = {key: one for key, one in seen.items() if not one.problem}

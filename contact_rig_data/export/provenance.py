@@ -10,7 +10,7 @@ from contact_rig_data.export.profile import Profile
 from contact_rig_data.labels import Labels
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import Provenance
-from contact_rig_data.session.meshes import stored
+from contact_rig_data.session.folder import with_session_mesh_paths
 
 _UNNAMED_RIG = "unnamed"
 
@@ -28,7 +28,7 @@ def recording_details(
     """
     name_of_bag = recording.path.resolve().name if with_notes else session_id(recording)
     provenance = provenance_of(recording)
-    rig, session = asdict(stored(recording.rig)), recording.session
+    rig, session = asdict(with_session_mesh_paths(recording.rig)), recording.session
     if not with_notes and _is_named_after_bag(recording):
         rig["name"] = _UNNAMED_RIG
     for name, channel in rig["channels"].items():

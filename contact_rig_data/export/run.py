@@ -17,7 +17,7 @@ from contact_rig_data.export.space import check_space
 from contact_rig_data.export.staging import Staging, files_in, link, staged
 from contact_rig_data.export.work import check_episode, part_name, write_part
 from contact_rig_data.export.workers import open_executor
-from contact_rig_data.session.meshes import copy_meshes, located
+from contact_rig_data.session.folder import copy_meshes, locate_meshes
 
 # The reasons for leaving an episode out that are options of the command.
 _FILTERS = {"outcome", "task", "unlabelled"}
@@ -192,4 +192,4 @@ def _describe(plan: Plan, form: str, dataset: Dataset, name: str) -> None:
         if any(item.mesh for item in survey.rig.objects.values()):
             folder = dataset.folder / "meshes" / survey.episodes[0].record.id.rpartition("-")[0]
             folder.mkdir(parents=True, exist_ok=True)
-            copy_meshes(located(survey.rig, survey.selection.path), folder)
+            copy_meshes(locate_meshes(survey.rig, survey.selection.path), folder)

@@ -25,7 +25,7 @@ from contact_rig_data.labels import MARK_FILE
 from contact_rig_data.labels.review_files import labels_folder
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import Provenance, Session
-from contact_rig_data.session.meshes import located
+from contact_rig_data.session.folder import locate_meshes
 
 UNSET_TOPIC = "/unset"
 _SESSION = topics.SESSION.name
@@ -67,7 +67,7 @@ def write_extended(
     """Write ``out``, whole or not at all. It keeps the source's provenance, marks and reviews."""
     if source and source.path.resolve() in out.resolve().parents:
         raise BagError(f"{out} lies inside {source.path}, which is to stay as it is.")
-    rig = located(source.rig, source.path) if source else Rig(out.resolve().name, {})
+    rig = locate_meshes(source.rig, source.path) if source else Rig(out.resolve().name, {})
     taken = {*(source.reader.topics if source else ()), *(c.topic for c in rig.channels.values())}
     added = {a.name: replace(a.channel, topic=_new_topic(a.name, taken)) for a in additions}
     if source and rig.preflight.required is None:

@@ -16,7 +16,7 @@ from contact_rig_data.hands.streams import HandStream, MapStream, PoseStream
 from contact_rig_data.hands.unpacking import hand_stream, map_stream, pose_stream
 from contact_rig_data.recording import Recording
 from contact_rig_data.recording.inference import first_messages
-from contact_rig_data.session.meshes import located
+from contact_rig_data.session.folder import locate_meshes
 
 _FIRST_MESSAGES = 50
 
@@ -29,7 +29,7 @@ class Scene:
     """
 
     def __init__(self, recording: Recording) -> None:
-        self.recording, self.rig = recording, located(recording.rig, recording.path)
+        self.recording, self.rig = recording, locate_meshes(recording.rig, recording.path)
         self._shapes: dict[str, Shape] = {}
 
     @cached_property

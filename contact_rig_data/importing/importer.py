@@ -15,7 +15,7 @@ from contact_rig.rig import Channel, Rig
 from contact_rig.rig.sections import EventSettings
 from contact_rig.topics import Topic
 from contact_rig.units import SECOND
-from contact_rig_data.bags.writer import yaml_text
+from contact_rig.yaml_syntax import yaml_text
 from contact_rig_data.importing.log import read_log
 from contact_rig_data.importing.source import Source
 from contact_rig_data.importing.stream import Stream

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from contact_rig import __version__
-from contact_rig_data.session.description import SESSION_FILE, bag_folders
+from contact_rig_data.session.folder import SESSION_FILE, bag_folders
 
 # A change to any source file of these packages may change what ``check`` finds.
 _PACKAGES = ("contact_rig", "contact_rig_sync", "contact_rig_events", "contact_rig_data")

@@ -10,7 +10,7 @@ from builders import MS, T0, WRENCH, wrench, write_bag
 from contact_rig import topics
 from contact_rig.rig import parse_rig
 from contact_rig_data.labels import MarkFile
-from contact_rig_data.recording import Recording, nearby_clocks
+from contact_rig_data.recording import Recording, device_clocks
 from contact_rig_sync.clocks import ClockFitter
 
 RIG = parse_rig("{name: x, channels: {wrist: {kind: wrench, topic: /wrench, clock: device}}}")
@@ -35,19 +35,35 @@ def _bag(folder, early_ns):
     return write_bag(folder / "mapped", streams)
 
 
+def _spans_searched_for_mappings(recording, monkeypatch):
+    """A list that gains the span of each read of the clock mappings; None for the whole bag."""
+    spans = []
+    messages = recording.reader.messages
+
+    def watched(names=None, span=None):
+        if topics.CLOCK_MAPS.name in names:
+            spans.append(span)
+        return messages(names, span)
+
+    monkeypatch.setattr(recording.reader, "messages", watched)
+    return spans
+
+
 @pytest.mark.parametrize("early_ms", [0, 1200, 8000])
 def test_every_span_has_the_times_of_a_whole_read(tmp_path, monkeypatch, early_ms):
-    monkeypatch.setattr(nearby_clocks, "_MANY", 0)
+    monkeypatch.setattr(device_clocks, "MIN_PIECES_FOR_NEARBY", 0)
     bag = _bag(tmp_path, early_ms * MS)
     plain, quick = Recording(bag, RIG), Recording(bag, RIG)
+    plain_spans = _spans_searched_for_mappings(plain, monkeypatch)
+    quick_spans = _spans_searched_for_mappings(quick, monkeypatch)
     whole = plain.read("wrist")
     for first_ms in range(0, 40_000, 700):
         span = T0 + first_ms * MS, T0 + (first_ms + 1500) * MS
         inside = (whole.receive_ns >= span[0]) & (whole.receive_ns <= span[1])
         part = quick.read_all(span=span, nearby_clocks=True)["wrist"]
         assert part.time_ns.tolist() == whole.time_ns[inside].tolist(), first_ms
-    assert "_clocks" in vars(plain._channels)
-    assert early_ms or "_clocks" not in vars(quick._channels), "the short cut was not taken"
+    assert None in plain_spans
+    assert early_ms or None not in quick_spans, "the short cut was not taken"
 
 
 @pytest.mark.parametrize("kept", [slice(None), slice(5), slice(1, None), slice(0)])

@@ -7,7 +7,7 @@ from hands_builders import POSE, Grasp, pose_message
 from contact_rig import topics
 from contact_rig.messages.hands import encode_contact_map, encode_hand
 from contact_rig.rig import message_types
-from contact_rig_data.bags.writer import yaml_text
+from contact_rig.yaml_syntax import yaml_text
 from contact_rig_data.hands.scene import Scene
 from contact_rig_data.recording import Recording
 

@@ -8,8 +8,8 @@ import pytest
 from contact_rig.errors import ConfigError
 from contact_rig.session_plan import load_plan
 from contact_rig.taxonomy import DEFAULT_FILE, check_growth, load_taxonomy, parse_taxonomy
+from contact_rig.yaml_syntax import yaml_text
 from contact_rig_bringup.sim import MATERIALS, SHAPES
-from contact_rig_data.bags.writer import yaml_text
 
 EXAMPLES = Path(__file__).parents[2] / "config" / "protocol"
 SMALL = (EXAMPLES / "taxonomy.yaml").read_text()

@@ -4,6 +4,7 @@ import io
 import os
 import random
 import struct
+from functools import cache
 
 import numpy as np
 import pytest
@@ -34,6 +35,12 @@ EDGES = [0, 1, 2**15, 2**31 - 1, 2**31, 2**32 - 1, 2**40, 2**62 - 1, 2**63 - 1, 
 
 
 def streams(session):
+    """Each topic's type and its messages, in new lists that a test may damage."""
+    return {topic: (kind, list(pairs)) for topic, (kind, pairs) in _streams(bool(session)).items()}
+
+
+@cache
+def _streams(session):
     times, noise = [T0 + 10 * i * MS for i in range(60)], np.random.default_rng(0)
     file = io.BytesIO()
     Image.fromarray(noise.integers(0, 255, (8, 8, 3), np.uint8)).save(file, "PNG")

@@ -155,7 +155,7 @@ def test_a_span_and_a_rare_topic_read_only_their_own_chunks(tmp_path, monkeypatc
 
 
 def test_a_chunk_head_that_was_not_sampled_is_checked_when_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(mcap_summary, "_HEADS_CHECKED", 1)
+    monkeypatch.setattr(mcap_summary, "MAX_HEADS_CHECKED", 1)
     file = write_mcap(tmp_path / "a.mcap", STREAMS, chunk_size=900)
     whole, at = file.read_bytes(), indexes(file)[5].chunk_start_offset
     file.write_bytes(whole[:at] + bytes(20) + whole[at + 20 :])

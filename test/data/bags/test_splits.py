@@ -1,5 +1,9 @@
 """Bags whose splits have their number first, and a date of their own."""
 
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import pytest
 import zstandard
 from builders import MS, T0, WRENCH, wrench, write_bag
@@ -20,18 +24,22 @@ def describe(folder, names, count):
     (folder / "metadata.yaml").write_text(f"rosbag2_bagfile_information:\n{text}")
 
 
+@cache
+def split_content(number, is_sqlite):
+    """A split that holds one message, received ``number`` milliseconds after ``T0``."""
+    streams = {"/wrench": (WRENCH, [(T0 + number * MS, wrench(T0 + number * MS))])}
+    with TemporaryDirectory() as scratch:
+        source = Path(scratch, "source")
+        if is_sqlite:
+            return write_sqlite(source, streams).read_bytes()
+        return next(write_bag(source, streams).glob("*.mcap")).read_bytes()
+
+
 def split_bag(folder, suffix, count=12):
-    """Each split holds one message, received that many milliseconds after ``T0``."""
     folder.mkdir()
     files = [folder / name_of(number, number // 2, suffix) for number in range(count)]
     for number, file in enumerate(files):
-        source = folder.parent / f"source_{number}"
-        rows = [(T0 + number * MS, wrench(T0 + number * MS))]
-        if ".db3" in suffix:
-            source = write_sqlite(source, {"/wrench": (WRENCH, rows)})
-        else:
-            source = next(write_bag(source, {"/wrench": (WRENCH, rows)}).glob("*.mcap"))
-        content = source.read_bytes()
+        content = split_content(number, ".db3" in suffix)
         file.write_bytes(zstandard.compress(content) if "zstd" in suffix else content)
     return files
 

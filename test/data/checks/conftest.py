@@ -14,7 +14,7 @@ from contact_rig.messages.message import Message
 from contact_rig.messages.types import build, encode, header
 from contact_rig.rig.message_types import IMAGE, JOINT_STATE, TACTILE_ARRAY
 from contact_rig.topics import Topic
-from contact_rig_data.bags.writer import yaml_text
+from contact_rig.yaml_syntax import yaml_text
 from contact_rig_data.checks import check, run
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import write_session

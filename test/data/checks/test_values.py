@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from contact_rig.errors import ConfigError
-from contact_rig_data.bags import Reader, batch
-from contact_rig_data.bags.batch import to_messages, to_stretches
+from contact_rig_data.bags import Reader
+from contact_rig_data.bags import stretches as batch
+from contact_rig_data.bags.stretches import to_messages, to_stretches
 
 
 @pytest.mark.parametrize("name", ["wrist", "pad", "arm", "scene"])

@@ -10,8 +10,8 @@ import pytest
 from contact_rig import topics
 from contact_rig.messages.types import decode, standard_types
 from contact_rig.taxonomy import load_taxonomy
+from contact_rig.yaml_syntax import yaml_text
 from contact_rig_bringup.sim import SimSettings, Simulation
-from contact_rig_data.bags.writer import yaml_text
 from contact_rig_data.checks import run as check_run
 from contact_rig_data.preflight.judge import Observed, judge
 from contact_rig_data.recording import Recording

@@ -5,7 +5,7 @@ import pytest
 
 from contact_rig.rig import parse_rig
 from contact_rig.yaml_schema import parse
-from contact_rig_data.bags.writer import yaml_text
+from contact_rig.yaml_syntax import yaml_text
 from contact_rig_data.preflight import (
     Finding,
     NoPassError,
