@@ -19,8 +19,8 @@ from events_baseline import best_threshold, crossings, departure
 from contact_rig.events import Event
 from contact_rig.rig import load_rig
 from contact_rig.samples import Mask, Samples
-from contact_rig_cli.commands.score import print_scores
 from contact_rig_cli.main import main
+from contact_rig_cli.reports import print_scores
 from contact_rig_data.recording import Recording
 from contact_rig_events import Proposer, pool, propose, read_truth, score
 

@@ -25,7 +25,7 @@ from contact_rig.rig import Rig
 from contact_rig.samples import Floats, Samples, Times, concatenate
 from contact_rig_bringup.sim import SHAPES, SimSettings, Simulation, write_session
 from contact_rig_bringup.sim.settings import HANDLING_SCENARIOS
-from contact_rig_cli.commands.score import print_scores
+from contact_rig_cli.reports import print_scores
 from contact_rig_data.recording import Recording
 from contact_rig_events import ContactState, Proposer, pool, propose, score
 from contact_rig_sync.clocks.timeline import RigTimeline

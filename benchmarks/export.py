@@ -21,7 +21,7 @@ import av
 import export_scene as scene
 import numpy as np
 
-from contact_rig_cli.output import number, print_table
+from contact_rig_cli.output import format_number, print_table
 from contact_rig_data.export.format import FORMATS
 
 _USAGE = """
@@ -98,7 +98,7 @@ def _pictures(out: Path, frames: int) -> list[str]:
                     errors.append(((found - scene.pixels(camera, count - 1)) ** 2).mean())
         if count != frames:
             sys.exit(f"{path} has {count} frames, not {frames}.")
-    return [number(size, 1, 1e6), number(10 * np.log10(255**2 / np.mean(errors)), 2)]
+    return [format_number(size, 1, 1e6), format_number(10 * np.log10(255**2 / np.mean(errors)), 2)]
 
 
 def _lerobot(folder: Path, out: Path, frames: int, options: dict[str, object]) -> list[float]:
@@ -119,7 +119,9 @@ def compare_cpu(folder: Path, bag: Path, seconds: int) -> None:
 
     def note(name: str, usage: list[float], out: Path) -> None:
         cpu[name] = usage[0]
-        rows.append([name, number(usage[0]), number(usage[1], 0), *_pictures(out, frames)])
+        rows.append(
+            [name, format_number(usage[0]), format_number(usage[1], 0), *_pictures(out, frames)]
+        )
 
     unchecked = _export(bag, folder / "first", "lerobot")  # Its result of check stays in the cache.
     note("ours, default (H.264)", _export(bag, folder / "a", "lerobot"), folder / "a")
@@ -132,7 +134,14 @@ def compare_cpu(folder: Path, bag: Path, seconds: int) -> None:
     }
     note("LeRobot, our H.264", _lerobot(folder, folder / "d", frames, same), folder / "d")
     pictures = _pictures(folder / "first", frames)
-    rows.append(["ours, never checked", number(unchecked[0]), number(unchecked[1], 0), *pictures])
+    rows.append(
+        [
+            "ours, never checked",
+            format_number(unchecked[0]),
+            format_number(unchecked[1], 0),
+            *pictures,
+        ]
+    )
     print_table(["writer", "CPU s", "peak MB", "video MB", "PSNR dB"], rows)
     ours, theirs, ours_av1, theirs_h264 = cpu.values()
     print(f"LeRobot's CPU over ours: {theirs / ours:.2f} with defaults (target: 5 or more),")
@@ -145,7 +154,7 @@ def compare_memory(folder: Path, bag: Path, seconds: int, form: str) -> None:
     for length, source in ((seconds, bag), (10 * seconds, folder / "long")):
         _run(sys.executable, _OURS, folder, "check", source)
         cpu, peak = _export(source, folder / "out", form)
-        rows.append([form, length, number(cpu), number(peak, 0)])
+        rows.append([form, length, format_number(cpu), format_number(peak, 0)])
         shutil.rmtree(folder / "out")
     print_table(["format", "episode s", "CPU s", "peak MB (target: 500 or less)"], rows)
 

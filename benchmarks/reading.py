@@ -25,7 +25,7 @@ from reading_peers import JOINTS, WRENCH
 
 from contact_rig.rig import Channel, Rig
 from contact_rig.units import SECOND
-from contact_rig_cli.output import number, print_table
+from contact_rig_cli.output import format_number, print_table
 from contact_rig_data.recording import Recording
 
 NUMERIC = {"wrist": Channel("wrench", WRENCH), "arm": Channel("joints", JOINTS)}
@@ -88,7 +88,7 @@ def to_numpy(folder: Path) -> None:
     count, times = sum(map(len, expected)), best(ways)
     print(f"\n{count} wrench and joint messages to numpy, from a zstd MCAP with two VGA cameras")
     rows = [
-        (name, number(count / s, 0, 1000), number(s / times["contact_rig"], 2))
+        (name, format_number(count / s, 0, 1000), format_number(s / times["contact_rig"], 2))
         for name, s in times.items()
     ]
     print_table(("", "thousands per CPU-second", "time against ours"), rows)
@@ -108,7 +108,14 @@ def inspect(folder: Path) -> None:
         times = best({"ours": own, "theirs": partial(python, peers.__file__, bag)}, 4)
         assert '"messages": 600000' in own()
         ratio = times["theirs"] / times["ours"]
-        rows.append((name, number(times["ours"], 2), number(times["theirs"], 2), number(ratio)))
+        rows.append(
+            (
+                name,
+                format_number(times["ours"], 2),
+                format_number(times["theirs"], 2),
+                format_number(ratio),
+            )
+        )
     print("\nTen minutes of a 1 kHz wrench, CPU-seconds of the whole process")
     print_table(("", "inspect", "decoding with rosbags", "ratio"), rows)
 
@@ -132,7 +139,7 @@ def long(folder: Path) -> None:
             seeks.append(1000 * (time.perf_counter() - start_s))
         peak_mb = int(python("-c", READ_BLOCKS, bag)) / 1000
         figures = bag.stat().st_size / 1e6, open_s * 1000, np.median(seeks), max(seeks), peak_mb
-        rows.append((seconds // 60, *(number(float(figure), 0) for figure in figures)))
+        rows.append((seconds // 60, *(format_number(float(figure), 0) for figure in figures)))
     print("\nA recording with a device clock: open and show, read any second, and read all blocks")
     print_table(("minutes", "MB", "open ms", "seek ms", "worst seek ms", "peak MB"), rows)
 

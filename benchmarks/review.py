@@ -22,7 +22,7 @@ import numpy as np
 
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_cli.main import main as contact_rig
-from contact_rig_cli.output import number, print_table
+from contact_rig_cli.output import format_number, print_table
 from contact_rig_rqt.qt import QtCore
 from contact_rig_rqt.review import ReviewPanel
 from contact_rig_rqt.review.cards import ImageCard
@@ -134,7 +134,10 @@ def main() -> int:
     lengths = (1, args.minutes)
     sessions = [long_session(args.folder / f"contact_rig_review_{m:g}min", m) for m in lengths]
     short, long = map(run, sessions)
-    rows = [[k, number(short[k]), number(long[k]), number(long[k] / short[k], 2)] for k in long]
+    rows = [
+        [k, format_number(short[k]), format_number(long[k]), format_number(long[k] / short[k], 2)]
+        for k in long
+    ]
     print_table(["", "1 min", f"{args.minutes:g} min", "ratio"], rows)
     return 0
 

@@ -1,4 +1,4 @@
-"""``python -m contact_rig_cli``."""
+"""Make ``python -m contact_rig_cli`` do the same as ``contact-rig``."""
 
 from contact_rig_cli.main import main
 

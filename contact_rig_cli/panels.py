@@ -1,4 +1,4 @@
-"""What the commands that open a live panel share."""
+"""The arguments and the set-up of ``monitor`` and ``session``, which open a live panel."""
 
 import argparse
 import os
@@ -19,7 +19,14 @@ def add_panel_options(parser: argparse.ArgumentParser) -> None:
 
 
 def prepare_panel(args: argparse.Namespace) -> Rig | None:
-    """The rig, if one is given. Raises unless a panel can be imported and shown."""
+    """Start Qt, and give this process the environment that our ROS nodes run in.
+
+    Call it before importing a panel. A missing ROS, Qt or display is then reported as an error
+    that names the cure, and not as a traceback.
+
+    Returns:
+        The rig that ``--rig`` names, or None if the option was not given.
+    """
     rig = load_rig(args.rig) if args.rig else None
     require_ros()
     application()

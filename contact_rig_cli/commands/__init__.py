@@ -1,8 +1,23 @@
-"""One module per command, each with ``add_arguments(parser)`` and ``run(args) -> status``.
+"""The list of commands, and the parser that is built from it.
 
-A module's docstring is its ``--help`` text. Only the chosen command is imported.
+Each command is the module of its name in this package, and has three parts:
+
+- Its docstring, which is its ``--help`` text and must give an example.
+- ``add_arguments(parser)``, which adds its arguments.
+- ``run(args)``, which does the work and returns the exit status.
+
+To add a command, write its module and give it a line in ``COMMANDS``. Only the chosen command is
+imported, so that none waits for another's libraries to load.
 """
 
+import argparse
+from collections.abc import Container
+from importlib import import_module
+from keyword import iskeyword
+
+from contact_rig import __version__
+
+# Each command's name and its line in "contact-rig --help".
 COMMANDS = {
     "demo": "record a few episodes from the simulated rig, and score the proposed events",
     "record": "record a session from a live rig, or from a replayed bag",
@@ -32,3 +47,34 @@ COMMANDS = {
     "consent": "list or withdraw operators' consent",
     "completion": "print a shell's completion script",
 }
+
+
+def build_parser(loaded: Container[str]) -> argparse.ArgumentParser:
+    """Build the parser of the whole command line.
+
+    Args:
+        loaded: The commands to import. The others are listed in the help, but have no arguments
+            and cannot run.
+
+    Returns:
+        A parser whose result has the chosen command's ``run`` function as ``args.run``.
+    """
+    parser = argparse.ArgumentParser(
+        prog="contact-rig",
+        description="Record force, touch, joints and cameras at full rate, aligned in time.",
+        epilog="Start with 'contact-rig demo'. 'contact-rig COMMAND --help' gives an example. "
+        "Exit status: 0 done, 1 a check or a run failed, 2 bad input.",
+    )
+    parser.add_argument("--version", action="version", version=f"contact-rig {__version__}")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        if name in loaded:
+            module_name = f"{name}_" if iskeyword(name) else name  # "import" is in import_.py.
+            module = import_module(f"{__name__}.{module_name}")
+            subparser.description = module.__doc__
+            subparser.set_defaults(run=module.run)
+            module.add_arguments(subparser)
+    return parser

@@ -15,11 +15,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from contact_rig_cli.campaigns import (
-    account,
     add_folders,
     add_keep_faulty,
-    open_holdings,
-    print_account,
+    open_sessions,
+    print_totals,
+    totals_as_json,
 )
 from contact_rig_cli.output import print_json
 from contact_rig_data.campaign.audit import audit, verdict_of
@@ -27,6 +27,7 @@ from contact_rig_data.campaign.location import Campaign, common_campaign
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of ``audit``."""
     add_folders(parser)
     add_keep_faulty(parser)
     parser.add_argument(
@@ -46,26 +47,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    holdings = open_holdings(args, _campaign(args))
-    results = audit(holdings)
+    """Audit the campaign and print each item's result. Return 0 if it passed, and 1 if not."""
+    sessions = open_sessions(args, _campaign_with_options(args))
+    results = audit(sessions)
     verdict = verdict_of(results)
+    passed = verdict == "passed"
     if args.json:
-        outcome = {"passed": verdict == "passed", "verdict": verdict}
-        print_json(outcome | {"items": list(map(asdict, results))} | account(holdings))
-        return int(verdict != "passed")
-    print_account(holdings)
-    print()
-    for result in results:
-        print(f"{result.status.replace('_', ' '):16}{result.item}: {result.requirement}")
-        print(f"{'':16}  {result.evidence}")
-    counts = Counter(result.status.replace("_", " ") for result in results)
-    print(f"\nAudit {verdict}: {', '.join(f'{n} {status}' for status, n in counts.items())}.")
-    return int(verdict != "passed")
+        items = [asdict(result) for result in results]
+        print_json(
+            {"passed": passed, "verdict": verdict, "items": items, **totals_as_json(sessions)}
+        )
+    else:
+        print_totals(sessions)
+        print()
+        status_counts: Counter[str] = Counter()
+        for result in results:
+            status = result.status.replace("_", " ")
+            status_counts[status] += 1
+            print(f"{status:16}{result.item}: {result.requirement}")
+            print(f"{'':16}  {result.evidence}")
+        counts = ", ".join(f"{count} {status}" for status, count in status_counts.items())
+        print(f"\nAudit {verdict}: {counts}.")
+    return 0 if passed else 1
 
 
-def _campaign(args: argparse.Namespace) -> Campaign:
+def _campaign_with_options(args: argparse.Namespace) -> Campaign:
+    """Return the campaign, with ``--use`` and ``--reference`` applied to its audit settings."""
     campaign = common_campaign(args.folders, args.campaign)
-    limits = campaign.settings.audit
-    given = {str(session.resolve()): str(truth.resolve()) for session, truth in args.reference}
-    limits = replace(limits, use=args.use or limits.use, references=limits.references | given)
-    return replace(campaign, settings=replace(campaign.settings, audit=limits))
+    from_file = campaign.settings.audit
+    references = {str(session.resolve()): str(truth.resolve()) for session, truth in args.reference}
+    combined = replace(
+        from_file, use=args.use or from_file.use, references=from_file.references | references
+    )
+    return replace(campaign, settings=replace(campaign.settings, audit=combined))

@@ -6,27 +6,33 @@ examples:
 """
 
 import argparse
-from importlib import import_module
 
+from contact_rig_cli.commands import calibrate_latency, calibrate_payload
+
+# What can be calibrated: its module, which has the same parts as a command's, and its help line.
 _SUBJECTS = {
-    "latency": "how late each channel's stamps are, from taps on a rigid surface",
-    "payload": "the mass and the centre of what hangs on a wrench sensor",
+    "latency": (
+        calibrate_latency,
+        "how late each channel's stamps are, from taps on a rigid surface",
+    ),
+    "payload": (calibrate_payload, "the mass and the centre of what hangs on a wrench sensor"),
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    subjects = parser.add_subparsers(metavar="WHAT", required=True)
-    for name, summary in _SUBJECTS.items():
-        module = import_module(f"{__name__}_{name}")
-        subject = subjects.add_parser(
+    """Add a subcommand for each thing that can be calibrated."""
+    subparsers = parser.add_subparsers(metavar="WHAT", required=True)
+    for name, (module, summary) in _SUBJECTS.items():
+        subparser = subparsers.add_parser(
             name,
             help=summary,
             description=module.__doc__,
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        subject.set_defaults(calibrate=module.run)
-        module.add_arguments(subject)
+        subparser.set_defaults(calibrate=module.run)
+        module.add_arguments(subparser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Run the chosen calibration, and return its exit status."""
     return int(args.calibrate(args))

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from contact_rig.errors import ConfigError
-from contact_rig_cli import options
-from contact_rig_cli.output import number, print_json, print_table, warn
+from contact_rig_cli.options import add_bag, open_recording
+from contact_rig_cli.output import format_number, print_json, print_table, warn
 from contact_rig_data.checks import Finding, Result, check
 from contact_rig_data.checks.finding import duration
 from contact_rig_data.checks.judgement import remember
@@ -26,10 +26,13 @@ from contact_rig_data.checks.summary import cures
 from contact_rig_data.session import SESSION_FILE
 
 REPORT_FILE = "check.html"
+# The columns and lines to assume when the output is not a terminal.
+_FALLBACK_TERMINAL_SIZE = (100, 24)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_bag(parser)
+    """Add the arguments of ``check``."""
+    add_bag(parser)
     parser.add_argument(
         "--report",
         type=Path,
@@ -39,20 +42,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Check the recording, print the result and write the report. Return 1 if it fails."""
     if args.report and args.report.exists() and args.report.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"{args.report} exists and is no report. Give --report an .html file.")
-    recording = options.open_recording(args)
+    recording = open_recording(args)
     result = replace(check(recording), rig_file=args.rig)
-    remember(recording, result)
-    report = _write_report(result, args.report)
+    remember(recording, result)  # So that an export need not check it again.
+    report_path = _write_report(result, args.report)
     if args.json:
-        print_json(result.as_json() | {"report": str(report) if report else None})
+        print_json(result.as_json() | {"report": str(report_path) if report_path else None})
     else:
-        _print_result(result, report)
+        _print_result(result, report_path)
     return 0 if result.passed else 1
 
 
 def _write_report(result: Result, given: Path | None) -> Path | None:
+    """Write the HTML report and return its path, or None if there is none.
+
+    Without ``--report``, only a session gets one, and a failure to write it is only a warning.
+    """
     if not given and not (result.path / SESSION_FILE).is_file():
         return None
     path = given or result.path / REPORT_FILE
@@ -67,64 +75,82 @@ def _write_report(result: Result, given: Path | None) -> Path | None:
     return path
 
 
-def _print_result(result: Result, report: Path | None) -> None:
+def _print_result(result: Result, report_path: Path | None) -> None:
     print(f"{result.summary}\n")
     if result.tracks:
-        _print_channels(result)
-    if episodes := result.context.episodes:
-        rows = [
-            [
-                e.index,
-                result.episode_verdict(e.index),
-                duration(e.end_ns - e.start_ns),
-                e.task,
-                result.fate(e),
-            ]
-            for e in episodes
-        ]
-        print_table(["episode", "verdict", "length", "task", "outcome"], rows)
-        print()
+        rig = result.context.rig
+        channels = {name: result.channel(name) for name in rig.channels}
+        _print_channels(channels)
+        if commands := rig.commands:
+            _print_command_delays({name: channels[name] for name in channels if name in commands})
+    if result.context.episodes:
+        _print_episodes(result)
     for finding in result.findings:
-        _print_finding(finding, finding.episode in result.context.discarded)
-    if advice := cures(result.findings):
+        _print_finding(finding, is_discarded=finding.episode in result.context.discarded)
+    if codes_by_cure := cures(result.findings):
         print("\nWhat to do:")
-    for cure, codes in advice.items():
-        _print_wrapped(f"[{', '.join(codes)}] {cure}")
+        for cure, codes in codes_by_cure.items():
+            _print_wrapped(f"[{', '.join(codes)}] {cure}")
     if result.findings:
         print()
     print(f"{result.verdict.capitalize()}: {tally(result.counted_findings)}.")
-    if report:
-        print(f"Report: {report}")
+    if report_path:
+        print(f"Report: {report_path}")
 
 
-def _print_channels(result: Result) -> None:
-    channels = {name: result.channel(name) for name in result.context.rig.channels}
-    figures = ("rate_hz", "declared_rate_hz", "offset_ms", "sigma_ms")
-    rows = [[n, *(number(c[key]) for key in figures), c["alignment"]] for n, c in channels.items()]
+def _print_channels(channels: dict[str, dict[str, Any]]) -> None:
+    """Print each channel's rate and alignment, from its figures as ``--json`` gives them."""
+    keys = ("rate_hz", "declared_rate_hz", "offset_ms", "sigma_ms")
+    rows = []
+    for name, figures in channels.items():
+        numbers = [format_number(figures[key]) for key in keys]
+        rows.append([name, *numbers, figures["alignment"]])
     print_table(["channel", "rate Hz", "declared", "offset ms", "sigma ms", "alignment"], rows)
     print()
-    if commands := result.context.rig.commands:
-        rows = [
-            [n, c["delay_to"] or "-", number(c["delay_ms"]), number(c["delay_sigma_ms"]), _why(c)]
-            for n, c in channels.items()
-            if n in commands
+
+
+def _print_command_delays(commands: dict[str, dict[str, Any]]) -> None:
+    """Print how long each command takes to become motion."""
+    rows = []
+    for name, figures in commands.items():
+        numbers = [format_number(figures["delay_ms"]), format_number(figures["delay_sigma_ms"])]
+        note = f"not measurable: {figures['delay_reason']}" if figures["delay_reason"] else ""
+        rows.append([name, figures["delay_to"] or "-", *numbers, note])
+    print_table(["command", "drives", "delay ms", "sigma ms", ""], rows)
+    print()
+
+
+def _print_episodes(result: Result) -> None:
+    rows = [
+        [
+            episode.index,
+            result.episode_verdict(episode.index),
+            duration(episode.end_ns - episode.start_ns),
+            episode.task,
+            result.fate(episode),
         ]
-        print_table(["command", "drives", "delay ms", "sigma ms", ""], rows)
-        print()
-
-
-def _why(command: dict[str, Any]) -> str:
-    return f"not measurable: {command['delay_reason']}" if command["delay_reason"] else ""
+        for episode in result.context.episodes
+    ]
+    print_table(["episode", "verdict", "length", "task", "outcome"], rows)
+    print()
 
 
 def _print_finding(finding: Finding, is_discarded: bool) -> None:
-    episode = f"episode {finding.episode}{' (discarded)' if is_discarded else ''}"
-    where = {"session": "", "episode": episode, "outside": "no episode"}
-    frame = "" if finding.frame is None else f"frame {finding.frame}"
-    subject = ", ".join(filter(None, [finding.channel, where[finding.scope], frame])) or "session"
+    """Print a finding, led by the channel, the episode and the frame that it is about."""
+    places = []
+    if finding.channel:
+        places.append(finding.channel)
+    if finding.scope == "episode":
+        remark = " (discarded)" if is_discarded else ""
+        places.append(f"episode {finding.episode}{remark}")
+    elif finding.scope == "outside":
+        places.append("no episode")
+    if finding.frame is not None:
+        places.append(f"frame {finding.frame}")
+    subject = ", ".join(places) or "session"
     _print_wrapped(f"{finding.label} [{finding.code}] {subject}: {finding.message}")
 
 
 def _print_wrapped(line: str) -> None:
-    width = shutil.get_terminal_size((100, 24)).columns
+    width = shutil.get_terminal_size(_FALLBACK_TERMINAL_SIZE).columns
     print(textwrap.fill(line, width, subsequent_indent="    ", break_on_hyphens=False))

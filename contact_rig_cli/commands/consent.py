@@ -17,7 +17,7 @@ from pathlib import Path
 
 from contact_rig.errors import ConfigError
 from contact_rig.units import SECOND
-from contact_rig_cli.campaigns import add_folders, open_holdings
+from contact_rig_cli.campaigns import add_folders, open_sessions
 from contact_rig_cli.output import print_json, print_table, warn
 from contact_rig_data.campaign.consent import person
 from contact_rig_data.campaign.withdrawal import (
@@ -27,16 +27,19 @@ from contact_rig_data.campaign.withdrawal import (
     standings,
 )
 
+# The actions that record a decision, each with its help line.
+_DECISIONS = {
+    "withdraw": "leave an operator's episodes out of later exports",
+    "restore": "record that an operator has given consent again",
+}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the actions of ``consent``, each with its arguments."""
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
     add_folders(actions.add_parser("list", help="each operator's consent and episodes"))
-    helps = {
-        "withdraw": "leave an operator's episodes out of later exports",
-        "restore": "record that an operator has given consent again",
-    }
-    for name, text in helps.items():
-        action = actions.add_parser(name, help=text, description=f"{text.capitalize()}.")
+    for name, summary in _DECISIONS.items():
+        action = actions.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         action.add_argument("operator", metavar="OPERATOR", help="their pseudonym")
         add_folders(action)
         action.add_argument(
@@ -46,33 +49,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    holdings = open_holdings(args)
-    known, written = standings(holdings, args.folders), list[Path]()
-    if args.action != "list":
+    """Record the decision if there is one, print every operator's consent, and return 0."""
+    sessions = open_sessions(args)
+    operators = standings(sessions, args.folders)
+    recorded_in: list[Path] = []
+    if args.action in _DECISIONS:
         if not person(args.operator):
             raise ConfigError("Name the operator.")
         if not args.unseen:
-            check_operator(known, holdings, args.operator)
-        decision = args.operator.strip(), args.action == "withdraw", args.note
-        written, warnings = record_decision(holdings, args.folders, *decision)
+            check_operator(operators, sessions, args.operator)
+        is_withdrawal = args.action == "withdraw"
+        recorded_in, warnings = record_decision(
+            sessions, args.folders, args.operator.strip(), is_withdrawal, args.note
+        )
         for text in warnings:
             warn(text)
-        known = standings(holdings, args.folders)
+        operators = standings(sessions, args.folders)
+
     if args.json:
-        print_json({"operators": list(map(asdict, known)), "recorded_in": list(map(str, written))})
+        print_json(
+            {
+                "operators": [asdict(operator) for operator in operators],
+                "recorded_in": [str(folder) for folder in recorded_in],
+            }
+        )
         return 0
-    print_table(
-        ["operator", "consent", "episodes", "references", "decided", "note"], map(_row, known)
-    )
-    if written:
-        print(f"\nRecorded in {len(written)} folder(s).")
+    headings = ["operator", "consent", "episodes", "references", "decided", "note"]
+    print_table(headings, [_table_row(operator) for operator in operators])
+    if recorded_in:
+        print(f"\nRecorded in {len(recorded_in)} folder(s).")
     if args.action == "withdraw":
         print("Datasets that were exported before still hold these episodes: export them anew.")
     return 0
 
 
-def _row(standing: Standing) -> list[object]:
-    time_ns = standing.decided_ns
-    day = f"{datetime.fromtimestamp(time_ns // SECOND, timezone.utc):%Y-%m-%d}" if time_ns else ""
-    name, references = standing.operator or "(none)", ", ".join(standing.references)
-    return [name, standing.status, standing.episodes, references, day, standing.note]
+def _table_row(consent: Standing) -> list[object]:
+    day = ""
+    if consent.decided_ns:
+        day = f"{datetime.fromtimestamp(consent.decided_ns // SECOND, timezone.utc):%Y-%m-%d}"
+    return [
+        consent.operator or "(none)",
+        consent.status,
+        consent.episodes,
+        ", ".join(consent.references),
+        day,
+        consent.note,
+    ]

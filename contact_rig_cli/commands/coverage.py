@@ -14,14 +14,15 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from contact_rig.files.plots import check_format
 from contact_rig_cli.campaigns import (
-    account,
     add_folders,
     add_keep_faulty,
-    open_holdings,
-    print_account,
+    open_sessions,
+    print_totals,
+    totals_as_json,
 )
 from contact_rig_cli.output import print_json, print_table, warn
 from contact_rig_data.campaign.comparison import (
@@ -36,10 +37,12 @@ from contact_rig_data.campaign.holdings import Holdings
 from contact_rig_data.campaign.planning import next_plan, save_plan, without_object
 from contact_rig_data.campaign.tally import Tally
 
-_LISTED = "task", "grasp_type", "outcome", "failure_cause", "recovery", "operator"
+# The axes whose counts get a line each. Material and geometry make the table of cells instead.
+_LISTED_AXES = ("task", "grasp_type", "outcome", "failure_cause", "recovery", "operator")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of ``coverage``."""
     add_folders(parser)
     add_keep_faulty(parser)
     parser.add_argument(
@@ -51,109 +54,160 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print the campaign's coverage, write the plot and the plan if asked, and return 0."""
     if args.plot:
         check_format(args.plot)
-    holdings = open_holdings(args)
-    tally, goals = holdings.tally, goals_of(holdings)
-    operators = compare_operators(holdings.episodes)
-    feedback, within = compare_feedback(holdings.episodes)
+    sessions = open_sessions(args)
+    counts = sessions.tally
+    targets = goals_of(sessions)
+    operators = compare_operators(sessions.episodes)
+    feedback, within_operators = compare_feedback(sessions.episodes)
+    unfinished = sum(not episode.complete for episode in sessions.episodes)
     if args.plot:
-        save_heat_maps(holdings, goals, args.plot)
-    planned = bool(args.plan) and _plan(holdings, goals, args.plan)
-    unfinished = sum(not episode.complete for episode in holdings.episodes)
+        save_heat_maps(sessions, targets, args.plot)
+    plan_path = _write_plan(sessions, targets, args.plan) if args.plan else None
+
     if args.json:
-        figures = [
-            {"episodes": g.episodes, "target": g.target, "missing": g.missing} for g in goals
-        ]
-        cells = zip(tally.cells, figures, strict=False)
-        result = {
-            "cells": [{"material": m, "geometry": g} | own for (m, g), own in cells],
-            "no_cell": tally.unlabelled["material"],
-            "unfinished": unfinished,
-            "axes": tally.axes,
-            "unlabelled": tally.unlabelled,
-            "gaps": [asdict(goal) | {"missing": goal.missing} for goal in goals if goal.missing],
-            "operators": list(map(asdict, operators)),
-            "force_feedback": {"within_operators": within, "measures": list(map(asdict, feedback))},
-            "summarised": holdings.measured,
-            "plot": args.plot and str(args.plot),
-            "plan": str(args.plan) if planned else None,
-        }
-        print_json(account(holdings) | result)
+        gaps = [asdict(goal) | {"missing": goal.missing} for goal in targets if goal.missing]
+        print_json(
+            {
+                **totals_as_json(sessions),
+                "cells": _cells_as_json(counts, targets),
+                "no_cell": counts.unlabelled["material"],
+                "unfinished": unfinished,
+                "axes": counts.axes,
+                "unlabelled": counts.unlabelled,
+                "gaps": gaps,
+                "operators": [asdict(difference) for difference in operators],
+                "force_feedback": {
+                    "within_operators": within_operators,
+                    "measures": [asdict(difference) for difference in feedback],
+                },
+                "summarised": sessions.measured,
+                "plot": str(args.plot) if args.plot else None,
+                "plan": str(plan_path) if plan_path else None,
+            }
+        )
         return 0
-    print_account(holdings)
+    print_totals(sessions)
     if unfinished:
         print(f"{unfinished} counted episode(s) were never ended.")
-    _print_counts(tally)
-    _print_goals(goals)
-    _print_operators(operators, list(tally.axes["operator"]))
-    _print_feedback(feedback, within)
-    for name, path in {"Plot": args.plot, "Plan": planned and args.plan}.items():
-        if path:
-            print(f"{name}: {path}")
+    _print_counts(counts)
+    _print_targets(targets)
+    _print_operators(operators, len(counts.axes["operator"]))
+    _print_feedback(feedback, within_operators)
+    if args.plot:
+        print(f"Plot: {args.plot}")
+    if plan_path:
+        print(f"Plan: {plan_path}")
     return 0
 
 
-def _plan(holdings: Holdings, goals: Sequence[Goal], path: Path) -> bool:
-    if plan := next_plan(holdings, goals):
+def _write_plan(sessions: Holdings, targets: Sequence[Goal], path: Path) -> Path | None:
+    """Write a session plan that fills the gaps. Return its path, or None if none would help."""
+    plan = next_plan(sessions, targets)
+    if plan:
         save_plan(plan, path)
     else:
         warn("No plan is written, as no episode could close a gap.")
-    if cells := [goal.label for goal in without_object(holdings, goals)]:
+    if cells := [goal.label for goal in without_object(sessions, targets)]:
         warn(f"The taxonomy has no object to plan these cells with: {', '.join(cells)}.")
-    return plan is not None
+    return None if plan is None else path
 
 
-def _print_counts(tally: Tally) -> None:
-    shapes = list(tally.axes["geometry"])
-    if tally.cells:
+def _cells_as_json(counts: Tally, targets: Sequence[Goal]) -> list[dict[str, Any]]:
+    # The list of targets begins with those of the cells, in the cells' order.
+    return [
+        {
+            "material": material,
+            "geometry": geometry,
+            "episodes": goal.episodes,
+            "target": goal.target,
+            "missing": goal.missing,
+        }
+        for (material, geometry), goal in zip(counts.cells, targets, strict=False)
+    ]
+
+
+def _print_counts(counts: Tally) -> None:
+    """Print the episodes by material and geometry, and then by each other axis."""
+    if counts.cells:
+        geometries = list(counts.axes["geometry"])
+        rows = []
+        for material in counts.axes["material"]:
+            rows.append([material, *(counts.cells[material, geometry] for geometry in geometries)])
         print()
-        rows = ([m, *(tally.cells[m, g] for g in shapes)] for m in tally.axes["material"])
-        print_table(["material", *shapes], rows)
-    if count := tally.unlabelled["material"]:
-        print(f"{count} episode(s) are in no cell, as they name no object of their taxonomy.")
+        print_table(["material", *geometries], rows)
+    if no_cell := counts.unlabelled["material"]:
+        print(f"{no_cell} episode(s) are in no cell, as they name no object of their taxonomy.")
     print()
-    for axis in _LISTED:
-        counts = [f"{label} {count}" for label, count in tally.axes[axis].items()]
-        counts += [f"(none) {tally.unlabelled[axis]}"] * bool(tally.unlabelled[axis])
-        print(f"{axis.replace('_', ' ') + ':':15}{', '.join(counts)}")
+    for axis in _LISTED_AXES:
+        parts = [f"{label} {count}" for label, count in counts.axes[axis].items()]
+        if counts.unlabelled[axis]:
+            parts.append(f"(none) {counts.unlabelled[axis]}")
+        title = f"{axis.replace('_', ' ')}:"
+        print(f"{title:15}{', '.join(parts)}")
 
 
-def _print_goals(goals: Sequence[Goal]) -> None:
-    cells = [goal for goal in goals if goal.axis == "cell" and goal.target]
-    short = [goal.missing for goal in cells if goal.missing]
+def _print_targets(targets: Sequence[Goal]) -> None:
+    """Print one sentence on the cells' targets, and a table of the other targets."""
+    cells = [goal for goal in targets if goal.axis == "cell" and goal.target]
+    shortfalls = [goal.missing for goal in cells if goal.missing]
     print(
-        f"\n{len(short)} of {len(cells)} cells are under their target, by {sum(short)} episode(s)."
+        f"\n{len(shortfalls)} of {len(cells)} cells are under their target, "
+        f"by {sum(shortfalls)} episode(s)."
     )
-    rows = [[g.axis, g.label, g.episodes, g.target, g.missing] for g in goals if g.axis != "cell"]
+    rows = [
+        [goal.axis, goal.label, goal.episodes, goal.target, goal.missing]
+        for goal in targets
+        if goal.axis != "cell"
+    ]
     if rows:
         print_table(["axis", "label", "episodes", "target", "missing"], rows)
 
 
-def _print_operators(rows: Sequence[Difference], names: Sequence[str]) -> None:
-    compared = {row.group for row in rows}
-    print(f"\n{len(compared)} of {len(names)} operator(s) could be compared with the rest", end="")
-    print(f", which takes {LEAST_EPISODES} episodes a side on shared tasks and objects.")
-    flags = [f"{row.group} differs: {_evidence(row)}." for row in rows if row.flagged]
-    if rows:
-        print("\n".join(flags) or "No operator is shown to differ.")
-    if doubts := [f"  {row.group}: {_evidence(row)}" for row in rows if row.unconfirmed]:
+def _print_operators(differences: Sequence[Difference], operator_count: int) -> None:
+    """Print which operators differ from the rest, and which only may."""
+    compared = {difference.group for difference in differences}
+    print(
+        f"\n{len(compared)} of {operator_count} operator(s) could be compared with the rest, "
+        f"which takes {LEAST_EPISODES} episodes a side on shared tasks and objects."
+    )
+    flagged = [difference for difference in differences if difference.flagged]
+    for difference in flagged:
+        print(f"{difference.group} differs: {_evidence(difference)}.")
+    if differences and not flagged:
+        print("No operator is shown to differ.")
+    if unconfirmed := [difference for difference in differences if difference.unconfirmed]:
         print("Unconfirmed, as one side is a single session, and the cause may be that day's:")
-        print("\n".join(doubts))
+        for difference in unconfirmed:
+            print(f"  {difference.group}: {_evidence(difference)}")
         print("Record another session of each side to tell.")
 
 
-def _print_feedback(rows: Sequence[Difference], within: bool) -> None:
-    if not rows:
+def _print_feedback(differences: Sequence[Difference], within_operators: bool) -> None:
+    """Print how teleoperation with force feedback differs from that without."""
+    if not differences:
         print("Force feedback is not compared: that takes teleoperation both with and without it.")
         return
-    who = "within operators" if within else "across operators, whose own habits may be the cause"
-    print(f"\nTeleoperation with force feedback against that without, {who}:")
-    for row in rows:
-        doubt = f"unconfirmed, as one side is a single {'session' if within else 'operator'}"
-        verdict = "differs" if row.flagged else doubt if row.unconfirmed else "no clear difference"
-        print(f"  {_evidence(row)}: {verdict}")
+    if within_operators:
+        basis = "within operators"
+        unit = "session"
+    else:
+        basis = "across operators, whose own habits may be the cause"
+        unit = "operator"
+    print(f"\nTeleoperation with force feedback against that without, {basis}:")
+    for difference in differences:
+        if difference.flagged:
+            verdict = "differs"
+        elif difference.unconfirmed:
+            verdict = f"unconfirmed, as one side is a single {unit}"
+        else:
+            verdict = "no clear difference"
+        print(f"  {_evidence(difference)}: {verdict}")
 
 
-def _evidence(row: Difference) -> str:
-    return f"{row.describe()} ({row.episodes} episodes against {row.others}, p = {row.p:.2g})"
+def _evidence(difference: Difference) -> str:
+    """Describe a difference with its sample sizes and its p-value."""
+    sizes = f"{difference.episodes} episodes against {difference.others}"
+    return f"{difference.describe()} ({sizes}, p = {difference.p:.2g})"

@@ -10,7 +10,6 @@ examples:
 """
 
 import argparse
-import sys
 import tempfile
 from datetime import datetime
 from pathlib import Path
@@ -20,39 +19,50 @@ from contact_rig_bringup.environment import private_domain
 from contact_rig_bringup.plan import simulated_plan
 from contact_rig_bringup.preflight import simulated_preflight
 from contact_rig_bringup.supervisor import supervise
-from contact_rig_cli import running
-from contact_rig_cli.commands.preflight import print_report
-from contact_rig_cli.commands.score import print_scores
-from contact_rig_cli.output import print_table
+from contact_rig_cli.output import print_table, say
+from contact_rig_cli.reports import print_preflight, print_scores
+from contact_rig_cli.sessions import (
+    add_run_options,
+    add_simulation_options,
+    report_session,
+    run_options,
+    simulation_settings,
+)
 from contact_rig_data.browse.overview_plot import save_overview
 from contact_rig_events import score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of ``demo``."""
     parser.add_argument(
         "--out", type=Path, help="the new session folder (default: sessions/demo_DATE_TIME)"
     )
-    running.add_run_options(parser)
-    running.add_gui(parser)
-    running.add_simulation(parser)
+    add_run_options(parser)
+    add_simulation_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Run the preflight, record the session, print and plot what it holds, and return 0."""
     out = args.out or Path("sessions", f"demo_{datetime.now():%Y%m%d_%H%M%S}")
-    settings, options = running.simulation_settings(args), running.run_options(args)
+    settings = simulation_settings(args)
+    options = run_options(args)
     plan = simulated_plan(settings, out, options)
-    print("Preflight: the simulated rig, for a few seconds.", file=sys.stderr)
+
+    say("Preflight: the simulated rig, for a few seconds.")
     with tempfile.TemporaryDirectory(prefix="contact_rig_") as scratch:
         report, _ = simulated_preflight(settings, Path(scratch), options)
-    print_report(report)
+    print_preflight(report)
     if not report.passed:
-        print("A real rig would stop here. The demo goes on, with no pass.", file=sys.stderr)
-    print(f"\nSimulating {args.episodes} episode(s) in real time. Ctrl-C stops.", file=sys.stderr)
+        say("A real rig would stop here. The demo goes on, with no pass.")
+
+    say(f"\nSimulating {args.episodes} episode(s) in real time. Ctrl-C stops.")
     with private_domain() as domain:
         supervise(plan, domain)
-    recording = running.report_session(out, has_source=True)
+
+    recording = report_session(out, has_source=True)
     _print_episodes(recording.episodes())
-    proposed, truth = recording.proposed_events(), recording.true_events()
+    proposed = recording.proposed_events()
+    truth = recording.true_events()
     print("\nEvents proposed live, against the simulator's truth:\n")
     print_scores(score(proposed, truth))
     plot = out / "overview.png"
@@ -62,12 +72,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print_episodes(episodes: list[Episode]) -> None:
-    def failures(episode: Episode) -> str:
-        return ", ".join(f.cause + " (recovered)" * bool(f.recovered) for f in episode.failures)
-
-    rows = [
-        [e.index, e.task, e.object, " ".join(s.label for s in e.subtasks), failures(e), e.outcome]
-        for e in episodes
-    ]
+    rows = []
+    for episode in episodes:
+        subtasks = " ".join(subtask.label for subtask in episode.subtasks)
+        failures = ", ".join(
+            f"{failure.cause} (recovered)" if failure.recovered else failure.cause
+            for failure in episode.failures
+        )
+        rows.append(
+            [episode.index, episode.task, episode.object, subtasks, failures, episode.outcome]
+        )
     print()
     print_table(["episode", "task", "object", "subtasks", "failures", "outcome"], rows)

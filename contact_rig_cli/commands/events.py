@@ -7,12 +7,14 @@ example:
 import argparse
 from dataclasses import asdict
 
+import numpy as np
+
 from contact_rig.errors import ChannelError
 from contact_rig.events import Event, latest_versions
 from contact_rig.rig import kinds_where
 from contact_rig.units import MILLISECOND, SECOND
-from contact_rig_cli import options
-from contact_rig_cli.output import number, print_json, print_table, warn
+from contact_rig_cli.options import add_bag, describe_channels, open_recording
+from contact_rig_cli.output import format_number, print_json, print_table, warn
 from contact_rig_data.labels.excerpts import start_of
 from contact_rig_data.recording import Recording
 from contact_rig_events import Proposer
@@ -20,58 +22,86 @@ from contact_rig_events.detector import FOREVER_NS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_bag(parser)
+    """Add the arguments of ``events``."""
+    add_bag(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    recording = options.open_recording(args)
+    """Print the proposed events and the times at which sensors were re-zeroed, and return 0."""
+    recording = open_recording(args)
     events, tares = find_events(recording)
     if args.json:
-        listed = [{"channel": name, "time_ns": time_ns} for name, time_ns in tares]
-        print_json({"events": [asdict(event) for event in events], "tares": listed})
+        print_json(
+            {
+                "events": [asdict(event) for event in events],
+                "tares": [{"channel": name, "time_ns": time_ns} for name, time_ns in tares],
+            }
+        )
         return 0
-    start = start_of(recording)
-    print_events(events, start)
+    start_ns = start_of(recording)
+    _print_events(events, start_ns)
     for name, time_ns in tares:
-        print(f"{name} was re-zeroed at {number(time_ns - start, 3, SECOND)} s.")
+        print(f"{name} was re-zeroed at {format_number(time_ns - start_ns, 3, SECOND)} s.")
     return 0
 
 
 def find_events(recording: Recording) -> tuple[list[Event], list[tuple[str, int]]]:
-    """The events and the tares of a recording, with a warning for each empty channel."""
+    """Propose a recording's events, and warn of each channel that has no valid sample.
+
+    Returns:
+        The events, and for each time that a sensor was re-zeroed, its channel and the time in
+        nanoseconds.
+
+    Raises:
+        ChannelError: No channel can sense contact, and none tracks a hand.
+    """
     proposer = Proposer(recording.rig, FOREVER_NS)
-    if not proposer.channels and recording.rig.where(lambda spec: spec.subject == "hand"):
-        warn("no channel senses force or touch, so no event is proposed.")
-    elif not proposer.channels:
-        found = ", ".join(f"{n} ({c.kind})" for n, c in recording.rig.channels.items()) or "none"
-        touch = " or ".join(kinds_where(lambda spec: spec.is_touch))
-        raise ChannelError(
-            f"No channel of {recording.path} can sense contact. Its channels are: {found}. With "
-            f"--rig, name one that is {touch}, or an arm's joints and their command."
-        )
-    versions, silent = [], dict.fromkeys(proposer.channels)
+    if not proposer.channels:
+        _report_no_contact_sensor(recording)
+    versions = []
+    has_valid_sample = set()
     for name, samples in recording.blocks(proposer.channels):
         versions += proposer.push(name, samples)
-        if samples.payloads or (samples.values == samples.values).any():
-            silent.pop(name, None)
-    for name in silent:
-        warn(f"the channel '{name}' has no valid sample, so nothing is proposed from it.")
-    return latest_versions(versions + proposer.finish()), proposer.tares
+        if samples.payloads or not np.isnan(samples.values).all():
+            has_valid_sample.add(name)
+    for name in dict.fromkeys(proposer.channels):
+        if name not in has_valid_sample:
+            warn(f"the channel '{name}' has no valid sample, so nothing is proposed from it.")
+    versions += proposer.finish()
+    return latest_versions(versions), proposer.tares
 
 
-def print_events(events: list[Event], start: int) -> None:
-    """Print a table, with times in seconds since ``start``."""
-    head = ["time s", "kind", "lasts s", "delay ms", "confidence", "hand", "channels"]
-    rows = [
-        [
-            number(e.time_ns - start, 3, SECOND),
-            e.kind + " (held object)" * ("environment" in e.evidence),
-            number(None if e.end_ns is None else e.end_ns - e.time_ns, 3, SECOND),
-            number(e.detected_ns - e.time_ns, 0, MILLISECOND),
-            *(number(e.confidence, 2), e.hand or "-", ", ".join(e.channels)),
-        ]
-        for e in events
-    ]
+def _report_no_contact_sensor(recording: Recording) -> None:
+    """Warn if the recording is of tracked hands, which need no such sensor. Otherwise raise."""
+    if recording.rig.where(lambda spec: spec.subject == "hand"):
+        warn("no channel senses force or touch, so no event is proposed.")
+        return
+    channels = describe_channels(recording.rig)
+    touch_kinds = " or ".join(kinds_where(lambda spec: spec.is_touch))
+    raise ChannelError(
+        f"No channel of {recording.path} can sense contact. Its channels are: {channels}. With "
+        f"--rig, name one that is {touch_kinds}, or an arm's joints and their command."
+    )
+
+
+def _print_events(events: list[Event], start_ns: int) -> None:
+    """Print a table of events, with times in seconds since ``start_ns``."""
+    rows = []
+    for event in events:
+        kind = f"{event.kind} (held object)" if "environment" in event.evidence else event.kind
+        duration_ns = None if event.end_ns is None else event.end_ns - event.time_ns
+        rows.append(
+            [
+                format_number(event.time_ns - start_ns, 3, SECOND),
+                kind,
+                format_number(duration_ns, 3, SECOND),
+                format_number(event.detected_ns - event.time_ns, 0, MILLISECOND),
+                format_number(event.confidence, 2),
+                event.hand or "-",
+                ", ".join(event.channels),
+            ]
+        )
     if rows:
-        print_table(head, rows)
+        headings = ["time s", "kind", "lasts s", "delay ms", "confidence", "hand", "channels"]
+        print_table(headings, rows)
     print(f"{len(events)} event(s)")

@@ -25,8 +25,8 @@ import textwrap
 from dataclasses import asdict
 from pathlib import Path
 
-from contact_rig_cli.commands.inspect import print_summary
 from contact_rig_cli.output import add_json, print_json, warn
+from contact_rig_cli.reports import print_inspection
 from contact_rig_data.checks.inspection import summarise
 from contact_rig_data.importing import import_session, parse_source
 from contact_rig_data.importing.source import LOG_KINDS, VIDEO_KINDS
@@ -34,10 +34,11 @@ from contact_rig_data.recording import Recording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    logs = textwrap.fill(
-        ", ".join(LOG_KINDS), 96, initial_indent="  CSV    ", subsequent_indent=" " * 9
+    """Add the arguments of ``import``, and end its help with the kinds that it can read."""
+    csv_kinds = textwrap.fill(
+        ", ".join(LOG_KINDS), width=96, initial_indent="  CSV    ", subsequent_indent=" " * 9
     )
-    parser.epilog = f"kinds:\n{logs}\n  video  {', '.join(VIDEO_KINDS)}"
+    parser.epilog = f"kinds:\n{csv_kinds}\n  video  {', '.join(VIDEO_KINDS)}"
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(
         "--channel",
@@ -57,8 +58,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write the session, print what it holds, and return 0."""
     sources = [parse_source(words) for words in args.channel]
-    notes = import_session(args.out, sources, args.initial_state == "contact")
+    starts_in_contact = args.initial_state == "contact"
+    notes = import_session(args.out, sources, starts_in_contact)
     for note in notes:
         warn(note)
     summary = summarise(Recording(args.out))
@@ -66,5 +69,5 @@ def run(args: argparse.Namespace) -> int:
         print_json({"session": str(args.out), "notes": notes, **asdict(summary)})
     else:
         print(f"Wrote {args.out}")
-        print_summary(summary)
+        print_inspection(summary)
     return 0

@@ -17,90 +17,108 @@ from pathlib import Path
 from typing import Any
 
 from contact_rig.errors import ConfigError
-from contact_rig.rig import parse_rig
+from contact_rig.rig import Rig, parse_rig
+from contact_rig.ros.availability import require_ros
 from contact_rig_cli.options import BAG_HELP, check_range
-from contact_rig_cli.output import add_json, number, print_json, print_table, warn
+from contact_rig_cli.output import add_json, format_number, print_json, print_table, warn
 from contact_rig_data.bags import Reader
 from contact_rig_data.draft import Draft, Entry, draft_rig
 from contact_rig_data.session import SESSION_FILE, bag_folders
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of ``init``."""
     parser.add_argument("bag", metavar="BAG", type=Path, nargs="?", help=BAG_HELP)
     parser.add_argument(
         "--out", type=Path, default=Path("rig.yaml"), help="the new file (default: rig.yaml)"
     )
     parser.add_argument("--name", help="the rig's name (default: that of the new file)")
     parser.add_argument(
-        "--seconds", type=float, default=3.0, help="how long to hear the live graph (default: 3)"
+        "--seconds",
+        type=float,
+        default=3.0,
+        help="how long to listen to the live graph (default: 3)",
     )
     add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write the rig file, print its channels, and return 0."""
     if os.path.lexists(args.out):
         raise ConfigError(f"{args.out} already exists, and is never overwritten. Give --out.")
     name = args.name or args.out.stem
-    draft = _from_bag(args.bag, name) if args.bag else _from_graph(args.seconds, name)
-    rig = parse_rig(draft.text(), "The draft")
-    _write(args.out, draft.text())
-    hints = {entry.name: entry.hints for entry in draft.entries}
+    draft = _draft_from_bag(args.bag, name) if args.bag else _draft_from_graph(args.seconds, name)
+    text = draft.text()
+    rig = parse_rig(text, "The draft")  # A draft that would not load is never written.
+    _write_rig_file(args.out, text)
     if args.json:
-        channels = {
-            key: {k: v for k, v in asdict(channel).items() if v} | {"hints": hints[key]}
-            for key, channel in rig.channels.items()
-        }
-        print_json(
-            {
-                "path": str(args.out),
-                "channels": channels,
-                "suggested": {entry.name: _as_json(entry) for entry in draft.suggested},
-                "left_out": draft.left_out,
-                "hints": draft.hints,
-            }
-        )
-        return 0
-    rows = ((key, c.kind, c.topic, number(c.rate_hz)) for key, c in rig.channels.items())
-    print_table(("channel", "kind", "topic", "rate Hz"), rows)
-    for hint in draft.hints:
-        print(f"\n{hint}")
-    print(
-        f"\nWrote {args.out}, with {sum(map(len, hints.values())) + len(draft.hints)} hint(s) and "
-        f"{len(draft.left_out)} topic(s) left out. Read it before you record."
-    )
+        print_json(_as_json(draft, rig, args.out))
+    else:
+        _print_draft(draft, rig, args.out)
     return 0
 
 
-def _as_json(entry: Entry) -> dict[str, Any]:
-    keys = {key: value for key, (value, _) in entry.keys.items()}
-    return {"kind": entry.kind, "topic": entry.topic, **keys, "hints": entry.notes}
-
-
-def _from_bag(path: Path, name: str) -> Draft:
-    reader = Reader(*bag_folders(path)) if (path / SESSION_FILE).is_file() else Reader(path)
+def _draft_from_bag(path: Path, name: str) -> Draft:
+    is_session = (path / SESSION_FILE).is_file()
+    reader = Reader(*bag_folders(path)) if is_session else Reader(path)
     if reader.truncated:
         warn(reader.shortfall)
     return draft_rig(reader, name, f"the bag {path.resolve().name}")
 
 
-def _from_graph(seconds: float, name: str) -> Draft:
-    from contact_rig.ros.availability import require_ros
-
-    check_range("--seconds", seconds, 0.5, 60)
+def _draft_from_graph(duration_s: float, name: str) -> Draft:
+    """Record the live graph into a temporary bag, and draft the rig file from that."""
+    check_range("--seconds", duration_s, 0.5, 60)
     require_ros()
-    from contact_rig_bringup.graph import sample_graph
+    from contact_rig_bringup.graph import sample_graph  # It imports ROS, which may be absent.
 
-    source = f"the live graph of ROS domain {os.environ.get('ROS_DOMAIN_ID') or 0}"
-    with tempfile.TemporaryDirectory(prefix="contact_rig_") as folder:
-        for problem in sample_graph(Path(folder, "bag"), seconds):
+    origin = f"the live graph of ROS domain {os.environ.get('ROS_DOMAIN_ID') or 0}"
+    with tempfile.TemporaryDirectory(prefix="contact_rig_") as scratch:
+        bag = Path(scratch, "bag")
+        for problem in sample_graph(bag, duration_s):
             warn(problem)
-        return draft_rig(Reader(Path(folder, "bag")), name, source)
+        return draft_rig(Reader(bag), name, origin)
 
 
-def _write(path: Path, text: str) -> None:
+def _write_rig_file(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except OSError as error:
         raise ConfigError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _as_json(draft: Draft, rig: Rig, path: Path) -> dict[str, Any]:
+    hints = {entry.name: entry.hints for entry in draft.entries}
+    channels = {}
+    for name, channel in rig.channels.items():
+        keys_set = {key: value for key, value in asdict(channel).items() if value}
+        channels[name] = keys_set | {"hints": hints[name]}
+    return {
+        "path": str(path),
+        "channels": channels,
+        "suggested": {entry.name: _suggestion_as_json(entry) for entry in draft.suggested},
+        "left_out": draft.left_out,
+        "hints": draft.hints,
+    }
+
+
+def _suggestion_as_json(entry: Entry) -> dict[str, Any]:
+    keys = {key: value for key, (value, _comment) in entry.keys.items()}
+    return {"kind": entry.kind, "topic": entry.topic, **keys, "hints": entry.notes}
+
+
+def _print_draft(draft: Draft, rig: Rig, path: Path) -> None:
+    rows = [
+        [name, channel.kind, channel.topic, format_number(channel.rate_hz)]
+        for name, channel in rig.channels.items()
+    ]
+    print_table(["channel", "kind", "topic", "rate Hz"], rows)
+    for hint in draft.hints:
+        print(f"\n{hint}")
+    hint_count = len(draft.hints) + sum(len(entry.hints) for entry in draft.entries)
+    print(
+        f"\nWrote {path}, with {hint_count} hint(s) and {len(draft.left_out)} topic(s) left out. "
+        "Read it before you record."
+    )

@@ -13,10 +13,11 @@ examples:
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from contact_rig.errors import ConfigError
-from contact_rig_cli import options
+from contact_rig_cli.options import add_bag, add_labels, open_recording
 from contact_rig_cli.output import print_json, warn
 from contact_rig_data.labels import Labels, Review, ReviewError, Side, read_labels
 from contact_rig_data.labels.csv_file import csv_text
@@ -26,47 +27,32 @@ from contact_rig_data.labels.intake import is_tasks, read_file, take_in
 from contact_rig_data.labels.sets import FINAL, label_set
 from contact_rig_data.labels.studio_export import export_tasks
 
+# What an action returns: the object to print with --json, and the sentence to print without.
+_ActionResult = tuple[dict[str, object], str]
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the actions of ``labels``, each with its arguments."""
     actions = parser.add_subparsers(metavar="ACTION", required=True)
-    by_name = {"discard": _discard, "restore": _restore, "export": _export, "import": _import}
-    for name, action in by_name.items():
-        sub = actions.add_parser(name, help=action.__doc__, description=action.__doc__)
-        sub.set_defaults(action=action)
-        options.add_bag(sub)
-        options.add_labels(sub)
-    for name in ("discard", "restore"):
-        add = actions.choices[name].add_argument
-        add("--episode", type=int, required=True, metavar="N", help="its number in inspect")
-        add("--author", required=True, metavar="NAME", help="who decides, as a pseudonym")
-        add("--reason", default="", metavar="TEXT", help="why; it is kept in the review file")
-    actions.choices["restore"].add_argument(
-        "--overrule", action="store_true", help="even if another reviewer has discarded it"
-    )
-    add = actions.choices["export"].add_argument
-    add("--out", type=Path, required=True, help="a new file, or for Label Studio a new folder")
-    add("--format", choices=("csv", "label-studio"), default="csv", help="(default: csv)")
-    add(
-        "--of",
-        default=FINAL,
-        metavar="NAME",
-        help="a reviewer, proposed, marked, reviewed, truth, or final (default: as in a dataset)",
-    )
-    add("--blind", action="store_true", help="Label Studio: give the tasks no labels")
-    add("--url", help="Label Studio: the folder's address (default: its local file storage)")
-    add = actions.choices["import"].add_argument
-    add("file", metavar="FILE", type=Path, help="CSV, or Label Studio's JSON export")
-    add("--author", required=True, metavar="NAME", help="whose labels these are, as a pseudonym")
-    add("--blind", action="store_true", help="they were made without seeing other labels")
-    add(
-        "--complete",
-        action="store_true",
-        help="CSV: reject the events and clear the spans that it leaves out of its episodes",
-    )
-    add("--annotator", metavar="ID", help="Label Studio: whose annotations, or 'predictions'")
+
+    def add_action(
+        name: str, function: Callable[[argparse.Namespace], _ActionResult]
+    ) -> argparse.ArgumentParser:
+        """Add an action, whose help is its function's docstring."""
+        action = actions.add_parser(name, help=function.__doc__, description=function.__doc__)
+        action.set_defaults(action=function)
+        add_bag(action)
+        add_labels(action)
+        return action
+
+    _add_discard_arguments(add_action("discard", _run_discard))
+    _add_restore_arguments(add_action("restore", _run_restore))
+    _add_export_arguments(add_action("export", _run_export))
+    _add_import_arguments(add_action("import", _run_import))
 
 
 def run(args: argparse.Namespace) -> int:
+    """Run the chosen action. Return 1 if another reviewer's discard stopped a restore."""
     result, sentence = args.action(args)
     if args.json:
         print_json(result)
@@ -75,85 +61,105 @@ def run(args: argparse.Namespace) -> int:
     return 1 if result.get("disputed") else 0
 
 
-def _discard(args: argparse.Namespace) -> tuple[dict[str, object], str]:
+def _add_discard_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--episode", type=int, required=True, metavar="N", help="its number in inspect"
+    )
+    parser.add_argument(
+        "--author", required=True, metavar="NAME", help="who decides, as a pseudonym"
+    )
+    parser.add_argument(
+        "--reason", default="", metavar="TEXT", help="why; it is kept in the review file"
+    )
+
+
+def _run_discard(args: argparse.Namespace) -> _ActionResult:
     """Leave an episode out of every export, coverage, audit and split."""
-    review = _open_review(args)
+    review = _open_without_proposals(args)
     review.discard(args.episode, args.reason)
     result = {"episode": args.episode, "author": review.reviewer, "discarded": True}
-    return result, f"Episode {args.episode} is discarded. {_remaining(review)}"
+    return result, f"Episode {args.episode} is discarded. {_describe_kept(review)}"
 
 
-def _restore(args: argparse.Namespace) -> tuple[dict[str, object], str]:
+def _add_restore_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_discard_arguments(parser)
+    parser.add_argument(
+        "--overrule", action="store_true", help="even if another reviewer has discarded it"
+    )
+
+
+def _run_restore(args: argparse.Namespace) -> _ActionResult:
     """Bring back an episode that the operator or a reviewer has discarded."""
-    review = _open_review(args)
+    review = _open_without_proposals(args)
     dispute = review.restore(args.episode, args.reason)
     result = {"episode": args.episode, "author": review.reviewer, "discarded": False}
     if dispute and not args.overrule:
         others = " and ".join(side.by for side in dispute.sides if side.label == DISCARDED)
-        return result | {"discarded": True, "disputed": True}, (
+        sentence = (
             f"Episode {args.episode} stays discarded, as {others} discarded it. Your decision is "
             "saved as a disagreement. To settle it your way, run this again with --overrule."
         )
+        return result | {"discarded": True, "disputed": True}, sentence
     if dispute:
         review.settle(dispute, Side(review.reviewer, KEPT))
-    return result, f"Episode {args.episode} is restored. {_remaining(review)}"
+    return result, f"Episode {args.episode} is restored. {_describe_kept(review)}"
 
 
-def _open_review(args: argparse.Namespace) -> Review:
-    return Review(options.open_recording(args), args.author, folder=args.labels, propose=False)
+def _open_without_proposals(args: argparse.Namespace) -> Review:
+    """Open the author's review. A decision on a whole episode needs no proposed events."""
+    return Review(open_recording(args), args.author, folder=args.labels, propose=False)
 
 
-def _remaining(review: Review) -> str:
+def _describe_kept(review: Review) -> str:
     episodes = review.labels.episodes
     kept = sum(not episode.discarded for episode in episodes)
     return f"Episodes kept: {kept} of {len(episodes)}."
 
 
-def _export(args: argparse.Namespace) -> tuple[dict[str, object], str]:
-    """Write labels as CSV or as Label Studio tasks."""
-    if args.format == "csv" and (args.blind or args.url):
-        raise ConfigError("--blind and --url go with --format label-studio.")
-    recording = options.open_recording(args)
-    labels = read_labels(recording, args.labels)
-    chosen = None if args.blind else label_set(recording, labels, args.of)
-    counts = {"conflicts": _conflicts(labels) if chosen and args.of in (FINAL, "reviewed") else 0}
-    if chosen and args.format == "csv":
-        _write_new(args.out, csv_text(chosen, labels, start_of(recording)))
-        counts["rows"] = len(chosen.times())
-        return {"out": str(args.out), **counts}, f"Wrote {counts['rows']} label(s) to {args.out}"
-    tasks, dropped = export_tasks(recording, labels.episodes, chosen, args.out, args.url)
-    if dropped:
-        warn(f"{dropped} row(s) of signals are left out, where a channel has no samples.")
-    counts |= {"tasks": tasks, "rows_left_out": dropped}
-    return {"out": str(args.out), **counts}, f"Wrote {tasks} task(s) to {args.out}"
-
-
-def _import(args: argparse.Namespace) -> tuple[dict[str, object], str]:
-    """Add the labels in a file under an author's name."""
-    recording = options.open_recording(args)
-    given = read_file(args.file, recording, args.annotator)
-    review = Review(recording, args.author, blind=args.blind, folder=args.labels)
-    try:
-        counts = take_in(
-            review, given, f"import {args.file.name}", args.complete or is_tasks(args.file)
-        )
-    except ReviewError as error:
-        raise ReviewError(f"{args.file}: {error} Nothing was imported.") from None
-    counts["conflicts"] = _conflicts(read_labels(recording, args.labels))
-    return {"author": review.reviewer, **counts}, (
-        f"Imported {counts['events']} event(s), {counts['spans']} span(s) and {counts['outcomes']} "
-        f"outcome(s) as {review.reviewer}, and rejected {counts['rejected']} event(s)."
+def _add_export_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, required=True, help="a new file, or for Label Studio a new folder"
+    )
+    parser.add_argument(
+        "--format", choices=("csv", "label-studio"), default="csv", help="(default: csv)"
+    )
+    parser.add_argument(
+        "--of",
+        default=FINAL,
+        metavar="NAME",
+        help="a reviewer, proposed, marked, reviewed, truth, or final (default: as in a dataset)",
+    )
+    parser.add_argument(
+        "--blind", action="store_true", help="Label Studio: give the tasks no labels"
+    )
+    parser.add_argument(
+        "--url", help="Label Studio: the folder's address (default: its local file storage)"
     )
 
 
-def _conflicts(labels: Labels) -> int:
-    count = len(labels.conflicts) if len(labels.reviewers) > 1 else 0
-    if count:
-        warn(f"reviewers differ in {count} place(s). Until settled, the latest decision stands.")
-    return count
+def _run_export(args: argparse.Namespace) -> _ActionResult:
+    """Write labels as CSV or as Label Studio tasks."""
+    if args.format == "csv" and (args.blind or args.url):
+        raise ConfigError("--blind and --url go with --format label-studio.")
+    recording = open_recording(args)
+    labels = read_labels(recording, args.labels)
+    chosen = None if args.blind else label_set(recording, labels, args.of)
+    result: dict[str, object] = {"out": str(args.out), "conflicts": 0}
+    if chosen and args.of in (FINAL, "reviewed"):  # Only these sets combine several reviewers.
+        result["conflicts"] = _warn_of_conflicts(labels)
+
+    if chosen and args.format == "csv":
+        _write_new_file(args.out, csv_text(chosen, labels, start_of(recording)))
+        rows = len(chosen.times())
+        return result | {"rows": rows}, f"Wrote {rows} label(s) to {args.out}"
+    tasks, rows_left_out = export_tasks(recording, labels.episodes, chosen, args.out, args.url)
+    if rows_left_out:
+        warn(f"{rows_left_out} row(s) of signals are left out, where a channel has no samples.")
+    result |= {"tasks": tasks, "rows_left_out": rows_left_out}
+    return result, f"Wrote {tasks} task(s) to {args.out}"
 
 
-def _write_new(path: Path, text: str) -> None:
+def _write_new_file(path: Path, text: str) -> None:
     try:
         file = path.open("x", encoding="utf-8")
         try:
@@ -166,3 +172,49 @@ def _write_new(path: Path, text: str) -> None:
         raise ConfigError(f"{path} already exists, and is never overwritten.") from None
     except OSError as error:
         raise ConfigError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _add_import_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", type=Path, help="CSV, or Label Studio's JSON export"
+    )
+    parser.add_argument(
+        "--author", required=True, metavar="NAME", help="whose labels these are, as a pseudonym"
+    )
+    parser.add_argument(
+        "--blind", action="store_true", help="they were made without seeing other labels"
+    )
+    parser.add_argument(
+        "--complete",
+        action="store_true",
+        help="CSV: reject the events and clear the spans that it leaves out of its episodes",
+    )
+    parser.add_argument(
+        "--annotator", metavar="ID", help="Label Studio: whose annotations, or 'predictions'"
+    )
+
+
+def _run_import(args: argparse.Namespace) -> _ActionResult:
+    """Add the labels in a file under an author's name."""
+    recording = open_recording(args)
+    imported = read_file(args.file, recording, args.annotator)
+    review = Review(recording, args.author, blind=args.blind, folder=args.labels)
+    try:
+        is_complete = args.complete or is_tasks(args.file)
+        counts = take_in(review, imported, f"import {args.file.name}", is_complete)
+    except ReviewError as error:
+        raise ReviewError(f"{args.file}: {error} Nothing was imported.") from None
+    conflicts = _warn_of_conflicts(read_labels(recording, args.labels))
+    sentence = (
+        f"Imported {counts['events']} event(s), {counts['spans']} span(s) and {counts['outcomes']} "
+        f"outcome(s) as {review.reviewer}, and rejected {counts['rejected']} event(s)."
+    )
+    return {"author": review.reviewer, **counts, "conflicts": conflicts}, sentence
+
+
+def _warn_of_conflicts(labels: Labels) -> int:
+    """Warn if reviewers differ, and return in how many places they do."""
+    count = len(labels.conflicts) if len(labels.reviewers) > 1 else 0
+    if count:
+        warn(f"reviewers differ in {count} place(s). Until settled, the latest decision stands.")
+    return count

@@ -14,11 +14,13 @@ from contact_rig_rqt.window import run_window
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of ``monitor``."""
     add_panel_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Show the Monitor until its window is closed, and return the exit status."""
     rig = prepare_panel(args)
-    from contact_rig_rqt.monitor import MonitorPanel
+    from contact_rig_rqt.monitor import MonitorPanel  # It imports Qt and ROS, which may be absent.
 
     return run_window(lambda: MonitorPanel(rig), "contact_rig Monitor", args.theme)

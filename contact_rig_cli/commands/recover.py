@@ -20,23 +20,17 @@ from contact_rig_data.session.recovery import recover
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of ``recover``."""
     parser.add_argument("bag", metavar="BAG", type=Path, help=BAG_HELP)
     parser.add_argument("--out", type=Path, help="the new folder (default: BAG_recovered)")
     add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    source = args.bag.resolve()
-    out = args.out or source.with_name(
-        f"{source.name if source.is_dir() else source.stem}_recovered"
-    )
+    """Write the copy, print how many messages of each topic it holds, and return 0."""
+    out = args.out or _default_folder(args.bag)
     counts, original = recover(args.bag, out)
-    try:
-        source_recording = Recording(args.bag)
-        hand_down_consent(source_recording, out)
-        hand_down_discards(source_recording, out)
-    except ContactRigError as error:
-        warn(f"The copy may lack the original's discards or withdrawals of consent. {error}")
+    _copy_decisions(args.bag, out)
     if original.truncated:
         warn(original.shortfall)
     if args.json:
@@ -45,3 +39,19 @@ def run(args: argparse.Namespace) -> int:
         print_table(["topic", "messages"], sorted(counts.items()))
         print(f"\nWrote {counted(counts.total(), 'message')} to {out}")
     return 0
+
+
+def _default_folder(bag: Path) -> Path:
+    bag = bag.resolve()
+    name = bag.name if bag.is_dir() else bag.stem
+    return bag.with_name(f"{name}_recovered")
+
+
+def _copy_decisions(bag: Path, out: Path) -> None:
+    """Give the copy the original's withdrawals of consent and its discards, or else warn."""
+    try:
+        original = Recording(bag)
+        hand_down_consent(original, out)
+        hand_down_discards(original, out)
+    except ContactRigError as error:
+        warn(f"The copy may lack the original's discards or withdrawals of consent. {error}")

@@ -9,15 +9,16 @@ example:
 
 import argparse
 import os
-import sys
 from pathlib import Path
 
 from contact_rig.ros.availability import require_ros
 from contact_rig_bringup.environment import THIS_MACHINE, node_environment
 from contact_rig_cli.options import BAG_HELP
+from contact_rig_cli.output import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of ``replay``."""
     parser.add_argument("bag", metavar="BAG", type=Path, help=BAG_HELP)
     parser.add_argument("--rig", type=Path, help="a rig file whose topics must all be playable")
     parser.add_argument("--network", action="store_true", help="let other machines subscribe")
@@ -27,10 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Play the bag in this process, and return 0."""
     require_ros()
-    from contact_rig_bringup.replay import play
+    from contact_rig_bringup.replay import play  # It imports ROS, which may be absent.
 
-    os.environ.update(node_environment() | ({} if args.network else THIS_MACHINE))
-    print("Waiting for a subscriber.", file=sys.stderr)
+    os.environ.update(node_environment())
+    if not args.network:
+        os.environ.update(THIS_MACHINE)
+    say("Waiting for a subscriber.")
     play(args)
     return 0

@@ -17,18 +17,21 @@ from pathlib import Path
 from contact_rig.errors import ConfigError
 from contact_rig.events import Event
 from contact_rig.units import SECOND
-from contact_rig_cli import options
+from contact_rig_cli.options import BAG_HELP, open_recording
 from contact_rig_cli.output import warn
 from contact_rig_data.browse import Browser, find_moment
 from contact_rig_data.labels import Disagreement, read_disagreements
 from contact_rig_data.recording import Recording
 from contact_rig_rqt.window import add_theme, application, run_window
 
-_MARGIN_NS = 2 * SECOND
+# How far outside a bag's receive times a disagreement may begin and still belong to it. It allows
+# for sample times being earlier than receive times, and was chosen by judgement.
+_SPAN_MARGIN_NS = 2 * SECOND
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("bag", metavar="BAG", type=Path, help=options.BAG_HELP)
+    """Add the arguments of ``review``."""
+    parser.add_argument("bag", metavar="BAG", type=Path, help=BAG_HELP)
     parser.add_argument(
         "--rig", type=Path, help="the rig file (default: the session's own, or inferred)"
     )
@@ -40,7 +43,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--blind", action="store_true", help="hide proposals, marks and others' labels"
     )
     mode.add_argument(
-        "--disagreements", type=Path, metavar="FILE", help="settle the list of agreement --out"
+        "--disagreements",
+        type=Path,
+        metavar="FILE",
+        help="settle the disagreements that 'agreement --out' wrote",
     )
     parser.add_argument(
         "--at",
@@ -57,61 +63,92 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    recording = options.open_recording(args)
-    listed = _disagreements(args.disagreements, recording) if args.disagreements else []
+    """Show the Review panel until its window is closed, and return the exit status."""
+    recording = open_recording(args)
+    disagreements = _own_disagreements(args.disagreements, recording) if args.disagreements else []
     application()
-    from contact_rig_rqt.review import ReviewPanel  # Needs Qt, whose absence is an error of ours.
+    from contact_rig_rqt.review import ReviewPanel  # It imports Qt, which may be absent.
 
-    def make() -> ReviewPanel:
+    def make_panel() -> ReviewPanel:
         panel = ReviewPanel()
         panel.welcome.fill(args.bag, args.rig, args.labels, args.blind)
-        panel.plan(args.bag, args.at, listed)
+        panel.plan(args.bag, args.at, disagreements)
         if args.by is None:
-            find_moment(Browser(recording), args.at or "0")  # Bad input is refused before asking.
+            # Refuse a bad --at now, before the window asks for the reviewer's name.
+            find_moment(Browser(recording), args.at or "0")
         else:
-            settings = {"blind": args.blind, "at": args.at, "folder": args.labels}
-            panel.open(recording, args.by, disagreements=listed, **settings)
+            panel.open(
+                recording,
+                args.by,
+                disagreements=disagreements,
+                blind=args.blind,
+                at=args.at,
+                folder=args.labels,
+            )
         return panel
 
     gc.freeze()  # A full collection would go through all the libraries, and hold up a seek.
     try:
-        return run_window(make, "contact_rig Review", args.theme)
+        return run_window(make_panel, "contact_rig Review", args.theme)
     finally:
         gc.unfreeze()
 
 
-def _disagreements(path: Path, recording: Recording) -> list[Disagreement]:
-    """Those of a list that are about this recording."""
-    every = read_disagreements(path)
-    own = [placed for one in every if (placed := _placed(one, recording))]
-    if every and not own:
-        others = ", ".join(sorted({d.recording or "times outside it" for d in every}))
+def _own_disagreements(path: Path, recording: Recording) -> list[Disagreement]:
+    """Read a file of disagreements, and return those about this recording, on its clock."""
+    in_file = read_disagreements(path)
+    own = []
+    for disagreement in in_file:
+        if not _may_be_about(disagreement, recording):
+            continue
+        if placed := _on_recording_clock(disagreement, recording):
+            own.append(placed)
+    if in_file and not own:
+        names = {disagreement.recording or "times outside it" for disagreement in in_file}
+        others = ", ".join(sorted(names))
         raise ConfigError(f"{path} has no disagreement about {recording.path}, only: {others}.")
-    if len(own) < len(every):
-        warn(f"{len(every) - len(own)} of the disagreements are about other recordings.")
+    if len(own) < len(in_file):
+        warn(f"{len(in_file) - len(own)} of the disagreements are about other recordings.")
     return own
 
 
-def _placed(one: Disagreement, recording: Recording) -> Disagreement | None:
-    """On the recording's clock; between CSV files alone, times count from its start.
+def _may_be_about(disagreement: Disagreement, recording: Recording) -> bool:
+    """Return whether a disagreement names this recording, or names none.
 
-    A recording that has since been moved is known by its name and its times.
+    If the path that it names no longer exists, the recording may have been moved, so only the
+    names are compared.
     """
-    named, own = Path(one.recording), recording.path.resolve()
-    found = named.is_absolute() and named.exists()
-    if (found and named.resolve() != own) or (not found and named.stem not in ("", own.stem)):
-        return None
+    named = Path(disagreement.recording)
+    own = recording.path.resolve()
+    if named.is_absolute() and named.exists():
+        return named.resolve() == own
+    return named.stem in ("", own.stem)
+
+
+def _on_recording_clock(disagreement: Disagreement, recording: Recording) -> Disagreement | None:
+    """Return a disagreement with its times on the recording's clock, or None if it lies outside.
+
+    The times may be on that clock already. When only CSV files were compared, they count from the
+    recording's start instead.
+    """
     first_ns, last_ns = map(recording.receive_clock.now, recording.reader.span or (0, 0))
-    for by_ns in (0, first_ns):
-        if first_ns - _MARGIN_NS <= one.start_ns + by_ns <= last_ns + _MARGIN_NS:
-            sides = tuple(replace(s, event=s.event and _later(s.event, by_ns)) for s in one.sides)
-            return replace(
-                one, start_ns=one.start_ns + by_ns, end_ns=one.end_ns + by_ns, sides=sides
+    for shift_ns in (0, first_ns):
+        start_ns = disagreement.start_ns + shift_ns
+        if first_ns - _SPAN_MARGIN_NS <= start_ns <= last_ns + _SPAN_MARGIN_NS:
+            sides = tuple(
+                replace(side, event=_shift_event(side.event, shift_ns)) if side.event else side
+                for side in disagreement.sides
             )
+            end_ns = disagreement.end_ns + shift_ns
+            return replace(disagreement, start_ns=start_ns, end_ns=end_ns, sides=sides)
     return None
 
 
-def _later(event: Event, by_ns: int) -> Event:
-    end_ns = None if event.end_ns is None else event.end_ns + by_ns
-    detected_ns = event.detected_ns and event.detected_ns + by_ns
-    return replace(event, time_ns=event.time_ns + by_ns, end_ns=end_ns, detected_ns=detected_ns)
+def _shift_event(event: Event, shift_ns: int) -> Event:
+    """Return the event moved later. An end or a time of detection that it lacks stays unset."""
+    return replace(
+        event,
+        time_ns=event.time_ns + shift_ns,
+        end_ns=None if event.end_ns is None else event.end_ns + shift_ns,
+        detected_ns=event.detected_ns + shift_ns if event.detected_ns else 0,
+    )

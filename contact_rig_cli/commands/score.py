@@ -9,23 +9,24 @@ example:
 
 import argparse
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from contact_rig.errors import ConfigError, choices
-from contact_rig.events import Event, EventKind
-from contact_rig_cli import options
+from contact_rig.events import Event
 from contact_rig_cli.commands.events import find_events
-from contact_rig_cli.output import number, print_json, print_table, warn
+from contact_rig_cli.options import add_bag, open_recording
+from contact_rig_cli.output import print_json, warn
+from contact_rig_cli.reports import print_scores
 from contact_rig_data.labels.excerpts import start_of
 from contact_rig_data.recording import Recording
-from contact_rig_events import Score, read_truth, score
+from contact_rig_events import read_truth, score
 from contact_rig_events.scoring import TOLERANCE_MS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_bag(parser)
+    """Add the arguments of ``score``."""
+    add_bag(parser)
     parser.add_argument("--truth", type=Path, help="a CSV file (default: the simulator's truth)")
     parser.add_argument("--recording", help="whose rows to take (default: the bag's name)")
     parser.add_argument(
@@ -37,16 +38,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.tolerance_ms is not None and not (
-        math.isfinite(args.tolerance_ms) and args.tolerance_ms > 0
-    ):
-        raise ConfigError(f"--tolerance-ms is {args.tolerance_ms}; it must be above 0.")
-    recording = options.open_recording(args)
-    truth = (
-        _from_file(recording, args.truth, args.recording) if args.truth else _recorded(recording)
-    )
+    """Propose events and print their scores. Return 0, however good they are."""
+    tolerance_ms = args.tolerance_ms
+    if tolerance_ms is not None and not 0 < tolerance_ms < math.inf:
+        raise ConfigError(f"--tolerance-ms is {tolerance_ms}; it must be above 0.")
+    recording = open_recording(args)
+    if args.truth:
+        truth = _truth_from_file(recording, args.truth, args.recording)
+    else:
+        truth = _simulator_truth(recording)
     events, _ = find_events(recording)
-    scores = score(events, truth, args.tolerance_ms or TOLERANCE_MS)
+    scores = score(events, truth, tolerance_ms or TOLERANCE_MS)
     if args.json:
         print_json({"scores": {kind: result.summary() for kind, result in scores.items()}})
     else:
@@ -54,37 +56,39 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def print_scores(scores: Mapping[EventKind, Score]) -> None:
-    """Print one row for each kind of event."""
-    head = ["kind", "true", "proposed", "matched", "precision", "recall", "F1"]
-    rows = [
-        [
-            *(kind, s.true, s.proposed, s.matched),
-            *(number(ratio, 3) for ratio in (s.precision, s.recall, s.f1)),
-            *map(number, (s.error_ms(), s.error_ms(95), s.delay_ms(), s.delay_ms(95))),
-        ]
-        for kind, s in scores.items()
-    ]
-    print_table([*head, "error ms", "p95", "delay ms", "p95"], rows)
-
-
-def _recorded(recording: Recording) -> list[Event]:
-    if not (truth := recording.true_events()):
+def _simulator_truth(recording: Recording) -> list[Event]:
+    truth = recording.true_events()
+    if not truth:
         raise ConfigError(f"{recording.path} holds no true events. Give a file with --truth.")
     return truth
 
 
-def _from_file(recording: Recording, path: Path, name: str | None) -> list[Event]:
-    table, bag = read_truth(path), recording.path.resolve()
-    names = [name] if name else ["", bag.name, bag.stem, *[bag.parent.name] * bag.is_file()]
-    found = next((table[key] for key in names if key in table), None)
-    if found is None:
-        wanted = name or bag.name
-        problem = f"{path} has no row for the recording '{wanted}'. {choices(wanted, table)}"
-        if not name:
-            raise ConfigError(f"{problem} Name one with --recording, even one without events.")
-        warn(f"{problem} It is taken to have no events.")
-    start = start_of(recording)
-    if found and max(event.time_ns for event in found) < start // 2:
-        return [replace(event, time_ns=event.time_ns + start) for event in found]
-    return found or []
+def _truth_from_file(recording: Recording, path: Path, given_name: str | None) -> list[Event]:
+    """Return a truth file's events for this recording, on the rig's clock."""
+    events = _read_own_rows(path, recording.path.resolve(), given_name)
+    start_ns = start_of(recording)
+    # Times that are all far before the recording began must count from its start.
+    if events and max(event.time_ns for event in events) < start_ns // 2:
+        return [replace(event, time_ns=event.time_ns + start_ns) for event in events]
+    return events
+
+
+def _read_own_rows(path: Path, bag: Path, given_name: str | None) -> list[Event]:
+    """Read the rows of a truth file that bear ``given_name``, or else no name or the bag's."""
+    events_by_name = read_truth(path)
+    if given_name:
+        names = [given_name]
+    else:
+        names = ["", bag.name, bag.stem]
+        if bag.is_file():
+            names.append(bag.parent.name)
+    for name in names:
+        if name in events_by_name:
+            return events_by_name[name]
+
+    wanted = given_name or bag.name
+    problem = f"{path} has no row for the recording '{wanted}'. {choices(wanted, events_by_name)}"
+    if not given_name:
+        raise ConfigError(f"{problem} Name one with --recording, even one without events.")
+    warn(f"{problem} It is taken to have no events.")
+    return []

@@ -9,15 +9,17 @@ import argparse
 from pathlib import Path
 
 from contact_rig_bringup.sim import write_session
-from contact_rig_cli.running import add_simulation, report_session, simulation_settings
+from contact_rig_cli.sessions import add_simulation_options, report_session, simulation_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of ``simulate``."""
     parser.add_argument("--out", type=Path, required=True, help="the new session folder")
-    add_simulation(parser)
+    add_simulation_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write the session and its rig file, print what it holds, and return 0."""
     simulation = write_session(args.out, simulation_settings(args))
     (args.out / "rig.yaml").write_text(simulation.rig_text, "utf-8")
     report_session(args.out, has_source=False)

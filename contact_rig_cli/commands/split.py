@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from contact_rig.errors import ConfigError, choices
-from contact_rig_cli.campaigns import account, add_folders, open_holdings, print_account
+from contact_rig_cli.campaigns import add_folders, open_sessions, print_totals, totals_as_json
 from contact_rig_cli.output import print_json, print_table, warn
 from contact_rig_data.campaign.consent import person
 from contact_rig_data.campaign.holdings import Holdings
@@ -26,6 +26,7 @@ from contact_rig_data.campaign.splits import Splits, assign_splits, split_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of ``split``."""
     add_folders(parser)
     parser.add_argument("--seed", type=int, help="default: 0")
     parser.add_argument(
@@ -36,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="adding up to 1 or to 100 (default: 80 10 10)",
     )
     parser.add_argument(
-        "--hold-out", choices=("none", "object", "operator"), help="keep each of these in one split"
+        "--hold-out",
+        choices=("none", "object", "operator"),
+        help="keep all episodes of each object, or of each operator, in one split",
     )
     parser.add_argument(
         "--dry-run", action="store_true", help="show the splits, and record nothing"
@@ -44,86 +47,111 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    holdings = open_holdings(args)
-    bags = [member.path for member in holdings.members]
-    folder, strays = split_folder(holdings.campaign, args.folders, bags)
-    settings = _settings(args, holdings, folder)
-    splits = assign_splits(folder, holdings.episodes, settings, record=not args.dry_run)
-    sizes = Counter(splits.of[episode.key] for episode in holdings.episodes)
-    empty = [split for split, share in settings.shares.items() if share and not sizes[split]]
-    notes = [f"There is too little data for any episode to be in {split}." for split in empty]
-    if strays:
-        notes.append(f"{strays} session(s) lie outside the campaign: export them with --campaign.")
-    for text in (*splits.warnings, *notes, *_unknown(holdings, settings)):
+    """Give each new episode a split, print the splits' sizes and balance, and return 0."""
+    sessions = open_sessions(args)
+    bags = [member.path for member in sessions.members]
+    folder, outside_campaign = split_folder(sessions.campaign, args.folders, bags)
+    settings = _settings_with_options(args, sessions, folder)
+    splits = assign_splits(folder, sessions.episodes, settings, record=not args.dry_run)
+    counts = Counter(splits.of[episode.key] for episode in sessions.episodes)
+    sizes = {split: counts[split] for split in SPLITS}
+
+    for text in splits.warnings:
         warn(text)
-    balance = _balance(holdings, splits)
+    for split, share in settings.shares.items():
+        if share and not counts[split]:
+            warn(f"There is too little data for any episode to be in {split}.")
+    if outside_campaign:
+        warn(
+            f"{outside_campaign} session(s) lie outside the campaign: export them with --campaign."
+        )
+    _warn_of_unknown_test_names(sessions, settings)
+
+    balance = _count_by_label(sessions, splits)
     if args.json:
-        assignments = [
+        print_json(
             {
-                "path": str(m.path),
-                "session": e.session,
-                "episode": e.index,
-                "split": splits.of[e.key],
+                **totals_as_json(sessions),
+                "file": None if args.dry_run else str(folder / SPLIT_FILE),
+                "settings": asdict(settings),
+                "added": splits.added,
+                "splits": sizes,
+                "balance": balance,
+                "assignments": _assignments_as_json(sessions, splits),
             }
-            for m in holdings.members
-            for e in m.episodes
-        ]
-        result = {
-            "file": None if args.dry_run else str(folder / SPLIT_FILE),
-            "settings": asdict(settings),
-            "added": splits.added,
-            "splits": {split: sizes[split] for split in SPLITS},
-            "balance": balance,
-            "assignments": assignments,
-        }
-        print_json(account(holdings) | result)
+        )
         return 0
-    print_account(holdings)
-    rows = [[a, label, *counts.values()] for a in balance for label, counts in balance[a].items()]
+    print_totals(sessions)
+    rows = [["all", "", *sizes.values()]]
+    for axis, labels in balance.items():
+        for label, by_split in labels.items():
+            rows.append([axis, label, *by_split.values()])
     print()
-    print_table(["", "", *SPLITS], [["all", "", *(sizes[split] for split in SPLITS)], *rows])
+    print_table(["", "", *SPLITS], rows)
     recorded = "Nothing is recorded." if args.dry_run else f"Splits: {folder / SPLIT_FILE}"
     print(f"\n{splits.added} episode(s) are new. {recorded}")
     return 0
 
 
-def _settings(args: argparse.Namespace, holdings: Holdings, folder: Path) -> SplitSettings:
-    given: dict[str, Any] = {"seed": args.seed, "hold_out": args.hold_out}
-    given |= dict(zip(SPLITS, args.shares or (), strict=False))
-    given = {key: value for key, value in given.items() if value is not None}
-    if not 0 <= (args.seed or 0) <= MOST_SEED:
-        raise ConfigError(f"--seed is {args.seed}. It must be from 0 to {MOST_SEED}.")
-    if given and holdings.campaign.settings.splits and not args.dry_run:
+def _settings_with_options(
+    args: argparse.Namespace, sessions: Holdings, folder: Path
+) -> SplitSettings:
+    """Return the campaign's split settings or the defaults, changed by the options given."""
+    given: dict[str, Any] = {}
+    if args.seed is not None:
+        if not 0 <= args.seed <= MOST_SEED:
+            raise ConfigError(f"--seed is {args.seed}. It must be from 0 to {MOST_SEED}.")
+        given["seed"] = args.seed
+    if args.hold_out is not None:
+        given["hold_out"] = args.hold_out
+    if args.shares:
+        given.update(zip(SPLITS, args.shares, strict=True))
+    if given and sessions.campaign.settings.splits and not args.dry_run:
         raise ConfigError(
-            f"{holdings.campaign.file} has a 'splits' section. Change that, and give no options."
+            f"{sessions.campaign.file} has a 'splits' section. Change that, and give no options."
         )
-    return replace(
-        split_settings(replace(holdings.campaign, folder=folder)) or SplitSettings(), **given
-    )
+    stored = split_settings(replace(sessions.campaign, folder=folder))
+    return replace(stored or SplitSettings(), **given)
 
 
-def _unknown(holdings: Holdings, settings: SplitSettings) -> list[str]:
-    """A misspelt name would hold nothing out."""
-    texts = []
-    for axis, names in {
-        "object": settings.test_objects,
-        "operator": settings.test_operators,
-    }.items():
-        known = list(holdings.tally.axes[axis])
-        unknown = [name for name in names if person(name) not in map(person, known)]
-        texts += [f"test_{axis}s: there is no '{n}' yet. {choices(n, known)}" for n in unknown]
-    return texts
+def _warn_of_unknown_test_names(sessions: Holdings, settings: SplitSettings) -> None:
+    """Warn of test objects and operators that the campaign lacks: a typo holds nothing out."""
+    names_by_axis = {"object": settings.test_objects, "operator": settings.test_operators}
+    for axis, names in names_by_axis.items():
+        known = list(sessions.tally.axes[axis])
+        normalised = {person(name) for name in known}
+        for name in names:
+            if person(name) not in normalised:
+                warn(f"test_{axis}s: there is no '{name}' yet. {choices(name, known)}")
 
 
-def _balance(holdings: Holdings, splits: Splits) -> dict[str, dict[str, dict[str, int]]]:
-    found = {}
+def _count_by_label(sessions: Holdings, splits: Splits) -> dict[str, dict[str, dict[str, int]]]:
+    """Count the episodes by axis, label and split, for each axis that is balanced or held out."""
+    balance: dict[str, dict[str, dict[str, int]]] = {}
     for axis in dict.fromkeys((*splits.settings.balance, splits.settings.hold_out)):
-        if axis != "none":
-            pairs = Counter(
-                (n, splits.of[e.key]) for e in holdings.episodes for n in e.labels(axis)
-            )
-            labels = [label for label, count in holdings.tally.axes[axis].items() if count]
-            found[str(axis)] = {
-                label: {str(s): pairs[label, s] for s in SPLITS} for label in labels
-            }
-    return found
+        if axis == "none":
+            continue
+        counts = Counter(
+            (label, splits.of[episode.key])
+            for episode in sessions.episodes
+            for label in episode.labels(axis)
+        )
+        balance[axis] = {
+            label: {split: counts[label, split] for split in SPLITS}
+            for label, total in sessions.tally.axes[axis].items()
+            if total
+        }
+    return balance
+
+
+def _assignments_as_json(sessions: Holdings, splits: Splits) -> list[dict[str, Any]]:
+    return [
+        {
+            "path": str(member.path),
+            "session": episode.session,
+            "episode": episode.index,
+            "split": splits.of[episode.key],
+        }
+        for member in sessions.members
+        for episode in member.episodes
+    ]

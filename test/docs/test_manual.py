@@ -5,8 +5,7 @@ import subprocess
 import pytest
 from manual import PAGES, ROOT, blocks, commands
 
-from contact_rig_cli.commands import COMMANDS
-from contact_rig_cli.parser import build_parser
+from contact_rig_cli.commands import COMMANDS, build_parser
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from contact_rig_bringup.sim.scene import JOINTS
-from contact_rig_cli.commands.preflight import print_report
+from contact_rig_cli.reports import print_preflight
 from contact_rig_data.export.run import export
 from contact_rig_data.export.settings import ExportSettings
 from contact_rig_data.preflight import find_pass, save_report
@@ -27,7 +27,7 @@ def test_the_state_and_the_action_are_those_of_the_export(trial, tmp_path, capsy
     assert codes(report) == set()
     assert report.as_json()["state"] == features["observation.state"]["names"]
     assert report.as_json()["action"] == features["action"]["names"]
-    print_report(report)
+    print_preflight(report)
     assert f"Action, 7 numbers: {report.action[0]}" in capsys.readouterr().out
 
 
@@ -35,7 +35,7 @@ def test_a_rig_without_a_command_is_told_the_cures(trial, capsys):
     report = trial("arm").judge()
     assert report.passed
     assert codes(report) == {("no_action", None)}
-    print_report(report)
+    print_preflight(report)
     printed = capsys.readouterr().out
     for words in ("Action: none", "command channel", "kinesthetic", "--action next-state"):
         assert words in printed

@@ -6,7 +6,7 @@ import pytest
 
 from contact_rig.events import Event
 from contact_rig.rig import load_rig
-from contact_rig_cli.commands.calibrate_latency import TAPS, Guide
+from contact_rig_cli.commands.calibrate_latency import TAPS, TapGuide
 from contact_rig_data.calibration.latency_plot import default_path
 
 RIG = """\
@@ -71,7 +71,7 @@ def test_the_plot_goes_past_a_folder_that_cannot_take_it(tmp_path):
 
 
 def test_the_guide_counts_taps_and_waits_for_the_last_release(capsys):
-    guide = Guide()
+    guide = TapGuide()
     events = [None, *[Event("onset", 0), Event("slip", 0), Event("release", 0)] * TAPS]
     assert [guide(event) for event in events] == [False] * 3 * TAPS + [True]
     assert f"tap {TAPS} of {TAPS}" in capsys.readouterr().err

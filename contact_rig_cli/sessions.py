@@ -1,4 +1,8 @@
-"""What the commands that make sessions share."""
+"""What ``demo``, ``record`` and ``simulate`` share.
+
+They take options that say how a session is recorded or simulated, and they end by reading the new
+session back, to show what it holds and to check that no message is missing.
+"""
 
 import argparse
 from dataclasses import replace
@@ -10,7 +14,7 @@ from contact_rig_bringup.plan import RunOptions
 from contact_rig_bringup.recorder.backends import RECORDERS
 from contact_rig_bringup.sim import MATERIALS, SCENARIOS, SHAPES, SimSettings
 from contact_rig_bringup.sim.objects import EXTRA_SHAPES
-from contact_rig_cli.commands.inspect import print_summary
+from contact_rig_cli.reports import print_inspection
 from contact_rig_data.checks.inspection import summarise
 from contact_rig_data.recording import Recording
 from contact_rig_data.recording.delivery import check_delivery
@@ -19,7 +23,7 @@ from contact_rig_rqt.window import add_theme
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
-    """Add the options that say how a session is recorded."""
+    """Add the options that say how a session is recorded, and whether a window shows it."""
     parser.add_argument("--taxonomy", type=Path, help="the labels allowed (default: the built-in)")
     parser.add_argument("--plan", type=Path, help="a session plan: what to collect, in order")
     parser.add_argument("--operator", default="", metavar="PSEUDONYM", help="who demonstrates")
@@ -35,10 +39,6 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="default: rosbag2 where it is installed, and the embedded one otherwise",
     )
-
-
-def add_gui(parser: argparse.ArgumentParser) -> None:
-    """Add ``--gui`` and ``--theme``, which ``run_options`` then passes on."""
     parser.add_argument(
         "--gui", action="store_true", help="show the Monitor and the Session panel in a window"
     )
@@ -46,13 +46,21 @@ def add_gui(parser: argparse.ArgumentParser) -> None:
 
 
 def run_options(args: argparse.Namespace) -> RunOptions:
-    """The options that those of ``add_run_options`` give."""
-    texts = args.operator, args.consent, args.override.strip()
-    options = RunOptions(args.recorder, args.taxonomy, args.plan, *texts)
-    return replace(options, gui="window", theme=args.theme) if vars(args).get("gui") else options
+    """Return the options of a run, from the arguments of ``add_run_options``."""
+    options = RunOptions(
+        recorder=args.recorder,
+        taxonomy=args.taxonomy,
+        plan=args.plan,
+        operator=args.operator,
+        consent=args.consent,
+        override=args.override.strip(),
+    )
+    if args.gui:
+        return replace(options, gui="window", theme=args.theme)
+    return options
 
 
-def add_simulation(parser: argparse.ArgumentParser) -> None:
+def add_simulation_options(parser: argparse.ArgumentParser) -> None:
     """Add the options of the simulated rig."""
     group = parser.add_argument_group("the simulated rig")
     group.add_argument(
@@ -71,7 +79,9 @@ def add_simulation(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--scenario", action="append", choices=SCENARIOS, help="may be repeated")
     group.add_argument("--material", choices=list(MATERIALS), help="of the object in every episode")
-    group.add_argument("--shape", choices=[*SHAPES, *EXTRA_SHAPES], help="likewise")
+    group.add_argument(
+        "--shape", choices=[*SHAPES, *EXTRA_SHAPES], help="of the object in every episode"
+    )
     group.add_argument("--audio", action="store_true", help="add a contact microphone")
     group.add_argument("--optical", action="store_true", help="add an optical tactile pad")
     group.add_argument(
@@ -80,21 +90,37 @@ def add_simulation(parser: argparse.ArgumentParser) -> None:
 
 
 def simulation_settings(args: argparse.Namespace) -> SimSettings:
-    """The settings that the options of ``add_simulation`` give."""
-    keys = ("episodes", "seed", "material", "shape", "audio", "optical")
+    """Return the simulator's settings, from the arguments of ``add_simulation_options``."""
     return SimSettings(
-        **{key: getattr(args, key) for key in keys},
+        episodes=args.episodes,
+        seed=args.seed,
         scenario=args.scenario or SimSettings.scenario,
+        material=args.material,
+        shape=args.shape,
+        audio=args.audio,
+        optical=args.optical,
         declare_latency=not args.hide_latency,
     )
 
 
 def report_session(out: Path, has_source: bool) -> Recording:
-    """Print what was recorded. Raise ``RunError`` if a source's messages are not all there."""
+    """Open a session that was just recorded, and print what it holds.
+
+    Args:
+        out: The session's folder.
+        has_source: Whether a replay or the simulated rig published its messages. Those count what
+            they publish, so the bag can be checked against that count.
+
+    Returns:
+        The session's recording.
+
+    Raises:
+        RunError: Nothing was recorded, or the source's messages are not all there.
+    """
     if not (out / SESSION_FILE).exists():
         raise RunError("The run was stopped before recording began. Nothing was written.")
     recording = Recording(out)
-    print_summary(summarise(recording))
+    print_inspection(summarise(recording))
     if not has_source:
         return recording
     delivery = check_delivery(recording)
