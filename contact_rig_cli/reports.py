@@ -16,7 +16,7 @@ from contact_rig_cli.output import format_number, print_table, warn
 
 if TYPE_CHECKING:  # Start-up stays light: "inspect" must not load the preflight, for example.
     from contact_rig.events import EventKind
-    from contact_rig_data.checks.inspection import Summary
+    from contact_rig_data.checks.inspection import RecordingSummary
     from contact_rig_data.preflight import Report
     from contact_rig_events import Score
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # Start-up stays light: "inspect" must not load the preflight
 _LINE_WIDTH = 100
 
 
-def print_inspection(summary: Summary) -> None:
+def print_inspection(summary: RecordingSummary) -> None:
     """Print a recording's totals and a table of its channels, and warn of what is wrong."""
     duration_s = ((summary.end_ns or 0) - (summary.start_ns or 0)) / SECOND
     totals = (
@@ -50,7 +50,7 @@ def print_inspection(summary: Summary) -> None:
         warn(incident.describe())
 
 
-def _print_measured_channels(summary: Summary) -> None:
+def _print_measured_channels(summary: RecordingSummary) -> None:
     headings = ["channel", "kind", "topic", "messages"]
     headings += ["rate Hz", "declared", "jitter ms", "gaps", "unusable"]
     rows = [

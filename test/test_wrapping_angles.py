@@ -7,7 +7,8 @@ from contact_rig.angles import unwrapped
 from contact_rig.blending import blend
 from contact_rig.rig import KINDS, Channel, Rig
 from contact_rig.samples import Samples
-from contact_rig_data.checks.following import Following, find_joint_order
+from contact_rig_data.checks.measure.following import CommandFollowing
+from contact_rig_sync.commands.pairing import find_joint_order
 from contact_rig_sync.latency import measure_alignment
 
 JOINTS = ("position.shoulder", "position.elbow")
@@ -69,7 +70,7 @@ def test_unwrapping_goes_on_past_missing_values():
 
 def test_a_joint_parked_at_the_wrap_does_not_move():
     noise = 2e-4 * np.random.default_rng(0).standard_normal((len(SECONDS), 2))
-    following = Following(RIG)
+    following = CommandFollowing(RIG)
     following.push("arm", samples(wrapped(np.pi + noise)))
     following.push("goal", samples(np.full(noise.shape, np.pi)))
     assert following.faults(10**18, 2 * 10**18) == []

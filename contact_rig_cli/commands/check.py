@@ -19,10 +19,10 @@ from contact_rig.errors import ConfigError
 from contact_rig_cli.options import add_bag, open_recording
 from contact_rig_cli.output import format_number, print_json, print_table, warn
 from contact_rig_data.checks import Finding, Result, check
+from contact_rig_data.checks.finding import codes_by_cure as cures
 from contact_rig_data.checks.finding import duration
 from contact_rig_data.checks.judgement import remember
 from contact_rig_data.checks.report import render, tally
-from contact_rig_data.checks.summary import cures
 from contact_rig_data.session import SESSION_FILE
 
 REPORT_FILE = "check.html"

@@ -1,15 +1,20 @@
-"""What to do about each kind of finding. A finding may bring a more exact cure of its own."""
+"""What to do about each code of finding.
 
-_DRIVER = "Check the device, its cable and its driver's log."
-_CLOCK = (
+Every code that a check can yield has an entry in ``CURES``, in whole sentences. A finding takes its
+cure from there, unless its check gives it a more exact one.
+"""
+
+# Cures that several codes share. A report prints such a cure once, for all of its codes.
+_CHECK_DRIVER = "Check the device, its cable and its driver's log."
+_SYNCHRONISE_CLOCK = (
     "If the device has a clock of its own, give its channel 'clock: device' in the rig file. "
     "Otherwise synchronise its host with PTP or chrony."
 )
-_STAMP = "Have the driver stamp each sample with the time at which it was measured."
-_TRACKING = "Improve the tracker's view and its calibration, and track the episode again."
-_OBJECT = "Check the object's mesh, its scale and its pose, and the hand's calibration."
-_TAPS = "Begin each session with a few taps that every sensor sees."
-_REQUIRED = (
+_STAMP_AT_MEASUREMENT = "Have the driver stamp each sample with the time at which it was measured."
+_TRACK_AGAIN = "Improve the tracker's view and its calibration, and track the episode again."
+_CHECK_OBJECT = "Check the object's mesh, its scale and its pose, and the hand's calibration."
+_ADD_LABELS = "Add the labels in 'contact-rig review'."
+_SUPPLY_OR_DROP_FIELD = (
     "Check the channel's driver. If training does not need the field, export with --without, or "
     "leave it out of preflight.required in the rig file."
 )
@@ -24,23 +29,23 @@ CURES = {
     "flagged": "Look at that moment in 'contact-rig review', and discard the episode if it is bad.",
     "too_long": "Mark shorter episodes. If none was that long, keep the clock from being set.",
     "empty_episode": "Discard it with 'contact-rig labels discard'.",
-    "field_absent": _REQUIRED,
-    "field_default": _REQUIRED,
+    "field_absent": _SUPPLY_OR_DROP_FIELD,
+    "field_default": _SUPPLY_OR_DROP_FIELD,
     "tolerance_loose": "Lower tolerance_ms in the rig file.",
     # Timing
     "misaligned": (
         "Save this session with 'contact-rig export --retime'. For the next, measure the "
         "latencies again with 'contact-rig calibrate latency'."
     ),
-    "alignment_unverified": _TAPS,
+    "alignment_unverified": "Begin each session with a few taps that every sensor sees.",
     "rate": "Set the driver's rate, lighten the load on its bus or host, or correct rate_hz.",
     "gap": "Check its cable and the host's load, and publish it with reliable QoS.",
-    "unstamped": _STAMP,
-    "backwards": _STAMP,
-    "repeated_stamp": _STAMP,
-    "clock_offset": _CLOCK,
-    "clock_drift": _CLOCK,
-    "clock_jump": _CLOCK,
+    "unstamped": _STAMP_AT_MEASUREMENT,
+    "backwards": _STAMP_AT_MEASUREMENT,
+    "repeated_stamp": _STAMP_AT_MEASUREMENT,
+    "clock_offset": _SYNCHRONISE_CLOCK,
+    "clock_drift": _SYNCHRONISE_CLOCK,
+    "clock_jump": _SYNCHRONISE_CLOCK,
     "clock_step": (
         "Let the computer's time service slew the clock and never step it while you record: "
         "synchronise first, and see that chrony's 'makestep' has a limit."
@@ -57,8 +62,8 @@ CURES = {
     "recorder_clock": "Synchronise the recording host's clock, and lighten its load.",
     # Values
     "damaged": "Check its cable, the bandwidth of its bus and the recorder's disk.",
-    "nan": _DRIVER,
-    "frozen": _DRIVER,
+    "nan": _CHECK_DRIVER,
+    "frozen": _CHECK_DRIVER,
     "zeros": (
         "Check its driver's log. An arm that estimates a wrench sends zeros near a singular pose, "
         "so keep away from those."
@@ -99,19 +104,19 @@ CURES = {
     "events_unseen": "See that the sensor can sense the contacts. If so, measure its latency.",
     "event_unconfirmed": "Correct or reject the events in 'contact-rig review'.",
     "label_overlap": "Correct the labels in 'contact-rig review'.",
-    "label_required": "Add the labels in 'contact-rig review'.",
-    "label_missing": "Add the labels in 'contact-rig review'.",
+    "label_required": _ADD_LABELS,
+    "label_missing": _ADD_LABELS,
     # Hands and objects
     "hand_size": "Publish the keypoints in metres, or import them with their unit.",
-    "bone_length": _TRACKING,
-    "hand_speed": _TRACKING,
-    "object_speed": _TRACKING,
-    "joint_angle": _TRACKING,
+    "bone_length": _TRACK_AGAIN,
+    "hand_speed": _TRACK_AGAIN,
+    "object_speed": _TRACK_AGAIN,
+    "joint_angle": _TRACK_AGAIN,
     "hands_swapped": "Check each channel's 'hand' in the rig file, and that no image is mirrored.",
     "views_disagree": "Calibrate the cameras and the trackers to one frame again.",
-    "penetration": _OBJECT,
-    "contact_contradicted": _OBJECT,
-    "force_closure": _OBJECT,
+    "penetration": _CHECK_OBJECT,
+    "contact_contradicted": _CHECK_OBJECT,
+    "force_closure": _CHECK_OBJECT,
     "contact_flicker": "Smooth the contact maps over time, or compute them again from the poses.",
     "contact_map_size": "Name the mesh that the maps were made for, under 'objects'.",
     "geometry_unverified": "Supply the mesh or the transform that is lacking.",

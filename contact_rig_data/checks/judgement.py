@@ -1,38 +1,38 @@
-"""What ``check`` concluded about a recording, kept in the user's cache while it is current.
+"""What ``check`` concluded about a recording, kept in the user's cache for as long as it holds.
 
-The export, coverage and the audit all ask here, so they judge an episode as ``check`` does.
+The export, coverage and the audit all ask here, so they judge an episode just as ``check`` does,
+and need not read a bag that has been checked already.
+
+Findings on labels are never stored. They are quick to make, and they change with every review.
 """
 
 import hashlib
 import json
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from contact_rig.files.atomic import replace_text
 from contact_rig.files.folders import cache_folder
+from contact_rig.files.json_lines import Int64, convert_record
 from contact_rig.spans import Spans, spans_of
-from contact_rig_data import checks
-from contact_rig_data.checks.context import Context
+from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding, Verdict, verdict_of
-from contact_rig_data.checks.label_spans import label_findings
+from contact_rig_data.checks.result import Result
+from contact_rig_data.checks.rules.labels import is_on_labels, label_findings
 from contact_rig_data.labels.contact import contacts_of
 from contact_rig_data.recording import Recording
 from contact_rig_data.session.fingerprints import bag_fingerprint, software_digest
 
-# The findings on labels begin so. They are quick to make and change with every review.
-_ON_LABELS = "label_"
-
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """The part of a ``Result`` that others act on.
+    """The part of a check's result that other commands act on.
 
     Attributes:
-        findings: Errors first.
-        unusable: For each channel, the stretches of sample times whose samples are bad.
+        findings: Those on the data, errors first, and then those on the labels.
+        unusable: For each channel that has bad samples, (S, 2) spans of their times.
         offsets_ms: How much later than declared each channel is, where that could be measured.
             They are all against one channel, so removing them all aligns the recording.
         usual_frames: The ``frame_id`` of the good samples, for each channel that names several.
@@ -43,112 +43,138 @@ class Judgement:
     offsets_ms: dict[str, float] = field(default_factory=dict)
     usual_frames: dict[str, str] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, result: "checks.Result") -> "Judgement":
-        """That of a check which has just been made."""
-        frames = result.context.usual_frames
-        return cls(result.findings, result.unusable, result.offsets_ms(), frames)
-
     def on(self, episode: int, ignoring: Collection[str] = ()) -> list[Finding]:
-        """The findings that bear on an episode, but for those on the channels ``ignoring``."""
-        return [f for f in self.findings if f.bears_on(episode) and f.channel not in ignoring]
+        """Return the findings that bear on an episode, except on the channels in ``ignoring``."""
+        return [
+            finding
+            for finding in self.findings
+            if finding.bears_on(episode) and finding.channel not in ignoring
+        ]
 
     def errors(self, episode: int, ignoring: Collection[str] = ()) -> list[Finding]:
-        """Those of them that fail the episode."""
+        """Return the findings that fail an episode, except on the channels in ``ignoring``."""
         return [finding for finding in self.on(episode, ignoring) if finding.label == "error"]
 
     def verdict(self, episode: int, ignoring: Collection[str] = ()) -> Verdict:
-        """The verdict on one episode, as ``check`` gives it."""
+        """Return the verdict on an episode, as if it lacked the channels in ``ignoring``."""
         return verdict_of(self.on(episode, ignoring))
+
+
+@dataclass(frozen=True)
+class _StoredJudgement:
+    """A cache file's content: a ``Judgement``, and the digest of what it was made from."""
+
+    state: str
+    findings: list[Finding]
+    unusable: dict[str, list[tuple[Int64, Int64]]]
+    offsets_ms: dict[str, float]
+    usual_frames: dict[str, str]
 
 
 def judgement_of(
     recording: Recording, on_check: Callable[[], None] | None = None, labels: Path | None = None
 ) -> Judgement:
-    """The stored judgement if the bag, the rig, the marks and this release are as they were.
+    """Return the judgement on a recording, from the cache if possible.
 
-    Otherwise ``on_check`` is called, and the recording is checked, which reads all of it.
-    ``labels`` is the folder of its review files, if they are not in their usual place.
+    The cache holds if the bag, the rig, the marks and this software are as they were. Otherwise
+    the recording is checked, which reads all of it.
+
+    Args:
+        recording: The recording, with the rig to judge it by.
+        on_check: Is called before the recording is checked, if that is needed.
+        labels: The folder of its review files, if they are not in their usual place.
     """
-    state = _state_of(recording)  # Before the reading, so that a change during it shows next time.
+    state = _state_digest(recording)  # Before any reading, so that a change during it is noticed.
     judgement = _load(recording, state)
     if judgement is None:
         if on_check:
             on_check()
-        judgement = Judgement.of(checks.check(recording))
+        judgement = _judge_data(_check_data(recording))
         _store(recording, state, judgement)
-    lasting = [each for each in judgement.findings if not each.code.startswith(_ON_LABELS)]
-    return replace(judgement, findings=[*lasting, *_on_labels(recording, labels)])
+    return replace(judgement, findings=[*judgement.findings, *_check_labels(recording, labels)])
 
 
-def remember(recording: Recording, result: "checks.Result") -> None:
+def remember(recording: Recording, result: Result) -> None:
     """Store the result of a check, so that an export need not make it again."""
-    _store(recording, _state_of(recording), Judgement.of(result))
+    _store(recording, _state_digest(recording), _judge_data(result))
 
 
-def _on_labels(recording: Recording, folder: Path | None) -> list[Finding]:
+def _check_data(recording: Recording) -> Result:
+    """Check the recording."""
+    # This needs scipy, which an export from the cache must not pay for.
+    from contact_rig_data.checks import run
+
+    return run.check(recording)
+
+
+def _judge_data(result: Result) -> Judgement:
+    """Return the part of a result that no review can change."""
+    findings = [finding for finding in result.findings if not is_on_labels(finding)]
+    return Judgement(findings, result.unusable, result.offsets_ms(), result.context.usual_frames)
+
+
+def _check_labels(recording: Recording, folder: Path | None) -> list[Finding]:
+    """Return the findings on the labels as they are now. No sample is read."""
     episodes = recording.episodes()
+    if not episodes:
+        return []
     marked = not recording.is_unmarked(episodes)
-    context = Context(recording.rig, episodes, marked, contacts_of(recording.rig, []))
-    return list(label_findings(recording, context, folder)) if episodes else []
+    context = CheckContext(recording.rig, episodes, marked, contacts_of(recording.rig, []))
+    return list(label_findings(recording, context, folder))
 
 
 def _cache_file(recording: Recording) -> Path:
-    about = ascii((str(recording.path.resolve()), recording.rig))
-    return cache_folder("checks") / f"{hashlib.sha256(about.encode()).hexdigest()[:32]}.json"
+    """Return the cache file for this path and this rig."""
+    identity = ascii((str(recording.path.resolve()), recording.rig))
+    return cache_folder("checks") / f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.json"
 
 
-def _state_of(recording: Recording) -> str:
-    """A digest of all that a result depends on, beside the path and the rig.
-
-    The count and the span are those that ``recording`` saw, in case the bag has grown since.
-    """
-    meshes = [recording.path / item.mesh for item in recording.rig.objects.values() if item.mesh]
-    about = (
+def _state_digest(recording: Recording) -> str:
+    """Return a digest of all that a result depends on, apart from the path and the rig."""
+    objects = recording.rig.objects.values()
+    meshes = [recording.path / rig_object.mesh for rig_object in objects if rig_object.mesh]
+    mesh_states = [
+        (mesh.name, mesh.stat().st_size, mesh.stat().st_ctime_ns)
+        for mesh in meshes
+        if mesh.is_file()
+    ]
+    state = (
         software_digest(),
         bag_fingerprint(recording.path),
-        [
-            (mesh.name, mesh.stat().st_size, mesh.stat().st_ctime_ns)
-            for mesh in meshes
-            if mesh.is_file()
-        ],
+        mesh_states,
+        # These two are what the recording saw when it was opened. The bag may have grown since.
         recording.reader.count,
         recording.reader.span,
         recording.episodes(),
         recording.incidents(),
         recording.session,
     )
-    return hashlib.sha256(ascii(about).encode()).hexdigest()
+    return hashlib.sha256(ascii(state).encode()).hexdigest()
 
 
 def _store(recording: Recording, state: str, judgement: Judgement) -> None:
-    content = {
-        "state": state,
-        "findings": [asdict(f) for f in judgement.findings if not f.code.startswith(_ON_LABELS)],
-        "unusable": {name: spans.tolist() for name, spans in judgement.unusable.items()},
-        "offsets_ms": judgement.offsets_ms,
-        "usual_frames": judgement.usual_frames,
-    }
-    with suppress(OSError, RuntimeError):  # Without a cache, the next time is as slow.
+    """Write the cache file. A failure is ignored, since it only makes the next time as slow."""
+    stored = _StoredJudgement(
+        state=state,
+        findings=judgement.findings,
+        unusable={name: spans.tolist() for name, spans in judgement.unusable.items()},
+        offsets_ms=judgement.offsets_ms,
+        usual_frames=judgement.usual_frames,
+    )
+    # A RuntimeError means that the user has no home folder.
+    with suppress(OSError, RuntimeError):
         path = _cache_file(recording)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        replace_text(path, json.dumps(content))
+        replace_text(path, json.dumps(stored, default=vars))
 
 
 def _load(recording: Recording, state: str) -> Judgement | None:
-    """None if nothing is stored, or if it is out of date or damaged."""
-    with suppress(OSError, RuntimeError, ValueError, KeyError, TypeError, AttributeError):
-        content = json.loads(_cache_file(recording).read_bytes())
-        if content["state"] == state:
-            return Judgement(
-                [_finding(fields) for fields in content["findings"]],
-                {name: spans_of(spans) for name, spans in content["unusable"].items()},
-                content["offsets_ms"],
-                content["usual_frames"],
-            )
-    return None
-
-
-def _finding(fields: dict[str, Any]) -> Finding:
-    finding = Finding(**fields)
-    return replace(finding, spans=tuple((start, end) for start, end in finding.spans))
+    """Return the stored judgement, or None if there is none, or it is out of date or damaged."""
+    try:
+        stored = convert_record(json.loads(_cache_file(recording).read_bytes()), _StoredJudgement)
+    except (OSError, RuntimeError, ValueError):
+        return None
+    if stored.state != state:
+        return None
+    unusable = {name: spans_of(spans) for name, spans in stored.unusable.items()}
+    return Judgement(stored.findings, unusable, stored.offsets_ms, stored.usual_frames)

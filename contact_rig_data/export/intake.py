@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from contact_rig.messages.sound import expand_sound
 from contact_rig.rig import Rig
 from contact_rig.samples import Floats, Mask, Samples, Times
-from contact_rig_data.checks.strays import Glance, find_strays
+from contact_rig_data.checks.measure.strays import BagOpening, find_strays
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -17,7 +17,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 class Intake:
     """A stray is stamped further than the leeway from where its receipt puts it."""
 
-    def __init__(self, rig: Rig, start: Glance) -> None:
+    def __init__(self, rig: Rig, start: BagOpening) -> None:
         self._rig, self._start = rig, start
         self._reach: dict[str, int] = {}
 

@@ -10,7 +10,7 @@ from contact_rig.errors import ContactRigError, choices
 from contact_rig_data.campaign import CardSource, DatasetCard
 from contact_rig_data.campaign.counting import Count
 from contact_rig_data.campaign.lineage import session_id
-from contact_rig_data.checks.strays import glance
+from contact_rig_data.checks.measure.strays import read_opening
 from contact_rig_data.export.action import NEXT_STATE
 from contact_rig_data.export.appending import (
     KnownEpisodes,
@@ -289,7 +289,7 @@ def _check_names(selections: Sequence[Selection], chosen: Choices) -> None:
 def _usual_fps(selection: Selection) -> int:
     """The rig's frame rate, or else its reference camera's, as measured."""
     recording = selection.open()
-    rate_hz = recording.rig.sync.rate_hz or glance(recording).reference_hz or DEFAULT_FPS
+    rate_hz = recording.rig.sync.rate_hz or read_opening(recording).reference_hz or DEFAULT_FPS
     return min(MAX_FPS, max(1, round(rate_hz)))
 
 

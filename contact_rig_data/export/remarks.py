@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from contact_rig.episodes import Episode
-from contact_rig_data.checks.strays import LEAST_ASTRAY
+from contact_rig_data.checks.measure.strays import MIN_ASTRAY_SAMPLES
 from contact_rig_data.export.faults import Reason
 from contact_rig_data.export.profile import Profile
 from contact_rig_data.export.scan import Scan
@@ -24,7 +24,7 @@ def clock_faults(
     for episode, extents in zip(episodes, scan.extents, strict=True):
         for name, extent in extents.items():
             all_astray = scan.astray.has_only_strays(name)
-            if name not in unused and (extent.astray >= LEAST_ASTRAY or all_astray):
+            if name not in unused and (extent.astray >= MIN_ASTRAY_SAMPLES or all_astray):
                 yield episode.index, Reason("backwards", name, message, cure)
 
 

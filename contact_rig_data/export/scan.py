@@ -9,7 +9,7 @@ import numpy as np
 from contact_rig.rig import Rig
 from contact_rig.samples import Samples, Times
 from contact_rig.units import SECOND
-from contact_rig_data.checks.strays import AstrayFinder, Glance
+from contact_rig_data.checks.measure.strays import AstrayFinder, BagOpening
 from contact_rig_data.export.extent import Extent, Sent, known_values, last_sent
 from contact_rig_data.export.intake import Intake, checksum
 from contact_rig_data.export.masking import BadStretches
@@ -33,7 +33,7 @@ class Scan:
         self,
         rig: Rig,
         bounds: Sequence[tuple[int, int]],
-        start: Glance,
+        start: BagOpening,
         fps: int,
         bad: Mapping[str, BadStretches],
     ) -> None:

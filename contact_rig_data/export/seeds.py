@@ -9,7 +9,7 @@ from contact_rig.rig import Rig
 from contact_rig.rig.pairing import is_finger, pair_joints
 from contact_rig.samples import Samples
 from contact_rig.units import SECOND
-from contact_rig_data.checks.following import Following
+from contact_rig_data.checks.measure.following import CommandFollowing
 from contact_rig_data.export.extent import Extent
 from contact_rig_data.export.goals import Move, Series, Unasked, moves_of, stand_in, value_at
 from contact_rig_data.export.grid import Grid
@@ -59,7 +59,7 @@ class Seeder:
     """
 
     def __init__(
-        self, rig: Rig, following: Following, frame_ids: Mapping[str, Sequence[str]]
+        self, rig: Rig, following: CommandFollowing, frame_ids: Mapping[str, Sequence[str]]
     ) -> None:
         self._rig = rig
         self._following = following

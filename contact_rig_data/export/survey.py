@@ -12,9 +12,9 @@ from contact_rig.rig import Rig
 from contact_rig.units import SECOND
 from contact_rig_data.calibration import Snapshots, read_snapshots
 from contact_rig_data.campaign import CardSource, describe_source
-from contact_rig_data.checks.following import CommandFault, Following
 from contact_rig_data.checks.judgement import Judgement, judgement_of
-from contact_rig_data.checks.strays import Glance, glance
+from contact_rig_data.checks.measure.following import CommandFault, CommandFollowing
+from contact_rig_data.checks.measure.strays import BagOpening, read_opening
 from contact_rig_data.export.action import NEXT_STATE, commands_wanted
 from contact_rig_data.export.annotations import episode_details
 from contact_rig_data.export.extent import Extent
@@ -91,7 +91,7 @@ class Survey:
 
     selection: Selection
     rig: Rig
-    start: Glance
+    start: BagOpening
     profiles: dict[str, Profile]
     missing: RequiredFieldError | None
     warnings: list[str]
@@ -151,7 +151,7 @@ class _Surveyor:
         self._labels = read_labels(self._original, selection.labels)
         if self._offsets_ms and not self._labels.reviewers:  # Events are then proposed anew.
             self._labels = read_labels(self._recording, selection.labels)
-        self._start = glance(self._recording)
+        self._start = read_opening(self._recording)
         self._whole = self._recording.is_unmarked(self._labels.marked_episodes)
         self._bounds = [
             (self._start.start_ns, _FOREVER_NS) if self._whole else _bounds(episode, self._labels)
@@ -159,7 +159,7 @@ class _Surveyor:
         ]
         rig = self._recording.rig
         self._scan = Scan(rig, self._bounds, self._start, request.fps, self._bad)
-        self._following = Following(rig)
+        self._following = CommandFollowing(rig)
 
     def _judge(self) -> None:
         self._judgement = judgement_of(self._original, labels=self._selection.labels)

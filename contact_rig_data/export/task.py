@@ -7,7 +7,7 @@ from pathlib import Path
 
 from contact_rig.rig import Rig
 from contact_rig.units import SECOND
-from contact_rig_data.checks.strays import Glance
+from contact_rig_data.checks.measure.strays import BagOpening
 from contact_rig_data.export.format import Chunk
 from contact_rig_data.export.framer import Framer
 from contact_rig_data.export.intake import Intake
@@ -29,7 +29,7 @@ class EpisodeTask:
     layout: Layout
     episode: Surveyed
     profiles: dict[str, Profile]
-    start: Glance
+    start: BagOpening
 
     def chunks(self) -> Iterator[Chunk]:
         """The frames, with a ``Picture`` or None for each image, until ``develop`` decodes them."""

@@ -6,12 +6,12 @@ from datetime import date
 from contact_rig.rig import Channel, Rig
 from contact_rig.units import MILLISECOND
 from contact_rig_data.checks import Result
-from contact_rig_data.checks.track import Track
+from contact_rig_data.checks.track import ChannelTrack
 from contact_rig_data.preflight.report import PreflightFinding
 from contact_rig_data.preflight.streams import RECALIBRATE
 
 
-def arrival_ms(track: Track | None) -> float | None:
+def arrival_ms(track: ChannelTrack | None) -> float | None:
     """The least that a stamp was old on arrival; None without stamps on the rig's clock."""
     if track is None or track.channel.clock == "device" or not len(track.envelope):
         return None

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from contact_rig.spans import lengths, merged, spans_of
 from contact_rig.units import SECOND
 from contact_rig_data import checks
-from contact_rig_data.checks.clock_shape import clock_shape
 from contact_rig_data.checks.finding import error_if
+from contact_rig_data.checks.measure.clock_shape import clock_shape
 from contact_rig_data.preflight.report import PreflightFinding
 
 RECALIBRATE = "Measure the latencies again with 'contact-rig calibrate latency'."

@@ -1,15 +1,23 @@
-"""Findings on an object that is held by contacts that could not hold it."""
+"""Checks that an object which is held has contacts that could hold it.
+
+An object is *held* while it is labelled as grasped, or while it rises and sinks with a hand. In
+each such frame we take its contacts, and ask whether they give force closure. If they do not, that
+is a warning. It is an error if the object is also raised and the contacts cannot bear its weight.
+
+Up is the z axis of the object's frame of reference, unless that is a camera's optical frame, where
+it is unknown. The numbers in this file were chosen by judgement.
+"""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from contact_rig.samples import Floats, Mask
-from contact_rig.spans import merged, overlap, runs, spans_of
+from contact_rig.spans import covered, merged, runs, spans_of
 from contact_rig.units import MILLISECOND
-from contact_rig_data.checks.context import Context
+from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding
-from contact_rig_data.checks.hands.stretches import lasting, middle, stretches
+from contact_rig_data.checks.hands.stretches import known_median, lasting, stretch_findings
 from contact_rig_data.hands.closure import can_exert, contact_wrenches, is_force_closure
 from contact_rig_data.hands.contact import REACH_M, Gaps
 from contact_rig_data.hands.frames import rotations
@@ -18,100 +26,150 @@ from contact_rig_data.hands.shape import Shape
 from contact_rig_data.hands.skeleton import JOINT_ERROR_M, length
 from contact_rig_data.hands.streams import HandStream, MapStream, PoseStream
 
-Touching = Sequence[tuple[HandStream, Gaps]]
+# Hands, each with its gaps from one object.
+HandsWithGaps = Sequence[tuple[HandStream, Gaps]]
+
+# An object is raised if it is this far above its lowest place in the episode.
 _RAISED_M = 3 * JOINT_ERROR_M
-# It is carried if, over this time, it moves with a hand. A fall covers 0.2 m in as long.
+# It is carried if it moves with a hand over this long. A falling object covers 0.2 m in that time.
 _CARRY_NS = 200 * MILLISECOND
-_PAD_M = 0.005
-_MOST_CONTACTS = 60
-# A contact map or a tracker may miss a finger for a frame or two.
-_LEAST_NS = 100 * MILLISECOND
+# It must rise or sink by this much in that time, or it may be sliding on a table.
+_MIN_LIFT_M = JOINT_ERROR_M / 2
+# The radius of a soft finger's pad, which lets a contact resist twist.
+_PAD_RADIUS_M = 0.005
+# A map's contacts are thinned to about this many, to keep the test of force closure quick.
+_MAX_MAP_CONTACTS = 60
+# A fault must last this long, because a map or a tracker may miss a finger for a frame or two.
+_MIN_FAULT_NS = 100 * MILLISECOND
 
 
 def holding_findings(
-    scene: Scene, pose: PoseStream, hands: Touching, context: Context
+    scene: Scene, pose: PoseStream, hands: HandsWithGaps, context: CheckContext
 ) -> Iterator[Finding]:
-    """The contacts are those of the object's maps, or else all that the hands may be making."""
-    shape, friction = scene.shape(pose.object), scene.rig.objects[pose.object].friction
+    """Report frames in which an object is held by contacts that give no force closure.
+
+    A hand's contacts are those of its contact map on this object. Without one, they are all the
+    places that the hand may be touching.
+    """
+    shape = scene.shape(pose.object)
+    friction = scene.rig.objects[pose.object].friction
     maps = [
         stream
         for stream in scene.maps.values()
         if stream.object == pose.object and (stream.sizes == len(shape.vertices)).all()
     ]
-    mapped = {stream.side for stream in maps}
-    unmapped = [pair for pair in hands if not mapped & {"", pair[0].side}]
-    upright = "optical" not in pose.frame_id
-    ups = rotations(pose.poses)[:, 2]
-    held = _labelled(pose, context) | (upright & _carried(scene, pose, hands, context))
-    open_grasp, falls = np.zeros((2, len(pose)), bool)
-    for row in np.flatnonzero(held & np.isfinite(ups).all(axis=1)).tolist():
-        contacts = _contacts(int(pose.time_ns[row]), shape, maps, unmapped)
-        if contacts is not None:
-            wrenches = contact_wrenches(contacts[0] - shape.centre, contacts[1], friction, _PAD_M)
-            open_grasp[row] = not is_force_closure(wrenches)
-            weight = np.append(ups[row], np.zeros(3))
-            falls[row] = open_grasp[row] and upright and not can_exert(wrenches, weight)
-    serious = lasting(pose, falls & _raised(pose, context), _LEAST_NS)
+    # A map of no side covers both hands.
+    unmapped_hands = [
+        (hand, gaps)
+        for hand, gaps in hands
+        if not any(stream.side in ("", hand.side) for stream in maps)
+    ]
+    z_is_up = "optical" not in pose.frame_id
+    up_in_object = rotations(pose.poses)[:, 2]
+    is_raised = _is_raised(pose, context)
+    is_carried = _is_carried(scene, pose, hands, is_raised)
+    is_held = _is_labelled_grasped(pose, context) | (z_is_up & is_carried)
+
+    lacks_closure = np.zeros(len(pose), bool)
+    would_fall = np.zeros(len(pose), bool)
+    for row in np.flatnonzero(is_held & np.isfinite(up_in_object).all(axis=1)).tolist():
+        contacts = _contacts_at(int(pose.time_ns[row]), shape, maps, unmapped_hands)
+        if contacts is None:
+            continue
+        points, normals = contacts
+        wrenches = contact_wrenches(points - shape.centre, normals, friction, _PAD_RADIUS_M)
+        lacks_closure[row] = not is_force_closure(wrenches)
+        if lacks_closure[row] and z_is_up:
+            lift = np.append(up_in_object[row], np.zeros(3))
+            would_fall[row] = not can_exert(wrenches, lift)
+    is_faulty = lasting(pose, lacks_closure, _MIN_FAULT_NS)
+    is_serious = lasting(pose, would_fall & is_raised, _MIN_FAULT_NS)
 
     def describe(row: int) -> str:
-        more = ", and could not bear its weight" if serious[row] else ""
-        return f"It is held, but its contacts give no force closure at friction {friction:g}{more}"
+        text = f"It is held, but its contacts give no force closure at friction {friction:g}"
+        return f"{text}, and could not bear its weight" if is_serious[row] else text
 
-    faulty = lasting(pose, open_grasp, _LEAST_NS)
-    yield from stretches(context, pose, "force_closure", faulty, describe, serious)
-
-
-def _labelled(pose: PoseStream, context: Context) -> Mask:
-    """Where the operator says that it, or the only tracked object, is grasped."""
-    only = len(context.rig.of_kind("object_pose")) == 1
-    episodes = [e for e in context.episodes if e.object == pose.object or (only and not e.object)]
-    spans = [s for e in episodes for s in e.contact_states if s.label == "grasped"]
-    cover = merged(spans_of((span.start_ns, span.end_ns) for span in spans))
-    return overlap(np.column_stack([pose.time_ns, pose.time_ns + 1]), cover) > 0
+    yield from stretch_findings(context, pose, "force_closure", is_faulty, describe, is_serious)
 
 
-def _raised(pose: PoseStream, context: Context) -> Mask:
-    """Above its lowest place in the episode, with z up."""
-    height, raised = pose.poses[:, 2], np.zeros(len(pose), bool)
+def _is_labelled_grasped(pose: PoseStream, context: CheckContext) -> Mask:
+    """Return (N,) where the labels say that this object, or the only tracked one, is grasped."""
+    is_only_object = len(context.rig.of_kind("object_pose")) == 1
+    grasps = [
+        (state.start_ns, state.end_ns)
+        for episode in context.episodes
+        if episode.object == pose.object or (is_only_object and not episode.object)
+        for state in episode.contact_states
+        if state.label == "grasped"
+    ]
+    return covered(pose.time_ns, merged(spans_of(grasps)))
+
+
+def _is_raised(pose: PoseStream, context: CheckContext) -> Mask:
+    """Return (N,) where the object is well above its lowest place in the episode."""
+    is_raised = np.zeros(len(pose), bool)
     for episode in context.episodes:
-        rows = (pose.time_ns >= episode.start_ns) & (pose.time_ns <= episode.end_ns)
-        raised[rows] = height[rows] > np.fmin.reduce(height[rows], initial=np.inf) + _RAISED_M
-    return raised
+        is_inside = (pose.time_ns >= episode.start_ns) & (pose.time_ns <= episode.end_ns)
+        heights_m = pose.poses[is_inside, 2]
+        is_raised[is_inside] = heights_m > np.fmin.reduce(heights_m, initial=np.inf) + _RAISED_M
+    return is_raised
 
 
-def _carried(scene: Scene, pose: PoseStream, hands: Touching, context: Context) -> Mask:
-    """From when it rises or sinks with a hand until it last does, while it is raised."""
-    ends = pose.time_ns - _CARRY_NS // 2, pose.time_ns + _CARRY_NS // 2
-    shift = (pose.at(ends[1]) - pose.at(ends[0]))[:, :3]
-    near, moving = np.zeros((2, len(pose)), bool)
+def _is_carried(scene: Scene, pose: PoseStream, hands: HandsWithGaps, is_raised: Mask) -> Mask:
+    """Return (N,) where a hand carries the object.
+
+    In each stretch in which the object is raised and near a hand, that is from the first to the
+    last frame in which it rises or sinks with the hand.
+    """
+    before_ns = pose.time_ns - _CARRY_NS // 2
+    after_ns = pose.time_ns + _CARRY_NS // 2
+    object_shift_m = (pose.at(after_ns) - pose.at(before_ns))[:, :3]
+    rises_or_sinks = np.abs(object_shift_m[:, 2]) > _MIN_LIFT_M
+    is_near_a_hand = np.zeros(len(pose), bool)
+    moves_with_a_hand = np.zeros(len(pose), bool)
     for hand, gaps in hands:
-        rows, placed = hand.nearest(pose.time_ns), scene.in_frame(hand, pose.frame_id)
-        close = (rows >= 0) & (gaps.least[rows] < REACH_M)
-        along = length(middle(placed.at(ends[1]) - placed.at(ends[0]), 1) - shift)
-        near |= close
-        moving |= close & (np.abs(shift[:, 2]) > JOINT_ERROR_M / 2) & (along < length(shift) / 2)
-    carried = np.zeros(len(pose), bool)
-    for start, stop in runs(near & _raised(pose, context)).tolist():
-        if len(rows := start + np.flatnonzero(moving[start:stop])):
-            carried[rows[0] : rows[-1] + 1] = True
-    return carried
+        hand_rows = hand.nearest(pose.time_ns)
+        is_near = (hand_rows >= 0) & (gaps.least[hand_rows] < REACH_M)
+        placed = scene.in_frame(hand, pose.frame_id)
+        hand_shift_m = known_median(placed.at(after_ns) - placed.at(before_ns), axis=1)
+        moves_along = length(hand_shift_m - object_shift_m) < length(object_shift_m) / 2
+        is_near_a_hand |= is_near
+        moves_with_a_hand |= is_near & rises_or_sinks & moves_along
+
+    is_carried = np.zeros(len(pose), bool)
+    for start, end in runs(is_near_a_hand & is_raised).tolist():
+        moving_rows = start + np.flatnonzero(moves_with_a_hand[start:end])
+        if len(moving_rows):
+            is_carried[moving_rows[0] : moving_rows[-1] + 1] = True
+    return is_carried
 
 
-def _contacts(
-    time_ns: int, shape: Shape, maps: Sequence[MapStream], hands: Touching
+def _contacts_at(
+    time_ns: int, shape: Shape, maps: Sequence[MapStream], hands: HandsWithGaps
 ) -> tuple[Floats, Floats] | None:
-    """Points and normals; None if a map or a hand is unknown at that time."""
-    now, points, normals = np.array([time_ns]), [np.empty((0, 3))], [np.empty((0, 3))]
+    """Return (C, 3) the contact points on an object at one time, and (C, 3) their normals.
+
+    None if there is no map or hand, or if any of them is unknown at that time.
+    """
+    if not maps and not hands:
+        return None
+    now_ns = np.array([time_ns])
+    points = []
+    normals = []
     for stream in maps:
-        if (row := stream.nearest(now)[0]) < 0:
+        row = stream.nearest(now_ns)[0]
+        if row < 0:
             return None
-        vertices = stream.touched[row][:: len(stream.touched[row]) // _MOST_CONTACTS + 1]
+        touched = stream.touched[row]
+        vertices = touched[:: len(touched) // _MAX_MAP_CONTACTS + 1]
         vertices = vertices[length(shape.normals[vertices]) > 0]
         points.append(shape.vertices[vertices])
         normals.append(shape.normals[vertices])
     for hand, gaps in hands:
-        if (row := hand.nearest(now)[0]) < 0 or np.isnan(gaps.gap[row]).any():
+        row = hand.nearest(now_ns)[0]
+        if row < 0 or np.isnan(gaps.gap[row]).any():
             return None
-        points.append(gaps.points[row, gaps.gap[row] < JOINT_ERROR_M])
-        normals.append(gaps.normals[row, gaps.gap[row] < JOINT_ERROR_M])
-    return (np.vstack(points), np.vstack(normals)) if maps or hands else None
+        may_touch = gaps.gap[row] < JOINT_ERROR_M
+        points.append(gaps.points[row, may_touch])
+        normals.append(gaps.normals[row, may_touch])
+    return np.vstack(points, dtype=np.float64), np.vstack(normals, dtype=np.float64)

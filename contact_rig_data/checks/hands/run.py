@@ -1,4 +1,8 @@
-"""Run every check of hands, objects and contact maps."""
+"""Runs every check of hands, objects and contact maps.
+
+The order matters, so that one fault does not feign others. A hand that is not in metres is checked
+no further. The frames in which a channel holds the wrong hand are left out of the later checks.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -7,12 +11,10 @@ from dataclasses import replace
 import numpy as np
 
 from contact_rig.samples import Floats
-from contact_rig_data.checks.context import Context
+from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding
-from contact_rig_data.checks.hands import anatomy, bones, motion, sides, touch
-from contact_rig_data.checks.hands.holding import holding_findings
-from contact_rig_data.checks.hands.stretches import attempt
-from contact_rig_data.checks.hands.views import view_findings
+from contact_rig_data.checks.hands import anatomy, contact, holding, motion, sides, views
+from contact_rig_data.checks.hands.stretches import or_unverified
 from contact_rig_data.hands.contact import gaps
 from contact_rig_data.hands.frames import GeometryError
 from contact_rig_data.hands.scene import Scene
@@ -20,84 +22,137 @@ from contact_rig_data.hands.skeleton import JOINT_ERROR_M
 from contact_rig_data.hands.streams import HandStream, PoseStream
 from contact_rig_data.recording import Recording
 
-_UNVERIFIED = "geometry_unverified"
+# A hand that is further than this from every object is certainly not touching one. It allows the
+# joint error twice over. Chosen by judgement.
+_CLEAR_GAP_M = 2 * JOINT_ERROR_M
 
 
-def hand_findings(recording: Recording, context: Context) -> Iterator[Finding]:
-    """Frames in which hands are swapped are left out of the later checks."""
-    scene, sized, hands = Scene(recording), [], []
-    for hand in scene.hands.values():
-        yield from anatomy.glove_findings(hand, context)
-        if finding := anatomy.wrong_size(hand):
-            yield finding
-        elif np.isfinite(hand.points).any():
-            sided, doubt = sides.by_name(hand)
-            sized.append(sided)
-            yield from doubt
-        elif not hand.angles and np.isfinite(hand.confidence).any():
-            yield Finding("error", "nan", hand.name, "None of its messages holds a keypoint.")
-    for hand in sized:
-        others = _other_hands(scene, hand, sized)
-        wrong = sides.swapped(hand, others)
-        yield from sides.swap_findings(hand, wrong, context)
-        for other in others:
-            if hand.side and other.side and hand.name < other.name:
-                yield from sides.double_findings(hand, other, context)
-        hands.append(replace(hand, points=np.where(wrong[:, None, None], np.nan, hand.points)))
+def hand_findings(recording: Recording, context: CheckContext) -> Iterator[Finding]:
+    """Read a recording's hands, objects and contact maps, and yield every finding on them."""
+    scene = Scene(recording)
+    hands, size_findings = _hands_in_metres(scene, context)
+    yield from size_findings
+    hands, side_findings = _without_swapped_frames(scene, hands, context)
+    yield from side_findings
     for hand in hands:
-        yield from bones.bone_findings(hand, context)
+        yield from anatomy.bone_findings(hand, context)
         yield from anatomy.angle_findings(hand, context)
         yield from motion.hand_speed_findings(hand, context)
-    yield from view_findings(scene, hands, context)
-    yield from _contact(scene, hands, context)
+    yield from views.view_findings(scene, hands, context)
+    yield from _object_findings(scene, hands, context)
+    yield from _contact_map_findings(scene, context)
+
+
+def _hands_in_metres(scene: Scene, context: CheckContext) -> tuple[list[HandStream], list[Finding]]:
+    """Return the hands that have keypoints of a believable size, and the findings on the way."""
+    hands = []
+    findings: list[Finding] = []
+    for hand in scene.hands.values():
+        findings += anatomy.glove_findings(hand, context)
+        if wrong_size := anatomy.size_finding(hand):
+            findings.append(wrong_size)
+        elif np.isfinite(hand.points).any():
+            sided_hand, name_findings = sides.with_side_from_name(hand)
+            hands.append(sided_hand)
+            findings += name_findings
+        elif not hand.angles and np.isfinite(hand.confidence).any():
+            text = "None of its messages holds a keypoint."
+            findings.append(Finding("error", "nan", hand.name, text))
+    return hands, findings
+
+
+def _without_swapped_frames(
+    scene: Scene, hands: Sequence[HandStream], context: CheckContext
+) -> tuple[list[HandStream], list[Finding]]:
+    """Return the hands with NaN where they hold the wrong hand, and the findings on their sides."""
+    cleaned_hands = []
+    findings: list[Finding] = []
+    for hand in hands:
+        others = _other_hands(scene, hand, hands)
+        is_swapped = sides.find_swapped_frames(hand, others)
+        findings += sides.swap_findings(hand, is_swapped, context)
+        for other in others:
+            if hand.side and other.side and hand.name < other.name:  # Each pair only once.
+                findings += sides.coincidence_findings(hand, other, context)
+        points = np.where(is_swapped[:, None, None], np.nan, hand.points)
+        cleaned_hands.append(replace(hand, points=points))
+    return cleaned_hands, findings
 
 
 def _other_hands(scene: Scene, hand: HandStream, hands: Sequence[HandStream]) -> list[HandStream]:
-    """Those not known to be of the same side, in this hand's frame where they can be put there."""
+    """Return the hands that may be of the other side, if they can be put in this hand's frame."""
     others = []
     for other in hands:
-        if other is not hand and not (hand.side and hand.side == other.side):
+        is_same_side = bool(hand.side) and hand.side == other.side
+        if other is not hand and not is_same_side:
             with suppress(GeometryError):
                 others.append(scene.in_frame(other, hand.frame_id))
     return others
 
 
-def _contact(scene: Scene, hands: Sequence[HandStream], context: Context) -> Iterator[Finding]:
-    least: dict[str, list[Floats]] = {hand.name: [] for hand in hands}
+def _object_findings(
+    scene: Scene, hands: Sequence[HandStream], context: CheckContext
+) -> Iterator[Finding]:
+    """Check each tracked object, and then whether each hand feels the contact that it makes."""
+    # By the hand's name, (N,) its least gap from each object that could be measured.
+    gaps_m: dict[str, list[Floats]] = {hand.name: [] for hand in hands}
     for name, pose in scene.poses.items():
         yield from motion.object_speed_findings(pose, context)
-        if hands or any(stream.object == pose.object for stream in scene.maps.values()):
-            found = _on_object(scene, pose, hands, least, context)
-            yield from attempt(found, _UNVERIFIED, name, "Penetration, contact and force closure")
+        has_map = any(stream.object == pose.object for stream in scene.maps.values())
+        if hands or has_map:
+            findings = _grasp_findings(scene, pose, hands, gaps_m, context)
+            subject = "Penetration, contact and force closure"
+            yield from or_unverified(findings, "geometry_unverified", name, subject)
     for hand in hands:
-        if least[hand.name]:
-            touching = np.fmin.reduce(least[hand.name]) <= 0
-            clear = np.min(least[hand.name], axis=0) > 2 * JOINT_ERROR_M
-            yield from touch.contradiction_findings(hand, hand.side, touching, clear, context)
-    for name, stream in scene.maps.items():
-        yield from touch.flicker_findings(stream, context)
-        found = touch.mesh_findings(stream, scene)
-        yield from attempt(found, _UNVERIFIED, name, "That its maps fit the mesh")
-        touching = stream.counts > 0
-        clear = ~touching & (sum(other.side == stream.side for other in scene.maps.values()) == 1)
-        yield from touch.contradiction_findings(stream, stream.side, touching, clear, context)
+        if gaps_m[hand.name]:
+            # One known contact is enough to be touching. To be clear, every gap must be known.
+            is_touching = np.fmin.reduce(gaps_m[hand.name]) <= 0
+            is_clear = np.min(gaps_m[hand.name], axis=0) > _CLEAR_GAP_M
+            yield from contact.contradiction_findings(
+                hand, hand.side, is_touching, is_clear, context
+            )
 
 
-def _on_object(
+def _grasp_findings(
     scene: Scene,
     pose: PoseStream,
     hands: Sequence[HandStream],
-    least: dict[str, list[Floats]],
-    context: Context,
+    gaps_m: dict[str, list[Floats]],
+    context: CheckContext,
 ) -> Iterator[Finding]:
-    """Also adds each hand's gap from this object to ``least``."""
-    shape, session, touching = scene.shape(pose.object), scene.recording.session, []
-    listed = session.taxonomy.objects.get(pose.object) if session and session.taxonomy else None
-    rigid = listed is None or listed.rigidity == "rigid"
+    """Check the hands against one object's surface, and add each hand's gap to ``gaps_m``."""
+    shape = scene.shape(pose.object)
+    is_rigid = _is_rigid(scene, pose.object)
+    hands_with_gaps = []
     for hand in hands:
-        local = scene.on_object(hand, pose)
-        yield from touch.penetration_findings(hand, local, shape, pose.object, rigid, context)
-        touching.append((hand, gaps(local, shape)))
-        least[hand.name].append(touching[-1][1].least)
-    for finding in holding_findings(scene, pose, touching, context):
-        yield finding if rigid else replace(finding, severity="warning")
+        points = scene.on_object(hand, pose)
+        yield from contact.penetration_findings(hand, points, shape, pose.object, is_rigid, context)
+        hand_gaps = gaps(points, shape)
+        hands_with_gaps.append((hand, hand_gaps))
+        gaps_m[hand.name].append(hand_gaps.least)
+    for finding in holding.holding_findings(scene, pose, hands_with_gaps, context):
+        yield finding if is_rigid else replace(finding, severity="warning")
+
+
+def _is_rigid(scene: Scene, object_name: str) -> bool:
+    """Return whether an object is rigid, as it is unless the session's taxonomy says otherwise."""
+    session = scene.recording.session
+    if not session or not session.taxonomy or object_name not in session.taxonomy.objects:
+        return True
+    return session.taxonomy.objects[object_name].rigidity == "rigid"
+
+
+def _contact_map_findings(scene: Scene, context: CheckContext) -> Iterator[Finding]:
+    for name, stream in scene.maps.items():
+        yield from contact.flicker_findings(stream, context)
+        findings = contact.mesh_findings(stream, scene)
+        yield from or_unverified(
+            findings, "geometry_unverified", name, "That its maps fit the mesh"
+        )
+        # An empty map shows a free hand only if that hand has no map on another object.
+        is_only_map = [other.side for other in scene.maps.values()].count(stream.side) == 1
+        is_touching = stream.counts > 0
+        is_clear = ~is_touching & is_only_map
+        yield from contact.contradiction_findings(
+            stream, stream.side, is_touching, is_clear, context
+        )

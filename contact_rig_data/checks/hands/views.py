@@ -1,4 +1,14 @@
-"""Findings on views of one hand that disagree: trackers, cameras' pixels, and depth images."""
+"""Checks that different views of one hand agree.
+
+Four sorts of pair are compared, all in metres and only at keypoints that both views saw:
+
+    two trackers             The distance between their keypoints.
+    a tracker and a camera   How far the ray through each pixel passes from the keypoint.
+    two cameras              How far their two rays pass from each other.
+    a tracker and depth      How far behind the keypoints the camera sees the nearest surface.
+
+The numbers in this file were chosen by judgement.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -8,122 +18,164 @@ import numpy as np
 from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
 from contact_rig.samples import Floats
-from contact_rig_data.checks.context import Context
+from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding
-from contact_rig_data.checks.hands.stretches import attempt, middle, stretches, worst
+from contact_rig_data.checks.hands.stretches import (
+    known_median,
+    or_unverified,
+    row_max,
+    stretch_findings,
+)
 from contact_rig_data.hands.frames import Camera
 from contact_rig_data.hands.scene import Scene
 from contact_rig_data.hands.skeleton import JOINT_ERROR_M, length
 from contact_rig_data.hands.streams import HandStream
 from contact_rig_data.hands.triangulation import rays_of, root_frame, triangulate
 
-# Each of two views may be off by the joint error. One keypoint alone may be off by more.
-_MOST_M, _ANY_M = 2 * JOINT_ERROR_M, 5 * JOINT_ERROR_M
-_FEWEST_POINTS = 5
-_CODE, _WHAT = "views_unverified", "Its agreement with '{}'"
+# Each of two views may be off by the joint error, so most keypoints must agree to within this.
+_MAX_MEDIAN_DISTANCE_M = 2 * JOINT_ERROR_M
+# A single keypoint may be off by more. This is also how far a depth camera may see past a hand.
+_MAX_DISTANCE_M = 5 * JOINT_ERROR_M
+# A depth image tells nothing if it has a depth for fewer keypoints than this.
+_MIN_DEPTH_KEYPOINTS = 5
+# The search around a keypoint in a depth image stops here, however near the camera it is.
+_MAX_SEARCH_PIXELS = 50
 
 
-def view_findings(scene: Scene, hands: Sequence[HandStream], context: Context) -> Iterator[Finding]:
-    """Every pair of views of the same side is compared."""
-    flat = list(scene.hands_2d.values())
+def view_findings(
+    scene: Scene, hands: Sequence[HandStream], context: CheckContext
+) -> Iterator[Finding]:
+    """Compare every pair of views of the same side. ``hands`` are the scene's hands in metres."""
     for first, second in combinations(hands, 2):
         if first.side and first.side == second.side:
-            found = _trackers(scene, first, second, context)
-            yield from attempt(found, _CODE, second.name, _WHAT.format(first.name))
+            findings = _compare_trackers(scene, first, second, context)
+            yield from _or_unverified(findings, second.name, first.name)
+
+    pixel_views = list(scene.hands_2d.values())
     for hand in hands:
-        for view in flat:
-            if view.side == hand.side or (len(hands) == 1 and not (view.side and hand.side)):
-                found = _pixels(scene, hand, view, context)
-                yield from attempt(found, _CODE, view.name, _WHAT.format(hand.name))
-        for name in scene.rig.of_kind("depth"):
-            found = _depth(scene, hand, name, context)
-            yield from attempt(found, _CODE, hand.name, _WHAT.format(name))
-    for first, second in combinations(flat, 2):
-        cameras = {scene.rig.channels[view.name].of for view in (first, second)}
-        if first.side == second.side and len(cameras) == 2:
-            found = _cameras(scene, first, second, context)
-            yield from attempt(found, _CODE, second.name, _WHAT.format(first.name))
+        for view in pixel_views:
+            may_be_the_only_hand = len(hands) == 1 and not (view.side and hand.side)
+            if view.side == hand.side or may_be_the_only_hand:
+                findings = _compare_with_pixels(scene, hand, view, context)
+                yield from _or_unverified(findings, view.name, hand.name)
+        for depth_name in scene.rig.of_kind("depth"):
+            findings = _compare_with_depth(scene, hand, depth_name, context)
+            yield from _or_unverified(findings, hand.name, depth_name)
+
+    for first, second in combinations(pixel_views, 2):
+        has_two_cameras = scene.rig.channels[first.name].of != scene.rig.channels[second.name].of
+        if first.side == second.side and has_two_cameras:
+            findings = _compare_cameras(scene, first, second, context)
+            yield from _or_unverified(findings, second.name, first.name)
 
 
-def _trackers(
-    scene: Scene, first: HandStream, second: HandStream, context: Context
+def _or_unverified(findings: Iterator[Finding], channel: str, other: str) -> Iterator[Finding]:
+    return or_unverified(findings, "views_unverified", channel, f"Its agreement with '{other}'")
+
+
+def _compare_trackers(
+    scene: Scene, first: HandStream, second: HandStream, context: CheckContext
 ) -> Iterator[Finding]:
     if first.is_wrist_relative or second.is_wrist_relative:
-        turn = scene.frames.between(first.frame_id, second.frame_id)[:3, :3]
-        offsets = first.at(second.time_ns, seen=True) @ turn.T - second.seen
-        offsets -= offsets[:, :1]
+        # Only the shapes can be compared, so turn one to the other's axes and match the wrists.
+        rotation = scene.frames.between(first.frame_id, second.frame_id)[:3, :3]
+        offsets_m = first.at(second.time_ns, seen=True) @ rotation.T - second.seen
+        offsets_m -= offsets_m[:, :1]
     else:
-        offsets = scene.in_frame(first, second.frame_id).at(second.time_ns, seen=True) - second.seen
-    yield from _disagreements(second, first.name, length(offsets), context)
+        placed = scene.in_frame(first, second.frame_id)
+        offsets_m = placed.at(second.time_ns, seen=True) - second.seen
+    yield from _disagreement_findings(second, first.name, length(offsets_m), context)
 
 
-def _pixels(
-    scene: Scene, hand: HandStream, view: HandStream, context: Context
+def _compare_with_pixels(
+    scene: Scene, hand: HandStream, view: HandStream, context: CheckContext
 ) -> Iterator[Finding]:
     points = scene.in_frame(hand, hand.frame_id).at(view.time_ns, seen=True)
     rays = rays_of(scene, view, hand.frame_id, view.time_ns, seen=True)
-    yield from _disagreements(view, hand.name, rays.miss(points), context)
+    yield from _disagreement_findings(view, hand.name, rays.miss(points), context)
 
 
-def _cameras(
-    scene: Scene, first: HandStream, second: HandStream, context: Context
+def _compare_cameras(
+    scene: Scene, first: HandStream, second: HandStream, context: CheckContext
 ) -> Iterator[Finding]:
     frame_id = root_frame(scene, first)
-    rays = [rays_of(scene, view, frame_id, second.time_ns, seen=True) for view in (first, second)]
-    points = triangulate(rays)
-    apart = rays[0].miss(points) + rays[1].miss(points)
-    yield from _disagreements(second, first.name, apart, context)
+    first_rays = rays_of(scene, first, frame_id, second.time_ns, seen=True)
+    second_rays = rays_of(scene, second, frame_id, second.time_ns, seen=True)
+    points = triangulate([first_rays, second_rays])
+    distances_m = first_rays.miss(points) + second_rays.miss(points)
+    yield from _disagreement_findings(second, first.name, distances_m, context)
 
 
-def _disagreements(
-    view: HandStream, other: str, apart: Floats, context: Context
+def _disagreement_findings(
+    view: HandStream, other_name: str, distances_m: Floats, context: CheckContext
 ) -> Iterator[Finding]:
-    usual, most = middle(apart, 1), worst(apart)
+    """Report the frames in which (N, 21) distances from another view are too large."""
+    median_m = known_median(distances_m, axis=1)
+    largest_m = row_max(distances_m)
 
     def describe(row: int) -> str:
         return (
-            f"Its keypoints are {1e3 * usual[row]:.0f} mm from those of '{other}', and up to "
-            f"{1e3 * most[row]:.0f} mm"
+            f"Its keypoints are {1e3 * median_m[row]:.0f} mm from those of '{other_name}', and up "
+            f"to {1e3 * largest_m[row]:.0f} mm"
         )
 
-    return stretches(context, view, "views_disagree", (usual > _MOST_M) | (most > _ANY_M), describe)
+    disagrees = (median_m > _MAX_MEDIAN_DISTANCE_M) | (largest_m > _MAX_DISTANCE_M)
+    return stretch_findings(context, view, "views_disagree", disagrees, describe)
 
 
-def _depth(scene: Scene, hand: HandStream, name: str, context: Context) -> Iterator[Finding]:
-    """Something may hide a hand from a depth camera, but the camera cannot see through it."""
+def _compare_with_depth(
+    scene: Scene, hand: HandStream, name: str, context: CheckContext
+) -> Iterator[Finding]:
+    """Report frames in which a depth camera sees through the hand.
+
+    Seeing something in front of the hand is no fault, since that may simply hide it.
+    """
     camera = scene.camera(name)
-    local = scene.in_frame(hand, camera.info.frame_id)
-    beyond = np.full(len(hand), np.nan)
+    in_camera = scene.in_frame(hand, camera.info.frame_id)
+    beyond_m = np.full(len(hand), np.nan)
     for _, block in scene.recording.blocks([name]):
-        each = block.payloads, local.at(block.time_ns, seen=True), hand.nearest(block.time_ns)
-        for picture, points, row in zip(*each, strict=True):
+        points = in_camera.at(block.time_ns, seen=True)
+        for index, row in enumerate(hand.nearest(block.time_ns)):
             if row >= 0:
-                beyond[row] = _seen_beyond(picture, points, camera)
-    measured = np.flatnonzero(np.isfinite(beyond))
-    if len(measured):
-        beyond = beyond[
-            measured[np.maximum(measured.searchsorted(range(len(hand)), "right") - 1, 0)]
-        ]
+                beyond_m[row] = _seen_beyond_m(block.payloads[index], points[index], camera)
+    # The camera may be slower than the tracker, so each measurement holds until the next.
+    measured_rows = np.flatnonzero(np.isfinite(beyond_m))
+    if len(measured_rows):
+        latest = measured_rows.searchsorted(np.arange(len(hand)), side="right") - 1
+        beyond_m = beyond_m[measured_rows[np.maximum(latest, 0)]]
 
     def describe(row: int) -> str:
-        return f"'{name}' sees {1e3 * beyond[row]:.0f} mm past the place where the hand should be"
+        beyond_mm = 1e3 * beyond_m[row]
+        return f"'{name}' sees {beyond_mm:.0f} mm past the place where the hand should be"
 
-    yield from stretches(context, hand, "views_disagree", beyond > _ANY_M, describe)
+    sees_through = beyond_m > _MAX_DISTANCE_M
+    yield from stretch_findings(context, hand, "views_disagree", sees_through, describe)
 
 
-def _seen_beyond(picture: Picture, points: Floats, camera: Camera) -> float:
-    """The median over keypoints of how far behind each the nearest surface around it is."""
+def _seen_beyond_m(picture: Picture, points: Floats, camera: Camera) -> float:
+    """Return how far behind a hand a depth image puts the nearest surface. NaN if unknown.
+
+    That is the median over (21, 3) keypoints in the camera's frame. Each keypoint may be off by the
+    joint error, so the nearest surface within that distance of it in the image counts.
+    """
     try:
         image = picture.pixels()
-    except ChannelError:  # It has a finding of its own.
+    except ChannelError:  # An unreadable image has a finding of its own.
         return np.nan
     if image.shape != (camera.info.height, camera.info.width):
         raise ChannelError("The depth images are not of the size that their CameraInfo gives.")
-    metres, beyond = 1.0 if image.dtype.kind == "f" else 0.001, []
-    for (u, v), depth in zip(camera.project(points).tolist(), points[:, 2].tolist(), strict=True):
-        if 0 <= u < image.shape[1] and 0 <= v < image.shape[0]:
-            reach = int(min(camera.info.k[0] * JOINT_ERROR_M / depth, 50)) + 1
-            rows, columns = (slice(max(0, int(at) - reach), int(at) + reach + 1) for at in (v, u))
-            if (patch := image[rows, columns])[patch > 0].size:
-                beyond.append(metres * float(patch[patch > 0].min()) - depth)
-    return float(np.median(beyond)) if len(beyond) >= _FEWEST_POINTS else np.nan
+    height, width = image.shape
+    metres_per_unit = 1.0 if image.dtype.kind == "f" else 0.001  # Integer depth is in millimetres.
+    focal_length = camera.info.k[0]
+    beyond_m = []
+    for (u, v), depth_m in zip(camera.project(points).tolist(), points[:, 2].tolist(), strict=True):
+        if not (0 <= u < width and 0 <= v < height):
+            continue
+        reach = int(min(focal_length * JOINT_ERROR_M / depth_m, _MAX_SEARCH_PIXELS)) + 1
+        rows = slice(max(0, int(v) - reach), int(v) + reach + 1)
+        columns = slice(max(0, int(u) - reach), int(u) + reach + 1)
+        patch = image[rows, columns]
+        known_depths = patch[patch > 0]
+        if known_depths.size:
+            beyond_m.append(metres_per_unit * float(known_depths.min()) - depth_m)
+    return float(np.median(beyond_m)) if len(beyond_m) >= _MIN_DEPTH_KEYPOINTS else np.nan

@@ -1,6 +1,7 @@
 """A small, clean session that each test spoils in one way."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from types import SimpleNamespace
 
@@ -54,6 +55,12 @@ def image(row):
     return size | {"data": row.clip(0, 255).astype(np.uint8)}
 
 
+@lru_cache(maxsize=2**14)
+def encoded(msgtype, fields, stamp_ns, frame_id, row_bytes):
+    """Most messages are the same in every test, so each is encoded once."""
+    return encode(msgtype, header=header(stamp_ns, frame_id), **fields(np.frombuffer(row_bytes)))
+
+
 @dataclass
 class Feed:
     """One channel: true times in seconds, values, and the stamps and arrival that they get."""
@@ -79,11 +86,8 @@ class Feed:
 
     def messages(self, topic):
         for i in np.flatnonzero(self.sent):
-            data = encode(
-                self.msgtype,
-                header=header(self.stamps[i], self.frame_ids[i]),
-                **self.fields(self.values[i]),
-            )
+            row_bytes = self.values[i].astype(np.float64).tobytes()
+            data = encoded(self.msgtype, self.fields, self.stamps[i], self.frame_ids[i], row_bytes)
             yield Message(topic, ns(self.t[i] + self.delay[i]), data[:30] if self.cut[i] else data)
 
 

@@ -16,7 +16,7 @@ def clock_findings(bench):
 
 
 @pytest.mark.parametrize("seconds", [-3, 0.2, 3600])
-def test_an_offset(bench, seconds):
+def test_stamps_on_another_clock_are_an_offset(bench, seconds):
     bench["pad"].stamps += round(seconds * 1e9)
     assert clock_findings(bench) == {("error", "clock_offset", "pad")}
     assert "clock: device" in bench.result.findings[0].cure

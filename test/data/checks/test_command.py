@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +10,8 @@ from contact_rig.rig import load_rig
 from contact_rig.wording import at_most, beside
 from contact_rig_bringup.sim import Faults, SimSettings, write_session
 from contact_rig_data.checks import Finding, check
-from contact_rig_data.checks.summary import summary
+from contact_rig_data.checks.judgement import judgement_of
+from contact_rig_data.checks.result import opening_sentence
 from contact_rig_data.recording import Recording
 
 
@@ -38,6 +41,38 @@ def test_the_report_stands_alone_and_escapes_what_people_wrote(bench, cli):
     assert page.count("<svg") == 5 and 'class="fault error"' in page
     assert not re.search(r'src=|href="[^#]|url\(|@import|\bnan\b', page)
     assert bag == {file: file.read_bytes() for file in (session / "bag").iterdir()}
+
+
+def test_the_stored_result_of_a_check_is_read_without_scipy(bench, cli):
+    session = bench.write()
+    assert cli("check", session).status == 0
+    code = (
+        "import sys\n"
+        "from contact_rig_data.checks.judgement import judgement_of\n"
+        "from contact_rig_data.recording import Recording\n"
+        "judgement_of(Recording(sys.argv[1]))\n"
+        "sys.exit('scipy' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code, session], check=False).returncode == 0
+
+
+def test_a_stored_result_is_as_it_was_made_and_a_damaged_one_is_made_again(
+    bench, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    bench["pad"].freeze(2.3, 2.6)
+    session = bench.write()
+    checks = []
+
+    def judge():
+        judgement = judgement_of(Recording(session), on_check=lambda: checks.append(session))
+        return judgement.findings, judgement.unusable["pad"].tolist()
+
+    fresh = judge()
+    assert judge() == fresh and len(checks) == 1
+    (file,) = (tmp_path / "cache").rglob("checks/*.json")
+    file.write_text(file.read_text().replace('"error"', "7"))
+    assert judge() == fresh and len(checks) == 2
 
 
 def test_a_bare_bag_gets_a_report_only_on_request(bench, cli, tmp_path):
@@ -135,7 +170,7 @@ def test_an_episode_that_is_discarded_later_neither_counts_nor_fails(bench, cli)
 )
 def test_the_next_command_suits_the_errors(codes, ending):
     findings = [Finding("error", code, "wrist", "") for code in codes]
-    assert summary(Path("my run"), Path("r.yaml"), [0, 1], 0, findings).endswith(ending)
+    assert opening_sentence(Path("my run"), Path("r.yaml"), [0, 1], 0, findings).endswith(ending)
 
 
 def test_every_documented_code_has_a_cure():

@@ -6,8 +6,9 @@ import pytest
 from contact_rig.episodes import Episode
 from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Samples
-from contact_rig_data.checks.following import Following, find_joint_order
+from contact_rig_data.checks.measure.following import CommandFollowing
 from contact_rig_data.required import FieldWatch
+from contact_rig_sync.commands.pairing import find_joint_order
 
 T = np.arange(0, 20, 0.01)
 JOINTS = ["pan", "lift", "elbow"]
@@ -46,7 +47,7 @@ def rig_of(channels):
 
 def follow(block=333, **channels):
     """Each channel is its kind, its samples and, if it has any, its other keys."""
-    following = Following(rig_of(channels))
+    following = CommandFollowing(rig_of(channels))
     for name, (_, samples, *_) in channels.items():
         for first in range(0, len(samples), block):
             following.push(name, samples[first : first + block])

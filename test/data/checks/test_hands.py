@@ -15,7 +15,7 @@ from contact_rig.marks import Mark
 from contact_rig.messages.hands import encode_hand
 from contact_rig.rig import message_types, parse_rig
 from contact_rig_data.checks import check
-from contact_rig_data.checks.context import Context
+from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.hands.run import hand_findings
 from contact_rig_data.labels.contact import find_contacts
 from contact_rig_data.preflight.judge import Observed, judge
@@ -29,7 +29,9 @@ def found(tmp_path):
     def run(grasp, label="error", without=()):
         recording = Recording(grasp.write(tmp_path / "s", without))
         if grasp.cameras:  # Measuring their alignment as well would take seconds.
-            context = Context(recording.rig, recording.episodes(), True, find_contacts(recording))
+            context = CheckContext(
+                recording.rig, recording.episodes(), True, find_contacts(recording)
+            )
             findings = hand_findings(recording, context)
         else:
             findings = check(recording).findings
@@ -133,7 +135,7 @@ def test_a_fault_of_an_occluded_point_is_a_warning(found):
     assert found(grasp, "warning") == {("bone_length", "right", 10)}
 
 
-def test_leaps(found):
+def test_hands_and_objects_that_leap_are_found_at_their_frames(found):
     grasp = Grasp()
     grasp.left[30] += [0, 0.12, 0]
     grasp.left[100:] += [0, 0.25, 0]
