@@ -68,7 +68,8 @@ def label_findings(
 
 def is_on_labels(finding: Finding) -> bool:
     """Return whether a finding is one of those that ``label_findings`` makes."""
-    return finding.code.startswith("label_")
+    # Two hands in one place have the code ``label_overlap`` too, but that finding names a channel.
+    return finding.code.startswith("label_") and finding.channel is None
 
 
 def _overlapping_episodes(episodes: Sequence[Episode], context: CheckContext) -> Iterator[Finding]:

@@ -17,6 +17,7 @@ from contact_rig.rig import message_types, parse_rig
 from contact_rig_data.checks import check
 from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.hands.run import hand_findings
+from contact_rig_data.checks.judgement import judgement_of
 from contact_rig_data.labels.contact import find_contacts
 from contact_rig_data.preflight.judge import Observed, judge
 from contact_rig_data.recording import Recording
@@ -190,6 +191,13 @@ def test_one_hand_with_both_labels(found):
     grasp = Grasp()
     grasp.left[5:9] = grasp.right[5:9]
     assert ("label_overlap", "left", 5) in found(grasp)
+
+
+def test_one_hand_with_both_labels_fails_its_episode_for_the_export_too(tmp_path):
+    grasp = Grasp()
+    grasp.left[5:9] = grasp.right[5:9]
+    errors = judgement_of(Recording(grasp.write(tmp_path / "s"))).errors(0)
+    assert ("label_overlap", "left") in {(error.code, error.channel) for error in errors}
 
 
 def test_a_hand_inside_the_object(found):
