@@ -20,7 +20,7 @@ from contact_rig.spans import Spans, spans_of
 from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding, Verdict, verdict_of
 from contact_rig_data.checks.result import Result
-from contact_rig_data.checks.rules.labels import is_on_labels, label_findings
+from contact_rig_data.checks.rules.labels import check_labels, is_on_labels, label_findings
 from contact_rig_data.labels.contact import contacts_of
 from contact_rig_data.recording import Recording
 from contact_rig_data.session.fingerprints import bag_fingerprint, software_digest
@@ -89,31 +89,30 @@ def judgement_of(
     if judgement is None:
         if on_check:
             on_check()
-        judgement = _judge_data(_check_data(recording))
+        judgement = _judgement_from(_check_all_but_labels(recording))
         _store(recording, state, judgement)
-    return replace(judgement, findings=[*judgement.findings, *_check_labels(recording, labels)])
+    return replace(judgement, findings=[*judgement.findings, *_on_labels(recording, labels)])
 
 
 def remember(recording: Recording, result: Result) -> None:
     """Store the result of a check, so that an export need not make it again."""
-    _store(recording, _state_digest(recording), _judge_data(result))
-
-
-def _check_data(recording: Recording) -> Result:
-    """Check the recording."""
-    # This needs scipy, which an export from the cache must not pay for.
-    from contact_rig_data.checks import run
-
-    return run.check(recording)
-
-
-def _judge_data(result: Result) -> Judgement:
-    """Return the part of a result that no review can change."""
     findings = [finding for finding in result.findings if not is_on_labels(finding)]
-    return Judgement(findings, result.unusable, result.offsets_ms(), result.context.usual_frames)
+    _store(recording, _state_digest(recording), _judgement_from(replace(result, findings=findings)))
 
 
-def _check_labels(recording: Recording, folder: Path | None) -> list[Finding]:
+def _check_all_but_labels(recording: Recording) -> Result:
+    # These need scipy, which an export from the cache must not pay for.
+    from contact_rig_data.checks import checklist, run
+
+    return run.check(recording, [each for each in checklist.CHECKS if each is not check_labels])
+
+
+def _judgement_from(result: Result) -> Judgement:
+    usual_frames = result.context.usual_frames
+    return Judgement(result.findings, result.unusable, result.offsets_ms(), usual_frames)
+
+
+def _on_labels(recording: Recording, folder: Path | None) -> list[Finding]:
     """Return the findings on the labels as they are now. No sample is read."""
     episodes = recording.episodes()
     if not episodes:

@@ -17,7 +17,7 @@ from contact_rig.rig import message_types, parse_rig
 from contact_rig_data.checks import check
 from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.hands.run import hand_findings
-from contact_rig_data.checks.judgement import judgement_of
+from contact_rig_data.checks.judgement import judgement_of, remember
 from contact_rig_data.labels.contact import find_contacts
 from contact_rig_data.preflight.judge import Observed, judge
 from contact_rig_data.recording import Recording
@@ -290,13 +290,21 @@ def test_labels_that_are_missing_or_overlap(tmp_path):
         Mark("end", "success", int(TIMES[-1]) + MS, episode=1),
     ]
     grasp.left[20:25] = np.nan
-    findings = check(Recording(grasp.write(tmp_path / "s"))).findings
-    assert {(f.label, f.code, f.start_ns, f.frame) for f in findings if not f.unverified} == {
+    recording = Recording(grasp.write(tmp_path / "s"))
+    result = check(recording)
+    assert {
+        (f.label, f.code, f.start_ns, f.frame) for f in result.findings if not f.unverified
+    } == {
         ("warning", "label_missing", TIMES[30], 30),
         ("error", "label_overlap", TIMES[140], 140),
         ("warning", "label_overlap", TIMES[140], 140),
         ("warning", "nan", TIMES[20], 20),
     }
+    # The export gets each of them once, whether it makes the check itself or finds it stored.
+    fresh = judgement_of(recording).findings
+    assert sorted(f.code for f in fresh) == sorted(f.code for f in result.findings)
+    remember(recording, result)
+    assert judgement_of(recording).findings == fresh
 
 
 def test_the_frame_is_in_json_text_and_report(cli, tmp_path):
