@@ -35,12 +35,16 @@ IMAGE = Topic("/image", message_types.IMAGE)
 RIGS = {"100 Hz wrench": (100, False), "1 kHz wrench": (1000, False), "and camera": (1000, True)}
 
 
-def drive(publishers: dict[Topic, Any], rate_hz: int, camera: bool, stop: threading.Event) -> None:
+def publish_sensors(
+    publishers: dict[Topic, Any], rate_hz: int, camera: bool, stop: threading.Event
+) -> None:
+    """Publish the wrench at ``rate_hz``, and images at 30 fps if asked, until ``stop`` is set."""
     zero = build("geometry_msgs/msg/Vector3", x=0.0, y=0.0, z=0.0)
     wrench = build("geometry_msgs/msg/Wrench", force=zero, torque=zero)
     size = {"height": 240, "width": 320, "step": 960, "data": np.zeros(240 * 960, np.uint8)}
-    count, began = 0, time.monotonic()
-    while not stop.wait(max(0.0, began + count / rate_hz - time.monotonic())):
+    count = 0
+    began_s = time.monotonic()
+    while not stop.wait(max(0.0, began_s + count / rate_hz - time.monotonic())):
         now = header(time.time_ns())
         publishers[WRENCH].publish(encode(WRENCH.msgtype, header=now, wrench=wrench))
         if camera and count % (rate_hz // 30) == 0:
@@ -52,34 +56,43 @@ def drive(publishers: dict[Topic, Any], rate_hz: int, camera: bool, stop: thread
 def mark_for(client: MarkClient, seconds: float) -> set[int]:
     """Make marks back to back, and return the IDs that were acknowledged."""
     client.wait()
-    end, ids = time.monotonic() + seconds, set[int]()
-    while time.monotonic() < end:
+    end_s = time.monotonic() + seconds
+    ids: set[int] = set()
+    while time.monotonic() < end_s:
         time.sleep(0.05)
         ids.update(mark.id for mark in client.mark(Mark("note", text="a mark")).marks)
     return ids
 
 
 def kill_all(process: subprocess.Popen[str]) -> int:
-    """Freeze first, so that no process sees another die. Returns the time of the freeze."""
+    """Kill a process and its children, and return the time at which they stopped, in ns.
+
+    All are frozen first, so that none sees another die.
+    """
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    pids, killed_ns = [*map(int, children), process.pid], time.time_ns()
-    for number in (signal.SIGSTOP, signal.SIGKILL):
+    pids = [*map(int, children), process.pid]
+    killed_ns = time.time_ns()
+    for signal_number in (signal.SIGSTOP, signal.SIGKILL):
         for pid in pids:
-            os.kill(pid, number)
+            os.kill(pid, signal_number)
     process.wait()
     return killed_ns
 
 
 def trial(folder: Path, rate_hz: int, camera: bool, recorder: str) -> tuple[float, int, int]:
-    """The seconds lost, the marks acknowledged, and how many of those are lost."""
-    rig, out, stop = folder / "rig.yaml", folder / "out", threading.Event()
+    """Record and kill once. Return the seconds lost, the marks acknowledged, and those lost."""
+    rig = folder / "rig.yaml"
+    out = folder / "out"
+    stop = threading.Event()
     text = f"name: r\nchannels:\n  w: {{kind: wrench, topic: /wrench, rate_hz: {rate_hz}}}\n"
-    rig.write_text(text + "  c: {kind: camera, topic: /image, rate_hz: 30}\n" * camera)
+    if camera:
+        text += "  c: {kind: camera, topic: /image, rate_hz: 30}\n"
+    rig.write_text(text)
     command = [sys.executable, "-m", "contact_rig_cli", "record", f"--rig={rig}", f"--out={out}"]
     command += [f"--recorder={recorder}", "--override=a benchmark"]
     with started_node("driver", argparse.Namespace()) as runtime, MarkClient() as client:
         publishers = {topic: runtime.publisher(topic) for topic in (WRENCH, IMAGE)}
-        driver = threading.Thread(target=drive, args=(publishers, rate_hz, camera, stop))
+        driver = threading.Thread(target=publish_sensors, args=(publishers, rate_hz, camera, stop))
         driver.start()
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
@@ -98,10 +111,12 @@ def trial(folder: Path, rate_hz: int, camera: bool, recorder: str) -> tuple[floa
 
 
 def main() -> None:
+    """Kill a recording of each rig several times, and print what was lost."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=10, help="for each rig")
     parser.add_argument("--recorder", choices=RECORDERS, default="auto")
-    args, rows = parser.parse_args(), []
+    args = parser.parse_args()
+    rows = []
     recorder = choose_recorder(args.recorder)
     for name, (rate_hz, camera) in RIGS.items():
         results = []
@@ -109,13 +124,13 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder, private_domain() as domain:
                 os.environ.update(domain | node_environment())
                 results.append(trial(Path(folder), rate_hz, camera, recorder))
-        lost, marks, missing = np.array(results).T
+        lost_s, marks, missing = np.array(results).T
         rows.append(
             [
                 name,
-                len(lost),
-                f"{np.median(lost):.2f}",
-                f"{lost.max():.2f}",
+                len(lost_s),
+                f"{np.median(lost_s):.2f}",
+                f"{lost_s.max():.2f}",
                 int(marks.sum()),
                 int(missing.sum()),
             ]

@@ -33,19 +33,19 @@ from contact_rig_sync.clocks.timeline import RigTimeline
 # The detectors were developed on seeds under 100, on TUNED, at 0.5, 1 and 2 times the noise.
 TUNED = ("wood", "steel", "foam")
 HELD_OUT = ("plastic", "glass", "rubber")
+# The multiples of the usual noise that are scored. None of them was used in development.
 NOISES = (0.7, 1.4, 2.5, 0.35)
+# The episodes in one simulation.
 PER_RUN = 5
 
 Block = tuple[str, Samples]
 Simulated = tuple[SimSettings, Rig, list[Block], list[Event]]
 
 
-def stream(run: Simulation) -> Iterator[Block]:
-    """The blocks of a simulation, decoded and placed in time as a bag's would be."""
-    types, timeline = (
-        {t.name: t.msgtype for t in run.topics},
-        RigTimeline(run.rig, fit=run.rig.channels),
-    )
+def decoded_blocks(run: Simulation) -> Iterator[Block]:
+    """Yield the blocks of a simulation, decoded and placed in time as a bag's would be."""
+    types = {topic.name: topic.msgtype for topic in run.topics}
+    timeline = RigTimeline(run.rig, fit=run.rig.channels)
     decoders = {}
     for name in Proposer(run.rig).channels:
         channel = run.rig.channels[name]
@@ -62,7 +62,7 @@ def stream(run: Simulation) -> Iterator[Block]:
 def simulate(
     index: int, materials: tuple[str, ...], shape: str | None, cache: Path | None
 ) -> Simulated:
-    """Rig, blocks and truth of one run of five episodes."""
+    """Simulate one run, or load it from the cache. Return its settings, rig, blocks and truth."""
     settings = SimSettings(
         seed=5000 + index,
         episodes=PER_RUN,
@@ -79,7 +79,7 @@ def simulate(
     if path and path.exists():
         return cast(Simulated, pickle.loads(path.read_bytes()))
     run = Simulation(settings)
-    blocks = list(stream(run))
+    blocks = list(decoded_blocks(run))
     result = settings, run.rig, blocks, run.truth
     if path:
         cast(Path, cache).mkdir(parents=True, exist_ok=True)
@@ -88,7 +88,7 @@ def simulate(
 
 
 def pad_signals(blocks: Iterable[Block]) -> tuple[Times, Floats, Floats]:
-    """Times, normal force and ratio of shear to normal force, of the left pad."""
+    """Return the left pad's times, its normal force, and its ratio of shear to normal force."""
     pad = concatenate([samples for name, samples in blocks if name == "left_tip"])
     net = pad.values.reshape(len(pad), 3, -1).sum(axis=2)
     net -= net[:100].mean(axis=0)
@@ -97,7 +97,10 @@ def pad_signals(blocks: Iterable[Block]) -> tuple[Times, Floats, Floats]:
 
 
 def episodes(args: argparse.Namespace) -> None:
-    scores, loads, ratios = defaultdict(list), [], []
+    """Score the proposals by material and by noise, and then the best fixed thresholds."""
+    scores = defaultdict(list)
+    loads = []
+    ratios = []
     for index in range(args.episodes // PER_RUN):
         settings, rig, blocks, truth = simulate(
             index, TUNED if args.tuned else HELD_OUT, args.shape, args.cache
@@ -116,17 +119,18 @@ def episodes(args: argparse.Namespace) -> None:
 
 
 def free(args: argparse.Namespace) -> None:
+    """Count the false events while a heavy tool moves and touches nothing."""
     settings = SimSettings(
         seed=2000, episodes=args.minutes, scenario="free_motion", free_motion_s=60, cameras=False,
         tool_mass_kg=2.0, wrench_drift_n_per_min=0.8, noise_scale=1.4,
     )  # fmt: skip
     run = Simulation(settings)
-    events = propose(run.rig, stream(run))
+    events = propose(run.rig, decoded_blocks(run))
     print(f"{len(events)} false event(s) in {args.minutes} minutes", *events, sep="\n")
 
 
-def cpu_s(work: Callable[..., object]) -> float:
-    """The least CPU time of three runs."""
+def least_cpu_s(work: Callable[..., object]) -> float:
+    """Return the least CPU time of three runs."""
     times = []
     for _ in range(3):
         start = time.process_time()
@@ -136,7 +140,7 @@ def cpu_s(work: Callable[..., object]) -> float:
 
 
 def sliced(channels: Mapping[str, Samples], step_ns: int) -> list[Block]:
-    """Blocks as a node that wakes every ``step_ns`` would push them."""
+    """Cut the samples into the blocks that a node would push if it woke every ``step_ns``."""
     first = min(samples.receive_ns[0] for samples in channels.values())
     blocks = []
     for name, samples in channels.items():
@@ -146,7 +150,8 @@ def sliced(channels: Mapping[str, Samples], step_ns: int) -> list[Block]:
     return [block[1:] for block in sorted(blocks, key=lambda block: block[0])]
 
 
-def live(rig: Rig, blocks: Iterable[Block]) -> None:
+def propose_as_node(rig: Rig, blocks: Iterable[Block]) -> None:
+    """Do the event node's work on the blocks, up to encoding what it would publish."""
     proposer = Proposer(rig)
     for name, samples in blocks:
         for item in (*proposer.push(name, samples), *proposer.take_states()):
@@ -154,19 +159,22 @@ def live(rig: Rig, blocks: Iterable[Block]) -> None:
 
 
 def cost(_: argparse.Namespace) -> None:
+    """Print the CPU time of proposing, offline and in the small blocks of a live node."""
     with tempfile.TemporaryDirectory() as folder:
         write_session(Path(folder) / "s", SimSettings(seed=3000, episodes=6, cameras=False))
         recording = Recording(Path(folder) / "s")
-        rig, names = recording.rig, Proposer(recording.rig).channels
+        rig = recording.rig
+        names = Proposer(rig).channels
         seconds = np.diff(cast(tuple[int, int], recording.reader.span))[0] / 1e9
-        reading = cpu_s(lambda: list(recording.blocks(names)))
-        blocks, channels = list(recording.blocks(names)), recording.read_all(names)
-    proposing = cpu_s(lambda: propose(rig, blocks))
+        reading = least_cpu_s(lambda: list(recording.blocks(names)))
+        blocks = list(recording.blocks(names))
+        channels = recording.read_all(names)
+    proposing = least_cpu_s(lambda: propose(rig, blocks))
     print(f"offline: {seconds / proposing:.0f} x real time", end="; ")
     print(f"with reading the bag, {seconds / (proposing + reading):.0f} x")
     for step_ms in (5, 10):
         small = sliced(channels, step_ms * 10**6)
-        share = cpu_s(lambda small=small: live(rig, small)) / seconds
+        share = least_cpu_s(lambda small=small: propose_as_node(rig, small)) / seconds
         print(f"pushed every {step_ms} ms: {share:.1%} of a core")
 
 

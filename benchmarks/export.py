@@ -66,11 +66,12 @@ dataset.finalize()
 """
 
 
-def _run(python: Path | str, script: str, folder: Path, *words: object) -> list[float]:
-    """The CPU seconds and the peak megabytes of a process."""
+def _run_script(python: Path | str, script: str, folder: Path, *words: object) -> list[float]:
+    """Run a script in a process of its own, and return its CPU seconds and peak megabytes."""
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "SVT_LOG": "1"}
+    isolation = [] if python == sys.executable else ["-I"]  # LeRobot must not see our packages.
     done = subprocess.run(
-        [python, *["-I"] * (python != sys.executable), "-c", script + _USAGE, *map(str, words)],
+        [python, *isolation, "-c", script + _USAGE, *map(str, words)],
         env=os.environ | offline | {"XDG_CACHE_HOME": str(folder / "cache")},
         capture_output=True,
         text=True,
@@ -80,17 +81,20 @@ def _run(python: Path | str, script: str, folder: Path, *words: object) -> list[
     return list(json.loads(done.stdout.splitlines()[-1]))
 
 
-def _export(bag: Path, out: Path, form: str, *options: str) -> list[float]:
-    words = "export", bag, "--format", form, "--out", out, "--task", "press", *options
-    return _run(sys.executable, _OURS, out.parent, *words)
+def _export(bag: Path, out: Path, format_name: str, *options: str) -> list[float]:
+    """Run our export, and return its CPU seconds and peak megabytes."""
+    words = "export", bag, "--format", format_name, "--out", out, "--task", "press", *options
+    return _run_script(sys.executable, _OURS, out.parent, *words)
 
 
-def _pictures(out: Path, frames: int) -> list[str]:
-    """The videos' megabytes, and their PSNR in RGB against the bag's images."""
-    size, errors = 0, []
+def _video_figures(out: Path, frames: int) -> list[str]:
+    """Return, as text, the videos' megabytes and their PSNR in RGB against the bag's images."""
+    size = 0
+    errors = []
     for camera in scene.CAMERAS:
         (path,) = (out / "videos" / f"observation.images.{camera}").rglob("*.mp4")
-        size, count = size + path.stat().st_size, 0
+        size += path.stat().st_size
+        count = 0
         with av.open(str(path)) as container:
             for count, frame in enumerate(container.decode(video=0), 1):
                 if count % 7 == 0:
@@ -102,64 +106,62 @@ def _pictures(out: Path, frames: int) -> list[str]:
 
 
 def _lerobot(folder: Path, out: Path, frames: int, options: dict[str, object]) -> list[float]:
+    """Run LeRobot's writer on the same images, and return its CPU seconds and peak megabytes."""
     root = os.environ.get("CONTACT_RIG_READERS") or Path.home() / ".cache/contact_rig/readers"
-    if not (python := Path(root, "torch/bin/python")).exists():
+    python = Path(root, "torch/bin/python")
+    if not python.exists():
         sys.exit(f"LeRobot is not in {root}: run .ci/readers.")
     for camera in scene.CAMERAS:
-        (film := folder / "jpeg" / f"observation.images.{camera}").mkdir(
-            parents=True, exist_ok=True
-        )
+        image_folder = folder / "jpeg" / f"observation.images.{camera}"
+        image_folder.mkdir(parents=True, exist_ok=True)
         for frame in range(scene.LOOP):
-            (film / f"{frame:03}.jpg").write_bytes(scene.jpeg(camera, frame))
-    return _run(python, _LEROBOT, folder, folder / "jpeg", out, frames, json.dumps(options))
+            (image_folder / f"{frame:03}.jpg").write_bytes(scene.jpeg(camera, frame))
+    return _run_script(python, _LEROBOT, folder, folder / "jpeg", out, frames, json.dumps(options))
 
 
 def compare_cpu(folder: Path, bag: Path, seconds: int) -> None:
-    frames, cpu, rows = seconds * scene.FPS, {}, []
+    """Print the CPU time, memory and video quality of both writers, with each codec."""
+    frames = seconds * scene.FPS
+    cpu_times_s = []
+    rows = []
 
-    def note(name: str, usage: list[float], out: Path) -> None:
-        cpu[name] = usage[0]
-        rows.append(
-            [name, format_number(usage[0]), format_number(usage[1], 0), *_pictures(out, frames)]
-        )
+    def add_row(name: str, usage: list[float], out: Path) -> None:
+        cpu_s, peak_mb = usage
+        cpu_times_s.append(cpu_s)
+        figures = [format_number(cpu_s), format_number(peak_mb, 0)]
+        rows.append([name, *figures, *_video_figures(out, frames)])
 
     unchecked = _export(bag, folder / "first", "lerobot")  # Its result of check stays in the cache.
-    note("ours, default (H.264)", _export(bag, folder / "a", "lerobot"), folder / "a")
-    note("LeRobot, default (AV1)", _lerobot(folder, folder / "b", frames, {}), folder / "b")
-    note("ours, AV1", _export(bag, folder / "c", "lerobot", "--codec", "av1"), folder / "c")
+    add_row("ours, default (H.264)", _export(bag, folder / "a", "lerobot"), folder / "a")
+    add_row("LeRobot, default (AV1)", _lerobot(folder, folder / "b", frames, {}), folder / "b")
+    add_row("ours, AV1", _export(bag, folder / "c", "lerobot", "--codec", "av1"), folder / "c")
     features = json.loads((folder / "a/meta/info.json").read_text())["features"]
     info = features["observation.images.scene"]["info"]
     same = {"vcodec": "h264"} | {
         key: info[f"video.{key}"] for key in ("g", "crf", "preset", "extra_options")
     }
-    note("LeRobot, our H.264", _lerobot(folder, folder / "d", frames, same), folder / "d")
-    pictures = _pictures(folder / "first", frames)
-    rows.append(
-        [
-            "ours, never checked",
-            format_number(unchecked[0]),
-            format_number(unchecked[1], 0),
-            *pictures,
-        ]
-    )
+    add_row("LeRobot, our H.264", _lerobot(folder, folder / "d", frames, same), folder / "d")
+    add_row("ours, never checked", unchecked, folder / "first")
     print_table(["writer", "CPU s", "peak MB", "video MB", "PSNR dB"], rows)
-    ours, theirs, ours_av1, theirs_h264 = cpu.values()
+    ours, theirs, ours_av1, theirs_h264, _ = cpu_times_s
     print(f"LeRobot's CPU over ours: {theirs / ours:.2f} with defaults (target: 5 or more),")
     print(f"{theirs / ours_av1:.2f} with both on AV1, {theirs_h264 / ours:.2f} with both on H.264.")
 
 
-def compare_memory(folder: Path, bag: Path, seconds: int, form: str) -> None:
+def compare_memory(folder: Path, bag: Path, seconds: int, format_name: str) -> None:
+    """Print our export's peak memory on the bag, and on one ten times as long."""
     scene.write_bag(folder / "long", 10 * seconds)
     rows = []
     for length, source in ((seconds, bag), (10 * seconds, folder / "long")):
-        _run(sys.executable, _OURS, folder, "check", source)
-        cpu, peak = _export(source, folder / "out", form)
-        rows.append([form, length, format_number(cpu), format_number(peak, 0)])
+        _run_script(sys.executable, _OURS, folder, "check", source)
+        cpu, peak = _export(source, folder / "out", format_name)
+        rows.append([format_name, length, format_number(cpu), format_number(peak, 0)])
         shutil.rmtree(folder / "out")
     print_table(["format", "episode s", "CPU s", "peak MB (target: 500 or less)"], rows)
 
 
 def main() -> None:
+    """Write the bag, and run the comparisons that were asked for."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=60, help="the bag's length")
     parser.add_argument("--only", choices=("cpu", "memory"))

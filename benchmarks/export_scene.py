@@ -16,16 +16,21 @@ from contact_rig.rig import message_types
 from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.bags import Writer
 
-FPS, WIDTH, HEIGHT, LOOP = 30, 640, 480, 90
+FPS = 30  # Of each camera.
+WIDTH = 640  # Pixels.
+HEIGHT = 480  # Pixels.
+LOOP = 90  # The pictures repeat after this many frames.
 CAMERAS = ("scene", "hand")
+# Any time will do, as long as it is the same in each run.
 _START_NS = 1_760_000_000 * SECOND
 _WRENCH = "geometry_msgs/msg/WrenchStamped"
 
 
 @cache
 def _backdrop() -> Image.Image:
-    """Texture at every scale, with things that have sharp edges."""
-    random, size = np.random.default_rng(0), (2 * WIDTH, 2 * HEIGHT)
+    """Return a picture with texture at every scale, and rectangles for sharp edges."""
+    random = np.random.default_rng(0)
+    size = (2 * WIDTH, 2 * HEIGHT)
     pixels = np.full((size[1], size[0], 3), 120.0)
     for cell in (2, 4, 8, 16, 32, 64, 128):
         layer = random.normal(0, 1, (size[1] // cell, size[0] // cell)).astype(np.float32)
@@ -39,53 +44,59 @@ def _backdrop() -> Image.Image:
 
 @cache
 def jpeg(camera: str, frame: int) -> bytes:
-    """One of ``LOOP`` frames, with sensor noise. ``scene`` stands still, and ``hand`` moves."""
+    """Return one of ``LOOP`` noisy frames. The camera ``scene`` is fixed, and ``hand`` moves."""
     angle = 2 * np.pi * frame / LOOP
-    x, y = WIDTH / 2 + 100 * np.cos(angle), HEIGHT / 2 + 70 * np.sin(angle)
-    left, top = (x, y) if camera == "hand" else (0, 0)
+    x = WIDTH / 2 + 100 * np.cos(angle)
+    y = HEIGHT / 2 + 70 * np.sin(angle)
+    left = x if camera == "hand" else 0
+    top = y if camera == "hand" else 0
     box = left, top, left + WIDTH, top + HEIGHT
     image = _backdrop().resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC, box)
     if camera == "scene":
         image.paste(_backdrop().crop((900, 500, 1060, 800)), (round(x), round(y) - 170))
     noise = np.random.default_rng([frame, len(camera)]).normal(0, 2, (HEIGHT, WIDTH, 3))
-    file, noisy = io.BytesIO(), np.clip(np.asarray(image) + noise, 0, 255).astype(np.uint8)
+    noisy = np.clip(np.asarray(image) + noise, 0, 255).astype(np.uint8)
+    file = io.BytesIO()
     Image.fromarray(noisy).save(file, "JPEG", quality=85)
     return file.getvalue()
 
 
 def pixels(camera: str, frame: int) -> NDArray[np.uint8]:
-    """What the bag holds for a frame."""
+    """Return the image that the bag holds for a frame, decoded to (HEIGHT, WIDTH, 3)."""
     return np.asarray(Image.open(io.BytesIO(jpeg(camera, frame % LOOP))))
 
 
 def write_bag(path: Path, seconds: int) -> None:
-    """It has no marks, and so is one episode however long it is."""
+    """Write the bag. It has no marks, and so is one episode however long it is."""
     types = {
         "/wrist": _WRENCH,
         "/arm": message_types.JOINT_STATE,
         "/arm_command": message_types.JOINT_STATE,
     }
+    types |= {f"/{camera}": message_types.COMPRESSED_IMAGE for camera in CAMERAS}
     with Writer(path) as writer:
-        for topic, msgtype in (
-            types | {f"/{c}": message_types.COMPRESSED_IMAGE for c in CAMERAS}
-        ).items():
+        for topic, msgtype in types.items():
             writer.add_topic(topic, Schema.standard(msgtype))
         for second in range(seconds):
-            for message in sorted(_second(second), key=lambda message: message.time_ns):
+            for message in sorted(_messages_of_second(second), key=lambda message: message.time_ns):
                 writer.write(message)
             writer.flush()
 
 
-def _second(second: int) -> Iterator[Message]:
-    start_ns, random = _START_NS + second * SECOND, np.random.default_rng(second)
-    for i, row in enumerate(random.normal(0, 0.05, (1000, 2, 3)).tolist()):
+def _messages_of_second(second: int) -> Iterator[Message]:
+    """Yield the messages of one second. The wrench feels a press in one second out of four."""
+    start_ns = _START_NS + second * SECOND
+    random = np.random.default_rng(second)
+    press_n = 10 if second % 4 == 2 else 0
+    for i, (fx, fy, fz, tx, ty, tz) in enumerate(random.normal(0, 0.05, (1000, 6)).tolist()):
         time_ns = start_ns + i * MILLISECOND
-        row[0][2] += 10 * (second % 4 == 2)
-        force, torque = (build("geometry_msgs/msg/Vector3", x=x, y=y, z=z) for x, y, z in row)
+        force = build("geometry_msgs/msg/Vector3", x=fx, y=fy, z=fz + press_n)
+        torque = build("geometry_msgs/msg/Vector3", x=tx, y=ty, z=tz)
         wrench = build("geometry_msgs/msg/Wrench", force=force, torque=torque)
         yield Message("/wrist", time_ns, encode(_WRENCH, header=header(time_ns), wrench=wrench))
         if i % 2 == 0:
-            angles, none = np.sin(second + i / 1000 + np.arange(6)), np.empty(0)
+            angles = np.sin(second + i / 1000 + np.arange(6))
+            none = np.empty(0)
             arrays = {"name": list("abcdef"), "position": angles, "velocity": none, "effort": none}
             data = encode(message_types.JOINT_STATE, header=header(time_ns), **arrays)
             yield from (Message(topic, time_ns, data) for topic in ("/arm", "/arm_command"))

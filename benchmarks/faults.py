@@ -20,7 +20,7 @@ from planted_faults import FAULTS, planted
 
 from contact_rig import topics
 from contact_rig.samples import Times
-from contact_rig.units import MILLISECOND, SECOND, from_s
+from contact_rig.units import FOREVER_NS, MILLISECOND, SECOND, from_s
 from contact_rig_bringup.sim import SimSettings
 from contact_rig_bringup.sim import write_session as simulate
 from contact_rig_bringup.sim.settings import HANDLING_SCENARIOS
@@ -33,8 +33,8 @@ from contact_rig_data.session import write_session
 OUTCOMES = ("left out", "masked", "got through")
 
 
-def _exported(session: Path, out: Path) -> str:
-    """Empty if the episode was exported, and otherwise why not."""
+def _export_refusal(session: Path, out: Path) -> str:
+    """Export a session. Return an empty string if its episode was kept, and otherwise why not."""
     try:
         export([session], out)
     except NoEpisodeError as error:
@@ -43,6 +43,7 @@ def _exported(session: Path, out: Path) -> str:
 
 
 def _gets_through(dataset: Path, channel: str, spoilt_ns: Times, period_ns: float) -> bool:
+    """Return whether a frame or window sample that is marked valid lies on a spoilt sample."""
     (file,) = (dataset / "data").rglob("*.parquet")
     table = pq.read_table(file)
     valid_ns = table["time_ns"].to_numpy()[table[f"valid.{channel}"].to_numpy()]
@@ -58,7 +59,12 @@ def _gets_through(dataset: Path, channel: str, spoilt_ns: Times, period_ns: floa
 
 
 def trial(seed: int) -> tuple[str, str, str]:
-    """Why the clean session lost its episode, if it did; the fault's name; and its outcome."""
+    """Export one simulated session as it is, and then with a fault.
+
+    Returns:
+        Why the clean session lost its episode (empty if it did not), the fault's name, and which
+        of ``OUTCOMES`` the fault had.
+    """
     random = np.random.default_rng(seed)
     name = list(FAULTS)[seed % len(FAULTS)]
     fault = FAULTS[name]
@@ -69,10 +75,10 @@ def trial(seed: int) -> tuple[str, str, str]:
             seed=seed, episodes=1, scenario=HANDLING_SCENARIOS[seed % len(HANDLING_SCENARIOS)]
         )
         rig_text = simulate(folder / "clean", settings).rig_text
-        lost = _exported(folder / "clean", folder / "clean_set")
+        lost = _export_refusal(folder / "clean", folder / "clean_set")
         recording = Recording(folder / "clean")
         (episode,) = recording.episodes()
-        span = (0, 2**62)
+        span = (0, FOREVER_NS)
         if fault.most_s:
             length_ns = from_s(random.uniform(fault.least_s, fault.most_s))
             latest_ns = episode.end_ns - length_ns - 100 * MILLISECOND
@@ -87,7 +93,7 @@ def trial(seed: int) -> tuple[str, str, str]:
             if topic != topics.SESSION.name
         ]
         write_session(folder / "spoilt", rig_text, declared, others, "simulation")
-        if _exported(folder / "spoilt", folder / "spoilt_set"):
+        if _export_refusal(folder / "spoilt", folder / "spoilt_set"):
             return lost, name, "left out"
         period_ns = SECOND / (recording.rig.channels[fault.channel].rate_hz or 1)
         through = _gets_through(folder / "spoilt_set", fault.channel, np.sort(spoilt_ns), period_ns)
@@ -95,6 +101,7 @@ def trial(seed: int) -> tuple[str, str, str]:
 
 
 def main() -> None:
+    """Run a trial for each seed, and print the outcomes by kind of fault."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sessions", type=int, default=50)
     parser.add_argument("--first", type=int, default=1000, help="the first seed")

@@ -24,7 +24,9 @@ from contact_rig_sync.latency import Calibration, calibrate_latency
 from contact_rig_sync.latency.calibration import Latency, calibration_from_survey
 from contact_rig_sync.latency.survey import survey_excerpt
 
+# The delays that are added to a real recording's channel, to see whether each is found again.
 DELAYS_MS = (3.0, 7.5, 41.3, 120.0, 250.0, -60.0)
+# A calibration, and each channel's true latency in ms.
 Run = tuple[Calibration, Mapping[str, float]]
 
 
@@ -50,11 +52,14 @@ def report(runs: Iterable[Run]) -> None:
         "median sigma",
         "within 2 sigma",
     ]
-    lines = [[name, f"{len(rows)}/{total}", *_figures(rows)] for name, rows in found.items()]
-    print_table(head, [*lines, ["all", len(every), *_figures(every)]])
+    lines = [
+        [name, f"{len(rows)}/{total}", *_error_statistics(rows)] for name, rows in found.items()
+    ]
+    print_table(head, [*lines, ["all", len(every), *_error_statistics(every)]])
 
 
-def _figures(rows: Sequence[tuple[float, float]]) -> list[str]:
+def _error_statistics(rows: Sequence[tuple[float, float]]) -> list[str]:
+    """Format the statistics of (error, sigma) pairs, both in ms, for the table."""
     if not rows:
         return ["-"] * 5
     errors, sigmas = np.array(rows).T
@@ -63,6 +68,7 @@ def _figures(rows: Sequence[tuple[float, float]]) -> list[str]:
 
 
 def tap_test(_: argparse.Namespace) -> None:
+    """Measure the errors on the tap_test data set, whose latencies are known."""
     folder = Path(os.environ["CONTACT_RIG_DATA"]) / "tap_test"
     recording = Recording(folder / "taps", load_rig(folder / "rig.yaml"))
     lines = csv.DictReader((folder / "latency.csv").read_text().splitlines())
@@ -71,26 +77,32 @@ def tap_test(_: argparse.Namespace) -> None:
 
 
 def franka(_: argparse.Namespace) -> None:
+    """Delay the external torque of real recordings, and measure how well each delay is found."""
     folder = Path(os.environ["CONTACT_RIG_DATA"]) / "franka_contacts"
-    rig, rows = load_rig(folder / "rig.yaml"), []
+    rig = load_rig(folder / "rig.yaml")
+    rows = []
     for bag in sorted(path for path in folder.iterdir() if path.is_dir()):
         channels = Recording(bag, rig).read_all()
-        plain, *late = (_delayed(rig, channels, delay) for delay in (0, *DELAYS_MS))
-        base = plain["arm_external"]
-        moves = np.array([result["arm_external"].value for result in late], float)
-        moves -= np.array(base.value, float)
-        numbers = base.value, base.sigma, np.abs(moves - DELAYS_MS).max()
-        rows.append([bag.name, *(f"{n:.2f}" for n in numbers)])
+        base = _latency_with_delay(rig, channels, 0)
+        delayed = [_latency_with_delay(rig, channels, delay_ms) for delay_ms in DELAYS_MS]
+        found_ms = np.array([latency.value for latency in delayed], float)
+        found_ms -= np.array(base.value, float)
+        worst_ms = np.abs(found_ms - DELAYS_MS).max()
+        rows.append([bag.name, f"{base.value:.2f}", f"{base.sigma:.2f}", f"{worst_ms:.2f}"])
     print_table(["bag", "arm_external ms", "sigma", "worst error of a delay"], rows)
 
 
-def _delayed(rig: Rig, channels: dict[str, Samples], delay_ms: float) -> dict[str, Latency]:
+def _latency_with_delay(rig: Rig, channels: dict[str, Samples], delay_ms: float) -> Latency:
+    """Make the external torque late, and return its measured latency against the arm."""
     external = channels["arm_external"]
     late = external.with_times(external.time_ns + from_ms(delay_ms))
-    return calibrate_latency(rig, (channels | {"arm_external": late}).items(), "arm").latency_ms
+    result = calibrate_latency(rig, (channels | {"arm_external": late}).items(), "arm")
+    return result.latency_ms["arm_external"]
 
 
 def simulated(args: argparse.Namespace) -> None:
+    """Measure the errors on taps of the simulated rig."""
+
     def run(seed: int) -> Run:
         settings = tap_settings(seed)
         rig, excerpt = session(args.cache / f"taps_{seed}", settings)
@@ -101,11 +113,13 @@ def simulated(args: argparse.Namespace) -> None:
 
 
 def synthetic(args: argparse.Namespace) -> None:
+    """Measure the errors on taps that are made from formulas."""
     every = map(Taps, range(args.first, args.first + args.seeds))
     report((calibrate_latency(*taps.recording(), "wrist"), taps.latency_ms) for taps in every)
 
 
 def main() -> None:
+    """Run the parts that are named, or all of them."""
     parts = {part.__name__: part for part in (tap_test, franka, simulated, synthetic)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))

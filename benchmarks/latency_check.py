@@ -25,17 +25,22 @@ from contact_rig_sync.latency.survey import survey_excerpt
 def verdicts(
     rig: Rig, excerpt: Excerpt, name: str | None = None, shift_ms: float = 0.0
 ) -> dict[str, ChannelAlignment]:
-    """The alignment of each channel, with the stamps of ``name`` made late."""
-    seconds = {n: s + (n == name) * shift_ms / 1e3 for n, s in excerpt.seconds.items()}
-    return alignment_from_survey(
-        rig, survey_excerpt(rig, replace(excerpt, seconds=seconds))
-    ).channels
+    """Return each channel's alignment, with the stamps of ``name`` made late by ``shift_ms``."""
+    seconds = {}
+    for channel, times_s in excerpt.seconds.items():
+        shift_s = shift_ms / 1e3 if channel == name else 0.0
+        seconds[channel] = times_s + shift_s
+    survey = survey_excerpt(rig, replace(excerpt, seconds=seconds))
+    return alignment_from_survey(rig, survey).channels
 
 
-def trials(seed: int, rig: Rig, victims: Iterable[str]) -> Iterator[tuple[str, str, float]]:
-    """Shifts of 1.5 times the tolerance, early or late, and now and then a large one."""
+def trials(seed: int, rig: Rig, to_shift: Iterable[str]) -> Iterator[tuple[str, str, float]]:
+    """Yield the shifts to try, each as a row's label, a channel and milliseconds.
+
+    They are 1.5 times the tolerance, early or late. Two seeds in five get a large one too.
+    """
     random = np.random.default_rng(seed)
-    for name in victims:
+    for name in to_shift:
         yield name, name, random.choice([-1, 1]) * 1.5 * rig.tolerance_ms
     if seed % 5 == 0:
         yield "wrist by 500 ms", "wrist", 500.0
@@ -44,10 +49,11 @@ def trials(seed: int, rig: Rig, victims: Iterable[str]) -> Iterator[tuple[str, s
 
 
 def run(args: argparse.Namespace) -> None:
+    """Judge each session as it is and with shifted channels, and print the verdicts' counts."""
     clean: dict[str, list[ChannelAlignment]] = defaultdict(list)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     sensors = [name for name, spec in CHANNELS.items() if not KINDS[spec.kind].is_command]
-    victims = cycle(name for name in sensors if name not in args.without)
+    to_shift = cycle(name for name in sensors if name not in args.without)
     for seed in range(args.first, args.first + args.seeds):
         rig, excerpt = session(args.cache / f"work_{seed}", work_settings(seed))
         rig = replace(
@@ -56,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
         for name, channel in verdicts(rig, excerpt).items():
             if name in sensors:
                 clean[name].append(channel)
-        for label, name, shift_ms in trials(seed, rig, islice(victims, args.shifts)):
+        for label, name, shift_ms in trials(seed, rig, islice(to_shift, args.shifts)):
             found = verdicts(rig, excerpt, name, shift_ms)
             counts[label][found.pop(name).verdict] += 1
             counts[label]["others"] += sum(c.verdict == "misaligned" for c in found.values())
@@ -69,24 +75,27 @@ def run(args: argparse.Namespace) -> None:
         "worst ms",
         "within 2 sigma",
     ]
-    print_table(head, [[name, *_clean(channels)] for name, channels in clean.items()])
+    print_table(head, [[name, *_unshifted_row(channels)] for name, channels in clean.items()])
     keys = ("misaligned", "unverified", "aligned", "others")
     rows = [[label, *(count[key] for key in keys)] for label, count in counts.items()]
     print_table(["shifted", "named", "unverified", "called aligned", "others blamed"], rows)
 
 
-def _clean(channels: Sequence[ChannelAlignment]) -> list[int | str]:
+def _unshifted_row(channels: Sequence[ChannelAlignment]) -> list[int | str]:
+    """Return one channel's row of the table of sessions in which nothing was shifted."""
     tally = Counter(channel.verdict for channel in channels)
     row = [tally["aligned"], tally["unverified"], tally["misaligned"]]
     measured = [(abs(c.offset_ms), c.sigma_ms) for c in channels if c.offset_ms is not None]
     if not measured:
         return [*row, "-", "-", "-"]
     errors, sigmas = np.array(measured).T
-    rms, within = np.sqrt(np.mean(errors**2)), np.mean(errors <= 2 * sigmas)
+    rms = np.sqrt(np.mean(errors**2))
+    within = np.mean(errors <= 2 * sigmas)
     return [*row, f"{rms:.2f}", f"{errors.max():.2f}", f"{within:.0%}"]
 
 
 def main() -> None:
+    """Parse the options, and run with the given cache or a temporary one."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=100, help="the first seed")
     parser.add_argument("--seeds", type=int, default=50)

@@ -32,10 +32,12 @@ from contact_rig_cli.output import print_table
 from contact_rig_data.checks.inspection import summarise
 from contact_rig_data.recording import Recording
 
+# A rate is not held if a fused frame arrives this long after its own time.
 MOST_BEHIND_S = 1.0
 
 
 def plan_for(bag: Path, rig: Path, out: Path) -> ProcessPlan:
+    """Return the processes of a live recording, with a source that plays ``bag`` as if live."""
     plan = live_plan(rig, out, RunOptions(override="a benchmark"))
     waits = [word for node in (SYNC_NODE, EVENTS_NODE) for word in ("--wait-for", node)]
     words = "--rig", str(bag / "rig.yaml"), "--bag", str(bag), *waits
@@ -50,34 +52,37 @@ def plan_for(bag: Path, rig: Path, out: Path) -> ProcessPlan:
 
 
 def cpu_by_program() -> Counter[str]:
-    seconds: Counter[str] = Counter()
+    """Return each child program's CPU time so far, in hundredths of a second."""
+    centiseconds: Counter[str] = Counter()
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.NoSuchProcess):
             words = child.cmdline()
             name = ".".join(words[2].split(".")[-2:]) if words[1:2] == ["-m"] else "boxes"
-            seconds[name] += round(100 * sum(child.cpu_times()[:2]))
-    return seconds
+            centiseconds[name] += round(100 * sum(child.cpu_times()[:2]))
+    return centiseconds
 
 
 def run(plan: ProcessPlan, seconds: float) -> dict[str, float]:
-    """Each program's share of a core, in percent, over the last two thirds of the recording."""
+    """Record, and return each program's percentage of a core over the last two thirds."""
     assert plan.out
-    session, marks = plan.out / "session.yaml", list[tuple[float, Counter[str]]]()
+    session = plan.out / "session.yaml"
+    readings: list[tuple[float, Counter[str]]] = []
 
     def done() -> bool:
         elapsed = time.time() - session.stat().st_mtime if session.exists() else 0
-        if elapsed >= seconds * (1 / 3, 1)[len(marks)]:
-            marks.append((elapsed, cpu_by_program()))
-        return len(marks) == 2
+        due = seconds if readings else seconds / 3
+        if elapsed >= due:
+            readings.append((elapsed, cpu_by_program()))
+        return len(readings) == 2
 
     with private_domain() as domain:
         supervise(plan, domain, done)
-    (began, before), (ended, after) = marks
+    (began, before), (ended, after) = readings
     return {name: (after[name] - before[name]) / (ended - began) for name in sorted(after)}
 
 
-def reported(recording: Recording, counter: str) -> int:
-    """The sum of a counter on /diagnostics, over all nodes and channels."""
+def diagnostics_total(recording: Recording, counter: str) -> int:
+    """Return the sum of a counter on /diagnostics, over all nodes and channels."""
     counts = {
         (status.name, pair.key): int(pair.value)
         for report in recording.decoded(topics.DIAGNOSTICS)
@@ -89,7 +94,7 @@ def reported(recording: Recording, counter: str) -> int:
 
 
 def behind_s(recording: Recording) -> float:
-    """The age of the most delayed fused frame when it arrived, after the first seconds."""
+    """Return the age of the most delayed fused frame when it arrived, after the first seconds."""
     schema = recording.reader.topics[topics.FRAMES.name].schema
     return max(
         (message.time_ns - nanoseconds(schema.decode(message.data).header.stamp)) / SECOND
@@ -98,18 +103,21 @@ def behind_s(recording: Recording) -> float:
 
 
 def main() -> None:
+    """Record with each number of boxes, and print whether the rate was held."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--boxes", type=int, nargs="+", default=[1, 3, 5, 7])
     parser.add_argument("--batch-ms", type=float, default=5, help="0 for a message per sample")
-    args, rows = parser.parse_args(), []
+    args = parser.parse_args()
+    rows = []
     batch = f", batch_ms: {args.batch_ms}" if args.batch_ms else ""
     with tempfile.TemporaryDirectory() as name:
         bag = Path(name, "demo")
         text = write_session(bag, SimSettings(episodes=int(args.seconds / 6) + 4)).rig_text
         (bag / "rig.yaml").write_text(text)
         for count in args.boxes:
-            rig, out = Path(name, f"{count}.yaml"), Path(name, f"{count}")
+            rig = Path(name, f"{count}.yaml")
+            out = Path(name, f"{count}")
             with ExitStack() as boxes:
                 drivers = [boxes.enter_context(net_box()) for _ in range(count)]
                 lines = [
@@ -121,8 +129,10 @@ def main() -> None:
             recording = Recording(out)
             channels = summarise(recording).channels.values()
             rate = sum(channel.rate_hz or 0 for channel in channels)
-            gaps, behind = sum(channel.gaps for channel in channels), behind_s(recording)
-            lost, steps = reported(recording, "lost"), reported(recording, "clock_steps")
+            gaps = sum(channel.gaps for channel in channels)
+            behind = behind_s(recording)
+            lost = diagnostics_total(recording, "lost")
+            steps = diagnostics_total(recording, "clock_steps")
             held = not gaps and not lost and behind < MOST_BEHIND_S
             print(f"{count} box(es):", ", ".join(f"{k} {v:.0f}%" for k, v in shares.items()))
             load = f"{rate:.0f}", f"{sum(shares.values()):.0f}"

@@ -27,12 +27,17 @@ from contact_rig_bringup.sim.cdr import restamp
 from contact_rig_bringup.source import PacedSource, add_source_arguments
 from contact_rig_data.recording import Recording
 
+# The rate at which each emulated box streams.
 BOX_HZ = 7000
+# A header's stamp in CDR: seconds and nanoseconds.
 _STAMP = struct.Struct("<iI")
+# What the box's settings page tells the driver: its rate, its units and its counts per unit.
 _SETTINGS = {"runrate": BOX_HZ, "scfgfu": "N", "scfgtu": "Nm", "cfgcpf": 10**6, "cfgcpt": 10**7}
 
 
-class _Page(BaseHTTPRequestHandler):
+class _BoxSettingsPage(BaseHTTPRequestHandler):
+    """Serves the box's settings as XML."""
+
     def do_GET(self) -> None:
         self.send_response(200)
         self.end_headers()
@@ -44,15 +49,17 @@ class _Page(BaseHTTPRequestHandler):
 
 
 def _stream(http: HTTPServer, link: socket.socket) -> None:
-    """One datagram for each record, as the box's real-time mode sends them."""
+    """Wait for the driver, and then send one datagram for each record, as the box does."""
     threading.Thread(target=http.serve_forever, daemon=True).start()
     link.connect(link.recvfrom(64)[1])
     noise = np.random.default_rng(0).normal(0, 30_000, (BOX_HZ, 6)).astype(int).tolist()
-    pack, began, sent = struct.Struct(">3I6i").pack, time.monotonic(), 0
+    pack = struct.Struct(">3I6i").pack
+    began_s = time.monotonic()
+    sent = 0
     assert len(pack(*[0] * 9)) == RDT_RECORD.itemsize
     while True:
         time.sleep(0.002)
-        due = int((time.monotonic() - began) * BOX_HZ)
+        due = int((time.monotonic() - began_s) * BOX_HZ)
         try:
             for number in range(sent + 1, due + 1):
                 link.send(pack(number, number, 0, *noise[number % BOX_HZ]))
@@ -63,9 +70,9 @@ def _stream(http: HTTPServer, link: socket.socket) -> None:
 
 @contextmanager
 def net_box() -> Iterator[str]:
-    """The ``driver`` keys of a box that streams noise from a process of its own."""
+    """Start a box that streams noise from its own process, and yield its ``driver`` keys."""
     with (
-        HTTPServer(("127.0.0.1", 0), _Page) as http,
+        HTTPServer(("127.0.0.1", 0), _BoxSettingsPage) as http,
         socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as link,
     ):
         link.bind(("127.0.0.1", 0))
@@ -78,9 +85,11 @@ def net_box() -> Iterator[str]:
             process.kill()
 
 
-def _make(runtime: Runtime) -> PacedSource:
+def _make_source(runtime: Runtime) -> PacedSource:
+    """Return the node that plays the bag's channels with fresh stamps."""
     recording = Recording(runtime.args.bag)
-    reader, names = recording.reader, [c.topic for c in recording.rig.channels.values()]
+    reader = recording.reader
+    names = [channel.topic for channel in recording.rig.channels.values()]
     messages = list(reader.messages(names))
 
     def play(start_ns: int) -> Iterator[Message]:
@@ -101,4 +110,4 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 if __name__ == "__main__":
-    raise SystemExit(run_node(SOURCE_NODE, __doc__, _make, _add_arguments))
+    raise SystemExit(run_node(SOURCE_NODE, __doc__, _make_source, _add_arguments))

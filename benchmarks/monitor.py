@@ -32,8 +32,8 @@ WARM_UP_S = 15  # The plots are full after ten.
 EPISODE_S = 5  # No episode is shorter.
 
 
-class Reading(NamedTuple):
-    """Totals so far."""
+class MonitorUsage(NamedTuple):
+    """The clock, the frames painted and CPU time used so far, and the memory, at one moment."""
 
     time_s: float
     frames: int
@@ -42,7 +42,7 @@ class Reading(NamedTuple):
     resident_mb: float
 
 
-class Paints(QtCore.QObject):
+class PaintCounter(QtCore.QObject):
     """Counts each plot's paint events. A frame is painted once every plot has been."""
 
     def __init__(self) -> None:
@@ -50,12 +50,14 @@ class Paints(QtCore.QObject):
         self.counts: Counter[int] = Counter()
 
     def eventFilter(self, watched: Any, event: Any) -> bool:
-        self.counts[id(watched)] += event.type() == QtCore.QEvent.Type.Paint
+        """Count a paint event, and let every event through."""
+        painted = 1 if event.type() == QtCore.QEvent.Type.Paint else 0
+        self.counts[id(watched)] += painted  # Adding 0 lists a plot that is never painted.
         return False
 
 
 def sync_cpu_s() -> float:
-    """The CPU time of the sync node, which is a child of one of this process's threads."""
+    """Return the CPU time of the sync node, which is a child of this process."""
     for child in psutil.Process().children():
         if "contact_rig_sync.node" in child.cmdline():
             return float(sum(child.cpu_times()[:2]))
@@ -69,27 +71,29 @@ def run_events(seconds: float) -> None:
     loop.exec()
 
 
-def watch(panel: MonitorPanel, seconds: int, rig: threading.Thread) -> list[Reading]:
-    """A reading each second, once the data flows and the plots are full."""
+def watch(panel: MonitorPanel, seconds: int, rig: threading.Thread) -> list[MonitorUsage]:
+    """Take a reading each second, once the data flows and the plots are full."""
     while not (panel.board and panel.board.events.state):
         if not rig.is_alive():
             raise RunError("The simulated rig ended before the Monitor showed it.")
         run_events(0.2)
-    paints, readings = Paints(), []
+    paints = PaintCounter()
+    readings = []
     for chart in panel.board.charts:
         chart.plot.area.installEventFilter(paints)
     run_events(WARM_UP_S)
     for _ in range(seconds + 1):
         figures = time.process_time(), sync_cpu_s(), psutil.Process().memory_info().rss / 1e6
-        readings.append(Reading(time.monotonic(), min(paints.counts.values()), *figures))
+        readings.append(MonitorUsage(time.monotonic(), min(paints.counts.values()), *figures))
         run_events(1)
     return readings
 
 
-def report(readings: list[Reading], messages_per_s: float) -> None:
+def report(readings: list[MonitorUsage], messages_per_s: float) -> None:
     """Print the figures."""
     time_s, frames, cpu_s, sync_s, resident_mb = np.array(readings).T
-    elapsed, half = np.ptp(time_s), len(time_s) // 2
+    elapsed = np.ptp(time_s)
+    half = len(time_s) // 2
     slope = 60 * np.polyfit(time_s[half:] - time_s[half], resident_mb[half:], 1)[0]
     print(f"{elapsed:.0f} s at 1366 x 768 on {application().platformName()}, simulated rig")
     print(f"{messages_per_s:.0f} messages a second reach the Monitor\n")
@@ -106,6 +110,7 @@ def report(readings: list[Reading], messages_per_s: float) -> None:
 
 
 def main() -> None:
+    """Run the simulated rig with the Monitor beside it, and print the figures."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=120)
     seconds = max(4, parser.parse_args().seconds)
@@ -114,7 +119,8 @@ def main() -> None:
     application()
     settings = SimSettings(episodes=(WARM_UP_S + seconds) // EPISODE_S + 3)
     with tempfile.TemporaryDirectory() as folder, private_domain() as domain:
-        plan, done = simulated_plan(settings, Path(folder, "session")), threading.Event()
+        plan = simulated_plan(settings, Path(folder, "session"))
+        done = threading.Event()
         os.environ.update(plan.environment | domain)
         rig = threading.Thread(target=supervise, args=(plan, domain, done.is_set))
         rig.start()

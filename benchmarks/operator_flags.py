@@ -15,7 +15,13 @@ from contact_rig_cli.output import print_table
 from contact_rig_data.campaign.comparison import ALPHA, compare_operators
 from contact_rig_data.campaign.facts import EpisodeFacts
 
-EPISODES, KINDS, SCATTER = 20, 8, 0.25
+# The episodes in each session.
+EPISODES = 20
+# How many combinations of task and object there are.
+KINDS = 8
+# The standard deviation of the logarithm of force and of duration, from episode to episode.
+SCATTER = 0.25
+# How many sessions each operator has.
 Counts = tuple[int, ...]
 # Each operator's sessions, and the standard deviation of a session's own effect.
 DESIGNS = (
@@ -26,7 +32,14 @@ DESIGNS = (
 
 
 def campaign(seed: int, counts: Counts, day: float, excess: float) -> Iterator[EpisodeFacts]:
-    """The first operator's force is ``excess`` times what it would be."""
+    """Yield the episodes of one synthetic campaign.
+
+    Args:
+        seed: Decides every random number.
+        counts: How many sessions each operator has.
+        day: The standard deviation of a session's own effect.
+        excess: The factor on the first operator's force.
+    """
     random = np.random.default_rng(seed)
     levels = random.normal([1.5, 2, 1.5], [0.6, 0.6, 1], (KINDS, 3))
     for operator, sessions in enumerate(counts):
@@ -50,20 +63,28 @@ def campaign(seed: int, counts: Counts, day: float, excess: float) -> Iterator[E
 
 
 def outcomes(seed: int, counts: Counts, day: float) -> tuple[bool, ...]:
-    """With no true difference and then with one: whether it is flagged, or else unconfirmed."""
-    alike, unlike = (compare_operators(list(campaign(seed, counts, day, x))) for x in (1.0, 1.5))
+    """Return whether a difference is flagged and whether one is unconfirmed.
+
+    The first two are for a campaign with no true difference, and the last two for the planted
+    difference in a campaign that has one.
+    """
+    alike = compare_operators(list(campaign(seed, counts, day, 1.0)))
+    unlike = compare_operators(list(campaign(seed, counts, day, 1.5)))
     planted = [row for row in unlike if (row.group, row.measure) == ("0", "force")]
-    return tuple(
-        any(getattr(row, verdict) for row in rows)
-        for rows in (alike, planted)
-        for verdict in ("flagged", "unconfirmed")
+    return (
+        any(row.flagged for row in alike),
+        any(row.unconfirmed for row in alike),
+        any(row.flagged for row in planted),
+        any(row.unconfirmed for row in planted),
     )
 
 
 def main() -> None:
+    """Print how often each outcome occurs, for each design of campaign."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--campaigns", type=int, default=500)
-    seeds, rows = range(parser.parse_args().campaigns), []
+    seeds = range(parser.parse_args().campaigns)
+    rows = []
     for counts, day in DESIGNS:
         rates = np.mean([outcomes(seed, counts, day) for seed in seeds], axis=0)
         rows.append([" ".join(map(str, counts)), day, *(f"{100 * rate:.1f}" for rate in rates)])

@@ -36,6 +36,8 @@ def _frozen(message: Any, last_good: Any) -> Any:
 
 
 def _force(**values: float) -> Change:
+    """Return a change that sets some axes of the force."""
+
     def change(message: Any, _: Any) -> Any:
         message.wrench.force = replace(message.wrench.force, **values)
         return message
@@ -80,6 +82,8 @@ def _half_size(message: Any, _: Any) -> Any:
 
 
 def _restamped(milliseconds: int) -> Change:
+    """Return a change that moves the stamp later by some milliseconds."""
+
     def change(message: Any, _: Any) -> Any:
         time_ns = nanoseconds(message.header.stamp) + milliseconds * MILLISECOND
         return replace(message, header=replace(message.header, stamp=stamp(time_ns)))
@@ -87,6 +91,7 @@ def _restamped(milliseconds: int) -> Change:
     return change
 
 
+# Each fault by its name in the table. The numbers are its least and its greatest length in seconds.
 FAULTS = {
     "frozen wrench": Fault("wrist", _frozen, 0.2, 3),
     "frozen pad": Fault("left_tip", _frozen, 0.2, 3),
@@ -113,7 +118,7 @@ FAULTS = {
 def planted(
     recording: Recording, fault: Fault, span: tuple[int, int], spoilt_ns: list[int]
 ) -> Iterator[Message]:
-    """The recording's messages, with the fault in a span of receive times.
+    """Yield the recording's messages, with the fault in a span of receive times.
 
     The time on the rig's clock of each sample that is spoilt or lost is added to ``spoilt_ns``.
     """

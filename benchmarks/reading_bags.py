@@ -21,6 +21,7 @@ from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_bringup.sim import cdr
 from contact_rig_sync.clocks import ClockFitter
 
+# Any time will do, as long as it is the same in each run.
 START_NS = 1_760_000_000 * SECOND
 CAMERAS = "/left/compressed", "/right/compressed"
 TYPES = {
@@ -33,8 +34,9 @@ _CHUNK_BYTES = 768 << 10  # rosbag2's default.
 
 
 def _pictures(size: tuple[int, int]) -> list[bytes]:
-    """More different JPEGs than a chunk holds, so that zstd finds no repeats."""
-    random, pictures = np.random.default_rng(0), []
+    """Return more different JPEGs than a chunk holds, so that zstd finds no repeats."""
+    random = np.random.default_rng(0)
+    pictures = []
     for _ in range(100):
         coarse = Image.fromarray(random.integers(0, 255, (12, 16, 3), np.uint8))
         file = io.BytesIO()
@@ -44,8 +46,15 @@ def _pictures(size: tuple[int, int]) -> list[bytes]:
 
 
 def messages(seconds: int, size: tuple[int, int] | None, maps: bool = False) -> Iterator[Message]:
-    """A 1 kHz wrench; with ``size``, seven joints at 500 Hz and two 30 fps cameras too."""
-    random, fitter = np.random.default_rng(1), ClockFitter("wrist")
+    """Yield the messages of a 1 kHz wrench, in the order of time.
+
+    Args:
+        seconds: How long the recording is.
+        size: If given, add seven joints at 500 Hz and two 30 fps cameras of this width and height.
+        maps: Whether to add the clock mappings that the sync node would publish for the wrench.
+    """
+    random = np.random.default_rng(1)
+    fitter = ClockFitter("wrist")
     pictures = [cdr.jpeg("camera", 0, picture) for picture in _pictures(size)] if size else []
     wrench = cdr.wrench("wrist")
     joints = cdr.joint_state([f"joint_{i}" for i in range(7)], "position", "velocity", "effort")
@@ -70,10 +79,12 @@ def messages(seconds: int, size: tuple[int, int] | None, maps: bool = False) -> 
 
 
 def write_mcap(path: Path, rows: Iterable[Message], flush_ns: int | None = None) -> Path:
-    """zstd with checksums; or with ``flush_ns`` uncompressed, as our own recorder writes."""
+    """Write an MCAP file with zstd, or with ``flush_ns`` uncompressed as our recorder does."""
     compression = CompressionType.NONE if flush_ns else CompressionType.ZSTD
     with path.open("wb") as file:
-        writer, channels, due_ns = McapWriter(file, _CHUNK_BYTES, compression), {}, START_NS
+        writer = McapWriter(file, _CHUNK_BYTES, compression)
+        channels = {}
+        due_ns = START_NS
         writer.start("ros2")
         for topic, time_ns, data in rows:
             if topic not in channels:
@@ -89,7 +100,7 @@ def write_mcap(path: Path, rows: Iterable[Message], flush_ns: int | None = None)
 
 
 def write_sqlite(path: Path, rows: Iterable[Message]) -> Path:
-    """A rosbag2 folder of the wrench alone."""
+    """Write a rosbag2 folder that holds the wrench alone."""
     with SqliteWriter(path, version=9) as writer:
         link = writer.add_connection(WRENCH, TYPES[WRENCH], typestore=standard_types())
         for _, time_ns, data in rows:

@@ -1,6 +1,7 @@
 """Ways from the benchmark's bag to numpy. Each gives (N, 6) wrenches and (N, 21) joint values.
 
-As a script, it decodes one bag's wrenches with rosbags.
+As a script, it decodes one bag's wrenches with rosbags. That whole process is timed, so each
+function imports its own library.
 """
 
 import sys
@@ -11,14 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 Arrays = tuple[NDArray[Any], NDArray[Any]]
-WRENCH, JOINTS = "/wrench", "/joints"
+WRENCH = "/wrench"
+JOINTS = "/joints"
 _FIELDS = ("position", "velocity", "effort")
 
 
 def with_rosbags(bag: Path) -> Arrays:
+    """Read the bag with rosbags, one message at a time."""
     from rosbags.highlevel import AnyReader
 
-    stamps, wrenches, joints = [], [], []
+    stamps = []
+    wrenches = []
+    joints = []
     with AnyReader([bag]) as reader:
         links = [link for link in reader.connections if link.topic in (WRENCH, JOINTS)]
         for link, _, data in reader.messages(links):
@@ -27,14 +32,15 @@ def with_rosbags(bag: Path) -> Arrays:
             if link.topic == JOINTS:
                 joints.append((message.position, message.velocity, message.effort))
             else:
-                force, torque = message.wrench.force, message.wrench.torque
+                force = message.wrench.force
+                torque = message.wrench.torque
                 wrenches.append((force.x, force.y, force.z, torque.x, torque.y, torque.z))
     assert len(np.array(stamps)) == len(wrenches) + len(joints)
     return np.array(wrenches), np.array(joints).reshape(-1, 21)
 
 
 def with_rerun(bag: Path, decoders: list[str] | None = None) -> Arrays:
-    """By default rerun gives joints as scalars; with ``ros2_reflection`` alone, as structs."""
+    """Read the bag with rerun. Joints come as scalars, or with ``ros2_reflection`` as structs."""
     import pyarrow as pa
     from rerun.chunk import McapReader
 
@@ -57,7 +63,7 @@ def with_rerun(bag: Path, decoders: list[str] | None = None) -> Arrays:
 
 
 def chunks_of(bag: Path) -> list[tuple[int, int]]:
-    """The offset and the length of each chunk's compressed bytes."""
+    """Return the offset and the length of each chunk's compressed bytes."""
     from mcap.reader import make_reader
 
     with bag.open("rb") as file:
@@ -70,7 +76,7 @@ def chunks_of(bag: Path) -> list[tuple[int, int]]:
 
 
 def decompress_and_copy(bag: Path, chunks: list[tuple[int, int]]) -> None:
-    """What any reader must do. It checks no checksum, and keeps nothing."""
+    """Do only what any reader must do. It checks no checksum, and keeps nothing."""
     import zstandard
 
     decompressor = zstandard.ZstdDecompressor()

@@ -29,16 +29,19 @@ from contact_rig_rqt.review.cards import ImageCard
 from contact_rig_rqt.review.desk import ReviewDesk
 from contact_rig_rqt.window import application
 
-SEEKS, DECISIONS, PLAY_S, PAUSE_MS = 40, 10, 5.0, 250
+SEEKS = 40  # How many seeks are timed in each series.
+DECISIONS = 10  # How many accepted events are timed.
+PLAY_S = 5.0  # How long playback is timed.
+PAUSE_MS = 250  # The pause before each seek.
 
 
 def peak_mb() -> float:
-    """Of this process since its exec; ``ru_maxrss`` would include the parent's."""
+    """Return this process's peak memory. ``ru_maxrss`` would include the parent's."""
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 def painted_ms(action: Callable[[], object]) -> float:
-    """From an action until all that it posted has run, painting and background work included."""
+    """Return the time from an action until all that it posted has run, painting included."""
     start = time.perf_counter()
     action()
     application().processEvents()
@@ -46,16 +49,18 @@ def painted_ms(action: Callable[[], object]) -> float:
 
 
 def kept_waiting_ms() -> float:
-    """Pause as a person would, and give how late background work would let a key through."""
-    loop, due = QtCore.QEventLoop(), time.perf_counter() + PAUSE_MS / 1e3
+    """Pause as a person would, and return how long background work would then delay a key."""
+    loop = QtCore.QEventLoop()
+    due = time.perf_counter() + PAUSE_MS / 1e3
     QtCore.QTimer.singleShot(PAUSE_MS, QtCore.Qt.TimerType.PreciseTimer, loop.quit)
     loop.exec()
     return max(0.0, 1e3 * (time.perf_counter() - due))
 
 
 def seeks_ms(desk: ReviewDesk, seed: int) -> list[float]:
-    """To random times, which in the long session are almost never in the cache."""
-    view, taken = desk.view, []
+    """Time seeks to random places, which in the long session are almost never in the cache."""
+    view = desk.view
+    taken = []
     times = np.random.default_rng(seed).integers(view.origin_ns + SECOND, view.last_ns, SEEKS)
     for time_ns in times.tolist():
         taken.append(kept_waiting_ms() + painted_ms(partial(view.seek, time_ns, always=True)))
@@ -65,28 +70,32 @@ def seeks_ms(desk: ReviewDesk, seed: int) -> list[float]:
     return taken
 
 
-def spin(until: Callable[[], bool]) -> None:
+def process_events(until: Callable[[], bool]) -> None:
+    """Let Qt work until the condition holds."""
     while not until():
         application().processEvents(QtCore.QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
 
 
 def played_fps(desk: ReviewDesk) -> float:
-    shown, end = [], time.monotonic() + PLAY_S
+    """Play from the start, and return the frames shown per second."""
+    shown = []
+    end = time.monotonic() + PLAY_S
     desk.view.seek(desk.view.origin_ns)
     desk.view.sought.connect(lambda: shown.append(desk.view.cursor_ns))
     desk.player.toggle()
-    spin(lambda: time.monotonic() > end)
+    process_events(lambda: time.monotonic() > end)
     desk.player.pause()
     return len(shown) / PLAY_S
 
 
-def measure(desk: ReviewDesk, launched: float) -> dict[str, float]:
-    spin(lambda: any(lane.curves for lane in desk.timeline.lanes.values()))
+def measure(desk: ReviewDesk, launched_s: float) -> dict[str, float]:
+    """Use the open panel, and return each figure by its title. The launch is a Unix time."""
+    process_events(lambda: any(lane.curves for lane in desk.timeline.lanes.values()))
     desk.repaint()
-    figures = {"open, s": time.time() - launched, "memory when open, MB": peak_mb()}
+    figures = {"open, s": time.time() - launched_s, "memory when open, MB": peak_mb()}
     early = seeks_ms(desk, 0)
-    spin(lambda: not desk.background.busy)
-    figures["overview complete, s"] = time.time() - launched
+    process_events(lambda: not desk.background.busy)
+    figures["overview complete, s"] = time.time() - launched_s
     for name, taken in (("seek just after opening", early), ("seek", seeks_ms(desk, 1))):
         figures[f"{name}, median ms"] = float(np.median(taken))
         figures[f"{name}, 95% ms"] = float(np.percentile(taken, 95))
@@ -99,12 +108,14 @@ def measure(desk: ReviewDesk, launched: float) -> dict[str, float]:
     return figures | {"memory at most, MB": peak_mb()}
 
 
-def child(session: str, launched: float) -> int:
+def run_as_child(session: str, launched_s: float) -> int:
+    """Run ``contact-rig review`` in this process, measure it, and print the figures as JSON."""
+
     def probe() -> None:
         panel = next(w for w in application().topLevelWidgets() if isinstance(w, ReviewPanel))
         assert panel.desk
         panel.resize(1366, 768)
-        print(json.dumps(measure(panel.desk, launched)))
+        print(json.dumps(measure(panel.desk, launched_s)))
         panel.close()
 
     application()
@@ -115,6 +126,7 @@ def child(session: str, launched: float) -> int:
 
 
 def run(session: Path) -> dict[str, float]:
+    """Measure one session in a process of its own, and return its figures."""
     command = [sys.executable, __file__, "--child", str(session), str(time.time())]
     settings = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
     done = subprocess.run(command, env=settings, stdout=subprocess.PIPE, check=True)
@@ -122,13 +134,14 @@ def run(session: Path) -> dict[str, float]:
 
 
 def main() -> int:
+    """Write or find the two sessions, and print their figures side by side."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()))
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.child:
-        return child(args.child[0], float(args.child[1]))
+        return run_as_child(args.child[0], float(args.child[1]))
     from review_session import long_session  # The measured process must not import the simulator.
 
     lengths = (1, args.minutes)

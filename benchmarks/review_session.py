@@ -4,6 +4,7 @@ Like a session that the demo records, it has a label file, and marks, proposals 
 clocks' mappings in its bag.
 """
 
+import math
 import shutil
 import struct
 import tempfile
@@ -27,42 +28,57 @@ _STAMP = struct.Struct("<iI")
 _OWN = (topics.MARKS, topics.EPISODES, topics.EVENTS, topics.CLOCK_MAPS)
 
 
-class _Loop:
-    """A recording, held in memory so as to be written again and again."""
+class _RepeatedRecording:
+    """A recording, held in memory so as to be written again and again.
+
+    Attributes:
+        sensors: The topics of its channels.
+        length_ns: How much later each repeat is than the one before.
+    """
 
     def __init__(self, base: Recording) -> None:
         channels = base.rig.channels.values()
         names = {name for c in channels for name in (c.topic, c.info_topic) if name}
         self.sensors = [
-            topics.Topic(n, base.reader.topics[n].schema.msgtype) for n in sorted(names)
+            topics.Topic(name, base.reader.topics[name].schema.msgtype) for name in sorted(names)
         ]
         self._messages = list(base.reader.messages(names))
-        self._first_ns, self._last_ns = self._messages[0].time_ns, self._messages[-1].time_ns
+        self._first_ns = self._messages[0].time_ns
+        self._last_ns = self._messages[-1].time_ns
         self.length_ns = self._last_ns - self._first_ns + MILLISECOND
-        self._marks, self._limits = base.marks(), base.decoded(topics.EPISODES)
-        self._episodes, self._events = len(base.episodes()), find_proposals(base)
-        base.read_all()
+        self._marks = base.marks()
+        self._episode_marks = base.decoded(topics.EPISODES)
+        self._episode_count = len(base.episodes())
+        self._events = find_proposals(base)
+        base.read_all()  # Reading fits the device clocks.
         self._pieces = base.timeline.fitted
 
     def messages(self, count: int) -> Iterator[Message]:
+        """Yield the messages of ``count`` repeats, in the order of time."""
         for turn in range(count):
             shift_ns = turn * self.length_ns
             shifted = [_shifted(message, shift_ns) for message in self._messages]
-            for topic, time_ns, data in self._own(turn, shift_ns):
+            for topic, time_ns, data in self._own_messages(turn, shift_ns):
                 time_ns = min(max(time_ns, self._first_ns), self._last_ns) + shift_ns
                 shifted.append(Message(topic.name, time_ns, data))
             yield from sorted(shifted, key=lambda message: message.time_ns)
 
-    def _own(self, turn: int, by_ns: int) -> Iterator[tuple[topics.Topic, int, bytes]]:
-        ids, episodes = turn * len(self._marks), turn * self._episodes
+    def _own_messages(self, turn: int, by_ns: int) -> Iterator[tuple[topics.Topic, int, bytes]]:
+        """Yield one repeat's marks, episodes, events and clock mappings, numbered on from the last.
+
+        Each comes with its topic and its receive time in the original.
+        """
+        ids = turn * len(self._marks)
+        episodes = turn * self._episode_count
         for mark in self._marks:
             moved = replace(mark, time_ns=mark.time_ns + by_ns, episode=mark.episode + episodes)
             moved = replace(moved, id=mark.id + ids, target=mark.target and mark.target + ids)
             yield topics.MARKS, mark.time_ns, moved.encode()
-        for limit in self._limits:
-            time_ns, index = nanoseconds(limit.header.stamp), limit.episode + episodes
+        for boundary in self._episode_marks:
+            time_ns = nanoseconds(boundary.header.stamp)
+            index = boundary.episode + episodes
             data = encode_episode_mark(
-                limit.action, index, time_ns + by_ns, limit.task, limit.outcome
+                boundary.action, index, time_ns + by_ns, boundary.task, boundary.outcome
             )
             yield topics.EPISODES, time_ns, data
         for number, event in enumerate(self._events, turn * len(self._events) + 1):
@@ -85,6 +101,7 @@ class _Loop:
 
 
 def _shifted(message: Message, by_ns: int) -> Message:
+    """Return a message with its receive time and its header's stamp moved later."""
     topic, time_ns, data = message
     seconds, rest = _STAMP.unpack_from(data, 4)
     stamp = _STAMP.pack(*divmod(seconds * SECOND + rest + by_ns, SECOND))
@@ -100,8 +117,10 @@ def long_session(folder: Path, minutes: float) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         sim.write_session(Path(scratch, "base"), sim.SimSettings())
         base = Recording(Path(scratch, "base"))
-        loop, rig_text = _Loop(base), sim.Simulation(sim.SimSettings()).rig_text
-    messages = loop.messages(-(-round(minutes * 60 * SECOND) // loop.length_ns))
+        loop = _RepeatedRecording(base)
+        rig_text = sim.Simulation(sim.SimSettings()).rig_text
+    repeats = math.ceil(minutes * 60 * SECOND / loop.length_ns)
+    messages = loop.messages(repeats)
     taxonomy = base.session.taxonomy if base.session else None
     write_session(draft, rig_text, [*loop.sensors, *_OWN], messages, "simulation", taxonomy)
     with closing(MarkFile(draft)) as labels:

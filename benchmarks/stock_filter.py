@@ -18,11 +18,17 @@ from contact_rig.rig import Rig, load_rig
 from contact_rig.ros.availability import has_symbol
 
 DEBIAN = "/usr/lib/python3/dist-packages"
-QUEUE, SLOP_S = 100, 0.02
+# The synchroniser's settings: the messages that it keeps of each topic, and how far apart the
+# stamps of one set may be.
+QUEUE = 100
+SLOP_S = 0.02  # Seconds.
 
 
 def _import_debians() -> Any:
-    """ROS 1's message packages have the same names as ROS 2's, so they are hidden afterwards."""
+    """Import Debian's message_filters.
+
+    ROS 1's message packages have the same names as ROS 2's, so they are hidden afterwards.
+    """
 
     def take_messages() -> dict[str, Any]:
         names = [name for name in sys.modules if name.partition(".")[0].endswith("_msgs")]
@@ -40,7 +46,7 @@ def _import_debians() -> Any:
         sys.modules.update(ours)
 
 
-class Library:
+class MessageFilters:
     """Whichever message_filters this machine has."""
 
     def __init__(self) -> None:
@@ -52,13 +58,13 @@ class Library:
             self._rospy.rostime.set_rostime_initialized(True)
 
     def stamped(self, time_ns: int) -> Any:
-        """A message with nothing but a stamp, in the library's own type."""
+        """Return a message with nothing but a stamp, in the library's own type."""
         rospy = self._rospy
         stamp = rospy.Time(nsecs=time_ns) if rospy else self.module.Time(nanoseconds=time_ns)
         return SimpleNamespace(header=SimpleNamespace(stamp=stamp))
 
     def inputs(self, rig: Rig, matched: Callable[..., None], queue: int = QUEUE) -> dict[str, Any]:
-        """One input filter per channel, joined by a synchroniser that calls ``matched``."""
+        """Return each channel's input filter, joined by a synchroniser that calls ``matched``."""
         inputs = {name: self.module.SimpleFilter() for name in rig.channels}
         matcher = self.module.ApproximateTimeSynchronizer(list(inputs.values()), queue, SLOP_S)
         matcher.registerCallback(matched)
@@ -72,25 +78,31 @@ class StockNode:
     """
 
     def __init__(self, runtime: Any) -> None:
+        # Imported here, because sync_matching.py uses this module without ROS 2.
         from rclpy.executors import SingleThreadedExecutor
 
         from contact_rig.ros.interfaces import message_class
         from contact_rig.ros.transport import offer_of_publishers
 
-        self._rig, self._library, node = load_rig(runtime.args.rig), Library(), runtime.node
+        node = runtime.node
+        self._rig = load_rig(runtime.args.rig)
+        self._library = MessageFilters()
         self._counts: Path = runtime.args.counts
-        self._messages = self._sets = 0
+        self._messages = 0
+        self._sets = 0
         self._inputs = self._library.inputs(self._rig, self._matched)
         for name, channel in self._rig.channels.items():
             while (offer := offer_of_publishers(node, channel.topic)) is None:
                 time.sleep(0.05)
-            msgtype, profile = message_class(offer.msgtype), offer.profile()
+            msgtype = message_class(offer.msgtype)
+            profile = offer.profile()
             node.create_subscription(msgtype, channel.topic, self._receiver(name), profile)
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
 
     def _receiver(self, name: str) -> Callable[[Any], None]:
-        latency_ns, signal = self._rig.channels[name].latency_ns, self._inputs[name].signalMessage
+        latency_ns = self._rig.channels[name].latency_ns
+        signal = self._inputs[name].signalMessage
 
         def receive(message: Any) -> None:
             self._messages += 1
@@ -102,12 +114,14 @@ class StockNode:
         self._sets += 1
 
     def step(self) -> None:
+        """Handle messages for a tenth of a second, and then write the counts."""
         end = time.monotonic() + 0.1
         while time.monotonic() < end:
             self._executor.spin_once(0.1)
         self._counts.write_text(f"{self._messages} {self._sets}")
 
     def finish(self) -> None:
+        """Shut the executor down."""
         self._executor.shutdown()
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from stock_filter import Library
+from stock_filter import MessageFilters
 
 from contact_rig import topics
 from contact_rig.errors import exit_status_of
@@ -32,47 +32,53 @@ from contact_rig_data.recording import Recording
 
 # Device clocks drift as in the demo, but start on time: message_filters could not map them.
 SETTINGS = SimSettings(faults=dict.fromkeys(("right_tip", "hand"), Faults(offset_ms=0)))
+# The start and the end of the time over which CPU is measured, counted from the launch.
 WINDOW_S = (9.0, 21.0)
 
 
 def cpu_seconds(module: str) -> float:
-    """The CPU time of the child that runs ``module``, in all its threads."""
+    """Return the CPU time of the child that runs ``module``, in all its threads."""
     for child in psutil.Process().children():
         if child.cmdline()[2:3] == [module]:
             return float(sum(child.cpu_times()[:2]))
     raise RuntimeError(f"{module} is not running")
 
 
-def load(
+def measure_node(
     plan: ProcessPlan, node: NodeProcess, counts: Path | None = None
 ) -> tuple[float, float | None]:
-    """A node's share of a core with only the source beside it, and its messages per second."""
+    """Run a node beside the source alone. Return its share of a core and messages a second."""
     source = next(process for process in plan.processes if process.name == SOURCE_NODE)
     arguments = source.arguments[: source.arguments.index("--wait-for")]
     source = replace(source, arguments=(*arguments, "--wait-for", node.name))
-    began, marks = time.monotonic(), list[tuple[float, float, int]]()
+    began_s = time.monotonic()
+    readings: list[tuple[float, float, int]] = []
 
     def done() -> bool:
-        if time.monotonic() - began >= WINDOW_S[len(marks)]:
+        if time.monotonic() - began_s >= WINDOW_S[len(readings)]:
             with suppress(IndexError):  # The file is being written.
                 handled = int(counts.read_text().split()[0]) if counts else 0
-                marks.append((time.monotonic(), cpu_seconds(node.module), handled))
-        return len(marks) == 2
+                readings.append((time.monotonic(), cpu_seconds(node.module), handled))
+        return len(readings) == 2
 
     with private_domain() as domain:
         here = os.pathsep.join([str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")])
         supervise(replace(plan, processes=(source, node)), domain | {"PYTHONPATH": here}, done)
-    elapsed, cpu, handled = np.subtract(marks[1], marks[0]).tolist()
+    elapsed, cpu, handled = np.subtract(readings[1], readings[0]).tolist()
     return cpu / elapsed, handled / elapsed if counts else None
 
 
 def frame_delays_ms(recording: Recording) -> Floats:
-    """From the arrival of the last sample that a frame needs to the arrival of the frame."""
-    channels, delays = recording.read_all(), []
+    """Return how long each whole frame arrived after the last sample that it needs."""
+    channels = recording.read_all()
+    delays = []
     schema = recording.reader.topics[topics.FRAMES.name].schema
     for message in recording.reader.messages([topics.FRAMES.name]):
-        frame, needed = schema.decode(message.data), []
-        for part in frame.channels if not frame.missing else ():
+        frame = schema.decode(message.data)
+        if frame.missing:
+            continue
+        needed = []
+        for part in frame.channels:
             samples = channels[part.name]
             if recording.rig.channels[part.name].kind in IMAGE_KINDS:
                 found = samples.stamp_ns == nanoseconds(part.image_stamp)
@@ -85,11 +91,17 @@ def frame_delays_ms(recording: Recording) -> Floats:
 
 
 def main() -> None:
-    library = Library()
+    """Measure each node alone, then the frames' delay with all running, and print both."""
+    library = MessageFilters()
     with tempfile.TemporaryDirectory() as name:
-        bag, rig, out, counts = (Path(name, part) for part in ("bag", "rig.yaml", "out", "counts"))
+        bag = Path(name, "bag")
+        rig = Path(name, "rig.yaml")
+        out = Path(name, "out")
+        counts = Path(name, "counts")
         rig.write_text(write_session(bag, SETTINGS).rig_text)
-        reader, channels = Recording(bag).reader, Recording(bag).rig.channels.values()
+        original = Recording(bag)
+        reader = original.reader
+        channels = original.rig.channels.values()
         assert reader.span
         sent = sum(reader.topics[channel.topic].count for channel in channels)
         rate = sent * SECOND / (reader.span[1] - reader.span[0])
@@ -98,8 +110,9 @@ def main() -> None:
         stock = NodeProcess(
             "stock_filter", "stock_filter", ("--rig", str(rig), "--counts", str(counts))
         )
-        ours, events = (load(plan, nodes[node])[0] for node in (SYNC_NODE, EVENTS_NODE))
-        theirs, handled = load(plan, stock, counts)
+        ours, _ = measure_node(plan, nodes[SYNC_NODE])
+        events, _ = measure_node(plan, nodes[EVENTS_NODE])
+        theirs, handled = measure_node(plan, stock, counts)
         with private_domain() as domain:
             supervise(plan, domain)
         delays = frame_delays_ms(Recording(out))

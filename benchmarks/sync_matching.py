@@ -8,12 +8,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from stock_filter import QUEUE, Library
+from stock_filter import QUEUE, MessageFilters
 
 from contact_rig.errors import exit_status_of
 from contact_rig.rig import parse_rig
 from contact_rig.samples import Samples
-from contact_rig.units import SECOND
+from contact_rig.units import FOREVER_NS, SECOND
 from contact_rig_cli.output import print_table
 from contact_rig_sync.align import Aligner
 
@@ -25,43 +25,51 @@ channels:
   pad: {kind: tactile, topic: /p, rate_hz: 400, latency_ms: 9}
   scene: {kind: camera, topic: /s, rate_hz: 30, latency_ms: 45}
 """)
+# How many numbers a sample of each channel has.
 WIDTHS = {"wrist": 6, "arm": 18, "pad": 48, "scene": 0}
 FAST = ("wrist", "arm", "pad")
-SECONDS, ROUNDS = 10, 3
+SECONDS = 10  # The length of the input.
+ROUNDS = 3  # How often each is timed. The least time counts.
 Result = tuple[float, int, int]  # CPU seconds, frames, fast samples in those frames.
 
 
 def make_streams() -> dict[str, Samples]:
-    random, streams = np.random.default_rng(0), {}
+    """Return random samples for each channel, at its rate and with its latency."""
+    random = np.random.default_rng(0)
+    streams = {}
     for name, channel in RIG.channels.items():
         assert channel.rate_hz
         count = round(SECONDS * channel.rate_hz)
         seconds = (np.arange(count) + random.random()) / channel.rate_hz
         times = 1000 * SECOND + (seconds * SECOND + random.normal(0, 3e4, count)).astype(np.int64)
-        late, columns = times + channel.latency_ns, [f"x.{i}" for i in range(WIDTHS[name])]
+        stamps = times + channel.latency_ns
+        columns = [f"x.{i}" for i in range(WIDTHS[name])]
         values = random.normal(size=(count, len(columns)))
-        streams[name] = Samples(times, late, late + 200_000, values, tuple(columns))
+        streams[name] = Samples(times, stamps, stamps + 200_000, values, tuple(columns))
     return streams
 
 
 def run_aligner(streams: dict[str, Samples]) -> Result:
-    """Blocks are cut as the node cuts them: at each image."""
-    wakes = [0, *streams["scene"].receive_ns.tolist(), 2**62]
+    """Time our aligner. Blocks are cut as the node cuts them: at each image."""
+    wakes = [0, *streams["scene"].receive_ns.tolist(), FOREVER_NS]
     rounds = []
     for span in pairwise(wakes):
         cuts = {n: np.searchsorted(s.receive_ns, span, side="right") for n, s in streams.items()}
         rounds.append((span[1], [(n, streams[n][slice(*cut)]) for n, cut in cuts.items()]))
-    aligner, frames, began = Aligner(RIG), [], time.process_time()
+    aligner = Aligner(RIG)
+    frames = []
+    began_s = time.process_time()
     for now_ns, blocks in rounds:
         for name, block in blocks:
             aligner.push(name, block)
         frames += aligner.advance(now_ns)
-    cost = time.process_time() - began
+    cost = time.process_time() - began_s
     carried = sum(len(frame.channels[name].sample_times_ns) for frame in frames for name in FAST)
     return cost, sum(not frame.missing for frame in frames), carried
 
 
-def run_stock(streams: dict[str, Samples], library: Library, queue: int) -> Result:
+def run_stock(streams: dict[str, Samples], library: MessageFilters, queue: int) -> Result:
+    """Time message_filters, which gets one message at a time in the order of arrival."""
     sets: list[Any] = []
     inputs = library.inputs(RIG, lambda *messages: sets.append(messages), queue)
     rows = sorted(
@@ -70,15 +78,18 @@ def run_stock(streams: dict[str, Samples], library: Library, queue: int) -> Resu
         for receive_ns, time_ns in zip(s.receive_ns.tolist(), s.time_ns.tolist(), strict=True)
     )
     calls = [(inputs[name].signalMessage, library.stamped(time_ns)) for _, name, time_ns in rows]
-    began = time.process_time()
+    began_s = time.process_time()
     for signal, message in calls:
         signal(message)
-    return time.process_time() - began, len(sets), len(sets) * len(FAST)
+    return time.process_time() - began_s, len(sets), len(sets) * len(FAST)
 
 
 def main() -> None:
-    library, streams = Library(), make_streams()
-    total, fast = sum(map(len, streams.values())), sum(len(streams[name]) for name in FAST)
+    """Time both on the same input, and print what each keeps and costs."""
+    library = MessageFilters()
+    streams = make_streams()
+    total = sum(map(len, streams.values()))
+    fast = sum(len(streams[name]) for name in FAST)
     results = {"contact_rig": min(run_aligner(streams) for _ in range(ROUNDS))}
     for queue in (10, QUEUE // 2, QUEUE):
         runs = (run_stock(streams, library, queue) for _ in range(ROUNDS))

@@ -15,7 +15,7 @@ import argparse
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from contact_rig.errors import ConfigError
 from contact_rig.marks import NO_EPISODE, Mark
@@ -165,7 +165,10 @@ def _ask_session_node(args: argparse.Namespace, started_s: float) -> None:
 def _requested_mark(args: argparse.Namespace) -> Mark:
     """Check the arguments, and return the mark that they describe. Each kind has only some."""
     given = vars(args)
-    values = {key: given[key] for key in ("kind", "induced", "episode") if key in given}
+    values: dict[str, Any] = {}
+    for key in ("kind", "induced", "episode"):
+        if key in given:
+            values[key] = given[key]
     for key in ("label", "text", "channel", "object"):
         if key in given:
             # An argument may hold bytes that are not valid UTF-8, which a message cannot carry.
