@@ -55,9 +55,11 @@ def messages(seconds: int, size: tuple[int, int] | None, maps: bool = False) -> 
     """
     random = np.random.default_rng(1)
     fitter = ClockFitter("wrist")
-    pictures = [cdr.jpeg("camera", 0, picture) for picture in _pictures(size)] if size else []
-    wrench = cdr.wrench("wrist")
-    joints = cdr.joint_state([f"joint_{i}" for i in range(7)], "position", "velocity", "effort")
+    jpegs = _pictures(size) if size else []
+    pictures = [cdr.compressed_image("camera", 0, jpeg) for jpeg in jpegs]
+    wrench = cdr.wrench_template("wrist")
+    joint_names = [f"joint_{i}" for i in range(7)]
+    joints = cdr.joint_state_template(joint_names, "position", "velocity", "effort")
     for second in range(seconds):
         times = START_NS + second * SECOND + MILLISECOND * np.arange(1000)
         streams = {WRENCH: (times, wrench.fill(times, random.normal(size=(1000, 6))))}
