@@ -21,7 +21,7 @@ from contact_rig.ros.runtime import started_node
 from contact_rig.ros.transport import RawSubscription
 from contact_rig_bringup.environment import node_environment, temporary_environment
 from contact_rig_data.bags import Writer
-from contact_rig_data.preflight.qos import Endpoint, Link
+from contact_rig_data.preflight.graph import Endpoint, TopicConnections
 
 # The four times below were chosen by judgement.
 
@@ -53,7 +53,7 @@ class GraphSurvey:
     """
 
     def __init__(self, node: Any) -> None:
-        self.graph: dict[str, Link] = {}
+        self.graph: dict[str, TopicConnections] = {}
         self._node = node
         self._next_update_s = 0.0
 
@@ -69,7 +69,7 @@ class GraphSurvey:
             subscribers = _endpoints(self._node.get_subscriptions_info_by_topic(topic))
             was_published = topic in self.graph and self.graph[topic].publishers
             if publishers or (subscribers and not was_published):
-                self.graph[topic] = Link(publishers, subscribers)
+                self.graph[topic] = TopicConnections(publishers, subscribers)
 
 
 def _endpoints(infos: Iterable[Any]) -> tuple[Endpoint, ...]:

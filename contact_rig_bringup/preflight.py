@@ -32,9 +32,9 @@ from contact_rig_bringup.sim import SimSettings, Simulation
 from contact_rig_bringup.supervisor import supervise
 from contact_rig_data.preflight import PreflightPass, Report, save_report
 from contact_rig_data.preflight.disk import measure_disk
-from contact_rig_data.preflight.judge import Observed, judge
-from contact_rig_data.preflight.results import known_arrivals
-from contact_rig_data.preflight.trial import EPISODES
+from contact_rig_data.preflight.judge import RunObservations, judge
+from contact_rig_data.preflight.report import known_arrivals
+from contact_rig_data.preflight.trial import TRIAL_EPISODES
 from contact_rig_data.recording import Recording
 from contact_rig_data.required import check_fields
 from contact_rig_data.session import SESSION_FILE
@@ -84,7 +84,7 @@ def live_preflight(
     taxonomy = load_taxonomy(options.taxonomy)
     check_fields(rig.preflight.required or (), rig.channels)
     require_ros()
-    observed = Observed(disk=measure_disk(out), arrivals=known_arrivals(rig))
+    observed = RunObservations(disk=measure_disk(out), arrivals=known_arrivals(rig))
     if observed.disk and observed.disk.free_mb <= rig.record.reserve_mb:
         return _judge_and_store(rig, None, observed)  # The recorder would refuse to start.
 
@@ -124,10 +124,13 @@ def simulated_preflight(
         The report, and the pass, which is None if the rig failed.
     """
     brief_settings = replace(
-        settings, episodes=EPISODES, scenario="free_motion", free_motion_s=_SIMULATED_EPISODE_S
+        settings,
+        episodes=TRIAL_EPISODES,
+        scenario="free_motion",
+        free_motion_s=_SIMULATED_EPISODE_S,
     )
     disk = measure_disk(out, _SIMULATED_DISK_TEST_MB)
-    observed = Observed(disk=disk, minutes=_SIMULATED_SESSION_MINUTES)
+    observed = RunObservations(disk=disk, minutes=_SIMULATED_SESSION_MINUTES)
     with _scratch_session(out) as session, private_domain() as domain:
         run_options = RunOptions(options.recorder, purpose="preflight")
         plan = simulated_plan(brief_settings, session, run_options)
@@ -158,10 +161,10 @@ def _rest_and_trial(
 
     task = "taps" if "taps" in taxonomy.tasks else next(iter(taxonomy.tasks))
     subtasks = taxonomy.tasks[task].subtasks
-    for number in range(1, EPISODES + 1):
+    for number in range(1, TRIAL_EPISODES + 1):
         client.mark(Mark("start", task, by=_MARKED_BY))
         say(
-            f"Trial {number} of {EPISODES}, {trial_s:g} s: drive the arm and the gripper as you "
+            f"Trial {number} of {TRIAL_EPISODES}, {trial_s:g} s: drive the arm and the gripper as you "
             "will in a session, and tap a hard surface with every pad, in view of the cameras."
         )
         if taxonomy.phases:
@@ -185,8 +188,8 @@ def _wait(client: MarkClient, seconds: float) -> Iterator[None]:
 
 
 def _run_and_observe(
-    plan: ProcessPlan, observed: Observed, is_done: Callable[[], bool]
-) -> Observed:
+    plan: ProcessPlan, observed: RunObservations, is_done: Callable[[], bool]
+) -> RunObservations:
     """Run a plan until it ends or ``is_done``. Add the graph and any failure to ``observed``."""
     # These need rclpy, and this module must import without it.
     from contact_rig.ros.runtime import started_node
@@ -206,7 +209,7 @@ def _run_and_observe(
     return replace(observed, graph=survey.graph)
 
 
-def _judge_and_store(rig: Rig, session: Path | None, observed: Observed) -> Report:
+def _judge_and_store(rig: Rig, session: Path | None, observed: RunObservations) -> Report:
     """Judge what was observed, with the session if recording began, and store the report."""
     recording = None
     if session and (session / SESSION_FILE).exists():

@@ -10,8 +10,8 @@ from typing import Any
 
 from contact_rig.progress import ProgressBar
 from contact_rig_cli.output import add_json, say, warn
+from contact_rig_data.campaign.campaign_file import Campaign, common_campaign
 from contact_rig_data.campaign.holdings import Holdings, read_holdings
-from contact_rig_data.campaign.location import Campaign, common_campaign
 
 # For each reason to leave episodes out, the end of the sentence "Not counted: 3 episode(s) ...".
 _LEFT_OUT_WORDING = {

@@ -23,13 +23,12 @@ from contact_rig_bringup.drivers.intrinsics import IntrinsicsFile
 from contact_rig_bringup.drivers.netft_protocol import parse_settings
 from contact_rig_data.agreement import gather, measure
 from contact_rig_data.campaign import find_campaign
+from contact_rig_data.campaign.campaign_file import SplitSettings
 from contact_rig_data.campaign.facts import EpisodeFacts
-from contact_rig_data.campaign.gaps import goals_of
 from contact_rig_data.campaign.holdings import Holdings
-from contact_rig_data.campaign.planning import next_plan
-from contact_rig_data.campaign.settings import SplitSettings
+from contact_rig_data.campaign.planning import next_plan, progress_on_targets
 from contact_rig_data.campaign.splits import assign_splits, split_settings
-from contact_rig_data.campaign.withdrawal import standings
+from contact_rig_data.campaign.withdrawal import consent_standings
 from contact_rig_data.hands.extension import read_objects
 from contact_rig_data.hands.formats.keypoints import Choices
 from contact_rig_data.hands.importing import Placement, import_keypoints
@@ -151,7 +150,7 @@ def agree_with_itself(path):
 
 def plan_campaign(path):
     holdings = Holdings(find_campaign(path))
-    return next_plan(holdings, goals_of(holdings))
+    return next_plan(holdings, progress_on_targets(holdings))
 
 
 def extend_splits(path):
@@ -191,7 +190,10 @@ PARSERS = {
     ),
     "campaign.yaml": ((CONFIG / "protocol" / "campaign.yaml").read_text(), plan_campaign),
     "splits.jsonl": (SPLITS, extend_splits),
-    "consent.jsonl": (CONSENT, lambda path: standings(Holdings(find_campaign(path)), [path])),
+    "consent.jsonl": (
+        CONSENT,
+        lambda path: consent_standings(Holdings(find_campaign(path)), [path]),
+    ),
     "log.csv": ("time_s,a,b\n0.00,1.5,-2\n0.01,1234.25,3e-2\n0.02,0.125,4\n", import_csv),
     "cvat.xml": (CVAT, import_hand),
     "coco.json": (json.dumps(COCO, indent=1), import_hand),

@@ -29,7 +29,11 @@ from contact_rig_bringup.recorder.disk import MEGABYTE, DiskGauge, check_space, 
 from contact_rig_bringup.recorder.embedded import EmbeddedRecorder
 from contact_rig_bringup.recorder.selection import FirstMessageCheck, RecordedTopics
 from contact_rig_data.calibration import write_snapshots
-from contact_rig_data.campaign.inheritance import hand_down_consent, hand_down_discards, inherited
+from contact_rig_data.campaign.inheritance import (
+    hand_down_consent,
+    hand_down_discards,
+    replay_provenance,
+)
 from contact_rig_data.preflight import NoPassError, PreflightPass, find_pass
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import BAG_FOLDER, SESSION_FILE, Provenance, Session
@@ -170,7 +174,7 @@ class RecorderNode:
             override=args.override,
         )
         if self._original:
-            provenance = inherited(provenance, self._original)
+            provenance = replay_provenance(provenance, self._original)
         taxonomy = load_taxonomy(args.taxonomy) if args.taxonomy else None
         return Session(provenance, self._rig, taxonomy)
 

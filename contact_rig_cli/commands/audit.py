@@ -23,7 +23,7 @@ from contact_rig_cli.campaigns import (
 )
 from contact_rig_cli.output import print_json
 from contact_rig_data.campaign.audit import audit, verdict_of
-from contact_rig_data.campaign.location import Campaign, common_campaign
+from contact_rig_data.campaign.campaign_file import Campaign, common_campaign
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

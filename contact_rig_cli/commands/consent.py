@@ -19,12 +19,12 @@ from contact_rig.errors import ConfigError
 from contact_rig.units import SECOND
 from contact_rig_cli.campaigns import add_folders, open_sessions
 from contact_rig_cli.output import print_json, print_table, warn
-from contact_rig_data.campaign.consent import person
+from contact_rig_data.campaign.consent import canonical_name
 from contact_rig_data.campaign.withdrawal import (
-    Standing,
+    ConsentStanding,
     check_operator,
+    consent_standings,
     record_decision,
-    standings,
 )
 
 # The actions that record a decision, each with its help line.
@@ -51,10 +51,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Record the decision if there is one, print every operator's consent, and return 0."""
     sessions = open_sessions(args)
-    operators = standings(sessions, args.folders)
+    operators = consent_standings(sessions, args.folders)
     recorded_in: list[Path] = []
     if args.action in _DECISIONS:
-        if not person(args.operator):
+        if not canonical_name(args.operator):
             raise ConfigError("Name the operator.")
         if not args.unseen:
             check_operator(operators, sessions, args.operator)
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
         )
         for text in warnings:
             warn(text)
-        operators = standings(sessions, args.folders)
+        operators = consent_standings(sessions, args.folders)
 
     if args.json:
         print_json(
@@ -83,7 +83,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _table_row(consent: Standing) -> list[object]:
+def _table_row(consent: ConsentStanding) -> list[object]:
     day = ""
     if consent.decided_ns:
         day = f"{datetime.fromtimestamp(consent.decided_ns // SECOND, timezone.utc):%Y-%m-%d}"

@@ -26,16 +26,21 @@ from contact_rig_cli.campaigns import (
 )
 from contact_rig_cli.output import print_json, print_table, warn
 from contact_rig_data.campaign.comparison import (
-    LEAST_EPISODES,
+    MIN_EPISODES,
     Difference,
     compare_feedback,
     compare_operators,
 )
-from contact_rig_data.campaign.gaps import Goal, goals_of
 from contact_rig_data.campaign.heat_maps import save_heat_maps
 from contact_rig_data.campaign.holdings import Holdings
-from contact_rig_data.campaign.planning import next_plan, save_plan, without_object
-from contact_rig_data.campaign.tally import Tally
+from contact_rig_data.campaign.planning import (
+    TargetProgress,
+    cells_without_object,
+    next_plan,
+    progress_on_targets,
+    save_plan,
+)
+from contact_rig_data.campaign.tally import LabelTally
 
 # The axes whose counts get a line each. Material and geometry make the table of cells instead.
 _LISTED_AXES = ("task", "grasp_type", "outcome", "failure_cause", "recovery", "operator")
@@ -59,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
         check_format(args.plot)
     sessions = open_sessions(args)
     counts = sessions.tally
-    targets = goals_of(sessions)
+    targets = progress_on_targets(sessions)
     operators = compare_operators(sessions.episodes)
     feedback, within_operators = compare_feedback(sessions.episodes)
     unfinished = sum(not episode.complete for episode in sessions.episodes)
@@ -103,19 +108,19 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _write_plan(sessions: Holdings, targets: Sequence[Goal], path: Path) -> Path | None:
+def _write_plan(sessions: Holdings, targets: Sequence[TargetProgress], path: Path) -> Path | None:
     """Write a session plan that fills the gaps. Return its path, or None if none would help."""
     plan = next_plan(sessions, targets)
     if plan:
         save_plan(plan, path)
     else:
         warn("No plan is written, as no episode could close a gap.")
-    if cells := [goal.label for goal in without_object(sessions, targets)]:
+    if cells := [goal.label for goal in cells_without_object(sessions, targets)]:
         warn(f"The taxonomy has no object to plan these cells with: {', '.join(cells)}.")
     return None if plan is None else path
 
 
-def _cells_as_json(counts: Tally, targets: Sequence[Goal]) -> list[dict[str, Any]]:
+def _cells_as_json(counts: LabelTally, targets: Sequence[TargetProgress]) -> list[dict[str, Any]]:
     # The list of targets begins with those of the cells, in the cells' order.
     return [
         {
@@ -129,7 +134,7 @@ def _cells_as_json(counts: Tally, targets: Sequence[Goal]) -> list[dict[str, Any
     ]
 
 
-def _print_counts(counts: Tally) -> None:
+def _print_counts(counts: LabelTally) -> None:
     """Print the episodes by material and geometry, and then by each other axis."""
     if counts.cells:
         geometries = list(counts.axes["geometry"])
@@ -149,7 +154,7 @@ def _print_counts(counts: Tally) -> None:
         print(f"{title:15}{', '.join(parts)}")
 
 
-def _print_targets(targets: Sequence[Goal]) -> None:
+def _print_targets(targets: Sequence[TargetProgress]) -> None:
     """Print one sentence on the cells' targets, and a table of the other targets."""
     cells = [goal for goal in targets if goal.axis == "cell" and goal.target]
     shortfalls = [goal.missing for goal in cells if goal.missing]
@@ -171,7 +176,7 @@ def _print_operators(differences: Sequence[Difference], operator_count: int) -> 
     compared = {difference.group for difference in differences}
     print(
         f"\n{len(compared)} of {operator_count} operator(s) could be compared with the rest, "
-        f"which takes {LEAST_EPISODES} episodes a side on shared tasks and objects."
+        f"which takes {MIN_EPISODES} episodes a side on shared tasks and objects."
     )
     flagged = [difference for difference in differences if difference.flagged]
     for difference in flagged:

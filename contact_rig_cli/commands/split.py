@@ -18,11 +18,15 @@ from typing import Any
 from contact_rig.errors import ConfigError, choices
 from contact_rig_cli.campaigns import add_folders, open_sessions, print_totals, totals_as_json
 from contact_rig_cli.output import print_json, print_table, warn
-from contact_rig_data.campaign.consent import person
+from contact_rig_data.campaign.campaign_file import MAX_SEED, SPLIT_FILE, SPLITS, SplitSettings
+from contact_rig_data.campaign.consent import canonical_name
 from contact_rig_data.campaign.holdings import Holdings
-from contact_rig_data.campaign.location import SPLIT_FILE
-from contact_rig_data.campaign.settings import MOST_SEED, SPLITS, SplitSettings
-from contact_rig_data.campaign.splits import Splits, assign_splits, split_folder, split_settings
+from contact_rig_data.campaign.splits import (
+    AssignedSplits,
+    assign_splits,
+    split_folder,
+    split_settings,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -99,8 +103,8 @@ def _settings_with_options(
     """Return the campaign's split settings or the defaults, changed by the options given."""
     given: dict[str, Any] = {}
     if args.seed is not None:
-        if not 0 <= args.seed <= MOST_SEED:
-            raise ConfigError(f"--seed is {args.seed}. It must be from 0 to {MOST_SEED}.")
+        if not 0 <= args.seed <= MAX_SEED:
+            raise ConfigError(f"--seed is {args.seed}. It must be from 0 to {MAX_SEED}.")
         given["seed"] = args.seed
     if args.hold_out is not None:
         given["hold_out"] = args.hold_out
@@ -119,13 +123,15 @@ def _warn_of_unknown_test_names(sessions: Holdings, settings: SplitSettings) -> 
     names_by_axis = {"object": settings.test_objects, "operator": settings.test_operators}
     for axis, names in names_by_axis.items():
         known = list(sessions.tally.axes[axis])
-        normalised = {person(name) for name in known}
+        normalised = {canonical_name(name) for name in known}
         for name in names:
-            if person(name) not in normalised:
+            if canonical_name(name) not in normalised:
                 warn(f"test_{axis}s: there is no '{name}' yet. {choices(name, known)}")
 
 
-def _count_by_label(sessions: Holdings, splits: Splits) -> dict[str, dict[str, dict[str, int]]]:
+def _count_by_label(
+    sessions: Holdings, splits: AssignedSplits
+) -> dict[str, dict[str, dict[str, int]]]:
     """Count the episodes by axis, label and split, for each axis that is balanced or held out."""
     balance: dict[str, dict[str, dict[str, int]]] = {}
     for axis in dict.fromkeys((*splits.settings.balance, splits.settings.hold_out)):
@@ -144,7 +150,7 @@ def _count_by_label(sessions: Holdings, splits: Splits) -> dict[str, dict[str, d
     return balance
 
 
-def _assignments_as_json(sessions: Holdings, splits: Splits) -> list[dict[str, Any]]:
+def _assignments_as_json(sessions: Holdings, splits: AssignedSplits) -> list[dict[str, Any]]:
     return [
         {
             "path": str(member.path),

@@ -1,5 +1,17 @@
-"""What a campaign holds: the episodes that count, and an account of all that do not."""
+"""What a campaign holds: the episodes that count, and an account of all that do not.
 
+``read_holdings`` is the first step of the commands coverage, audit, split and consent. It
+
+1. finds the sessions and bags under some folders;
+2. gets the summary of each, usually from the cache;
+3. asks ``count_episodes`` which episodes count;
+4. leaves out those that fail ``check``, if it is asked to.
+
+Nothing is dropped in silence: whatever does not count is listed, with the reason.
+"""
+
+import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,21 +22,34 @@ from typing import Literal
 from contact_rig.errors import BagError, ContactRigError
 from contact_rig.taxonomy import Taxonomy, load_taxonomy
 from contact_rig.taxonomy.taxonomy import default_taxonomy
-from contact_rig_data.campaign.cache import SummaryCache
-from contact_rig_data.campaign.consent import Consent, ancestors_of, person
-from contact_rig_data.campaign.counting import Candidate, Count, Exclusion, count_episodes
-from contact_rig_data.campaign.discovery import find_bags
+from contact_rig_data.campaign.campaign_file import Campaign, common_campaign
+from contact_rig_data.campaign.consent import ConsentLedgers, canonical_name
+from contact_rig_data.campaign.counting import (
+    CandidateRecording,
+    CountingVerdict,
+    Exclusion,
+    count_episodes,
+)
 from contact_rig_data.campaign.facts import EpisodeFacts
-from contact_rig_data.campaign.location import Campaign, common_campaign
-from contact_rig_data.campaign.summary import SessionSummary
-from contact_rig_data.campaign.tally import Tally, vocabulary_of
+from contact_rig_data.campaign.lineage import ancestors_of
+from contact_rig_data.campaign.summaries import SessionSummary, SummaryCache
+from contact_rig_data.campaign.tally import LabelTally, vocabulary_of
+from contact_rig_data.session import SESSION_FILE
 
-Reason = Exclusion | Literal["copy", "faulty", "unreadable"]
+# The name of a bag's file. A bag in several parts numbers them NAME_0, NAME_1 and so on.
+_BAG_FILE = re.compile(r"(?P<stem>[^.].*?)(?P<part>_\d+)?\.(mcap|db3|bag)(\.zstd)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Member:
-    """A session, with those of its episodes that count, and those that would but for ``check``."""
+class MemberSession:
+    """A session or a bag of the campaign.
+
+    Attributes:
+        path: Where it was found.
+        summary: Its summary, which has all of its episodes.
+        episodes: The episodes that count. In ``Holdings.readable``, all of them.
+        faulty: The episodes that would count, but fail ``check``.
+    """
 
     path: Path
     summary: SessionSummary
@@ -34,55 +59,71 @@ class Member:
 
 @dataclass(frozen=True)
 class LeftOut:
-    """Episodes that do not count. An unreadable session's are unknown."""
+    """Episodes of one session that do not count. The fields are keys of the commands' JSON.
+
+    Attributes:
+        episodes: How many they are; None for a session that cannot be read.
+        detail: More about the reason, for the user.
+    """
 
     path: Path
-    reason: Reason
+    reason: Exclusion | Literal["copy", "faulty", "unreadable"]
     episodes: int | None
     detail: str = ""
 
 
 @dataclass
 class Holdings:
-    """The sessions under some folders.
+    """The sessions under some folders, sorted by whether they count.
 
     Attributes:
-        members: Those that count, oldest first.
-        readable: Every one that could be read, with all its episodes, even if it is a copy.
-        measured: How many had no current summary in the cache.
+        campaign: The campaign that they belong to.
+        members: The sessions that count, oldest first.
+        readable: Every session that could be read, with all its episodes, even if it is a copy.
+        left_out: Everything that does not count, with the reason.
+        warnings: For the user.
+        measured: How many sessions had to be read, because the cache had no current summary.
     """
 
     campaign: Campaign
-    members: list[Member] = field(default_factory=list)
-    readable: list[Member] = field(default_factory=list)
+    members: list[MemberSession] = field(default_factory=list)
+    readable: list[MemberSession] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     measured: int = 0
 
     @cached_property
     def episodes(self) -> list[EpisodeFacts]:
-        """All that count."""
+        """All episodes that count."""
         return [episode for member in self.members for episode in member.episodes]
+
+    @property
+    def members_with_episodes(self) -> list[MemberSession]:
+        """The sessions in which at least one episode counts."""
+        return [member for member in self.members if member.episodes]
 
     @property
     def simulated(self) -> int:
         """How many of ``episodes`` are simulated."""
-        return sum(len(m.episodes) for m in self.members if m.summary.origin == "simulation")
+        return sum(
+            len(member.episodes) for member in self.members if member.summary.origin == "simulation"
+        )
 
     @cached_property
     def taxonomies(self) -> list[Taxonomy]:
-        """The campaign's; or else the sessions', newest first; or else the default."""
+        """The campaign's taxonomy; or else the sessions', newest first; or else the default."""
         if name := self.campaign.settings.taxonomy:
             return [load_taxonomy(self.campaign.path(name))]
-        distinct = {m.summary.taxonomy_json: m.summary for m in reversed(self.members)}
-        return [t for summary in distinct.values() if (t := summary.taxonomy)] or [
-            default_taxonomy()
-        ]
+        by_text = {
+            member.summary.taxonomy_json: member.summary for member in reversed(self.members)
+        }
+        taxonomies = [summary.taxonomy for summary in by_text.values() if summary.taxonomy]
+        return taxonomies or [default_taxonomy()]
 
     @cached_property
-    def tally(self) -> Tally:
-        """The counts of ``episodes``."""
-        return Tally.of(self.episodes, map(vocabulary_of, self.taxonomies))
+    def tally(self) -> LabelTally:
+        """The counts of ``episodes`` by label."""
+        return LabelTally.of(self.episodes, map(vocabulary_of, self.taxonomies))
 
 
 def read_holdings(
@@ -93,121 +134,210 @@ def read_holdings(
     keep_faulty: bool = True,
     on_check: Callable[[Path], None] = lambda path: None,
 ) -> Holdings:
-    """Summarise every session in and under ``paths``. It is an error if none can be read.
+    """Summarise every session in and under ``paths``, and decide which episodes count.
 
     Args:
-        progress: Is told how many sessions are done, and of how many, while any has to be read.
-        keep_faulty: If false, the episodes that ``check`` fails do not count.
+        paths: Sessions, bags, or folders that hold them at any depth.
+        campaign: Their campaign. By default, the one that lies above them.
+        progress: Is told how many sessions are done, and of how many, once any had to be read.
+        keep_faulty: If false, the episodes that fail ``check`` do not count.
         on_check: Is told of each session that has to be checked for that.
+
+    Raises:
+        BagError: A path does not exist, or no session can be read.
+        ConfigError: The campaign file or a ledger is damaged.
     """
-    bags = find_bags(paths)
+    bags = _find_bags(paths)
     cache = SummaryCache()
-    found = Holdings(campaign or common_campaign(paths))
-    for done, path in enumerate(bags):
+    holdings = Holdings(campaign or common_campaign(paths))
+    _add_readable(holdings, bags, cache, progress)
+
+    verdicts = count_episodes(_candidates(holdings))
+    oldest_first = sorted(
+        zip(holdings.readable, verdicts, strict=True),
+        key=lambda pair: pair[0].summary.first_received_ns,
+    )
+    spellings: dict[str, str] = {}
+    for session, verdict in oldest_first:
+        if whole_session := _left_out_session(session, verdict):
+            holdings.left_out.append(whole_session)
+            continue
+        holdings.left_out += _left_out_episodes(session, verdict)
+        counted = [
+            _with_first_spelling(episode, spellings)
+            for episode in session.episodes
+            if episode.index not in verdict.excluded
+        ]
+        member = replace(session, episodes=counted)
+        if counted and not keep_faulty:
+            member, failures = _without_faulty(member, cache, on_check)
+            holdings.left_out += failures
+        holdings.members.append(member)
+
+    holdings.measured = cache.summarised
+    if cache.write_warning:
+        holdings.warnings.append(cache.write_warning)
+    return holdings
+
+
+def _find_bags(paths: Sequence[Path]) -> list[Path]:
+    """Return each session and bag in and under ``paths`` once, however many links lead to it."""
+    visited: set[str] = set()
+    bags: list[Path] = []
+    for path in paths:
+        if not os.path.lexists(path):
+            raise BagError(f"{path} does not exist.")
+        bags += _walk(path, visited)
+    if not bags:
+        raise BagError(f"There is no session or bag in {', '.join(map(str, paths))}.")
+    return bags
+
+
+def _walk(path: Path, visited: set[str]) -> Iterator[Path]:
+    """Yield the sessions and bags in and under ``path``, but not those in hidden folders.
+
+    Args:
+        path: A file or a folder.
+        visited: The real paths that were walked before. Those that are walked now are added.
+    """
+    real_path = os.path.realpath(path)
+    if real_path in visited:
+        return
+    visited.add(real_path)
+    try:
+        with os.scandir(path) as listing:
+            is_file = {entry.name: entry.is_file() for entry in listing}
+    except OSError:
+        # It is a bag's file, a link to nowhere, or a folder that cannot be listed. The last two
+        # are then reported as unreadable.
+        yield path
+        return
+
+    bag_files = []
+    folders = []
+    for name in sorted(is_file):
+        if not is_file[name]:
+            if not name.startswith("."):
+                folders.append(name)
+        elif match := _BAG_FILE.fullmatch(name):
+            bag_files.append(match)
+
+    is_session = SESSION_FILE in is_file
+    is_bag_folder = bool(bag_files) and "metadata.yaml" in is_file
+    stems = {match["stem"] for match in bag_files}
+    holds_only_parts = len(stems) == 1 and bag_files[0]["part"] == "_0" and not folders
+    if is_session or is_bag_folder or holds_only_parts:
+        yield path
+        return
+    for name in [match.string for match in bag_files] + folders:
+        yield from _walk(path / name, visited)
+
+
+def _add_readable(
+    holdings: Holdings,
+    bags: Sequence[Path],
+    cache: SummaryCache,
+    progress: Callable[[int, int], None],
+) -> None:
+    """Add each bag to ``holdings.readable``, or to ``holdings.left_out`` if it cannot be read."""
+    for done, path in enumerate(bags, start=1):
         try:
             summary = cache.summary(path)
-            found.readable.append(Member(path, summary, summary.episodes))
-            found.warnings += [f"{path}: {text}" for text in summary.warnings]
         except ContactRigError as error:
-            found.left_out.append(LeftOut(path, "unreadable", None, str(error)))
-        if cache.measured:
-            progress(done + 1, len(bags))
-    if not found.readable:
-        raise BagError(f"No session can be read. {found.left_out[0].detail}")
-    counts = count_episodes(_candidates(found))
-    spellings: dict[str, str] = {}
-    pairs = zip(found.readable, counts, strict=True)
-    for member, count in sorted(pairs, key=lambda pair: pair[0].summary.extent[1]):
-        if whole := _left_out_whole(member, count):
-            found.left_out.append(whole)
-            continue
-        kept = [episode for episode in member.episodes if episode.index not in count.excluded]
-        found.left_out += _left_out_episodes(member, count)
-        counted = replace(member, episodes=[_respelled(e, spellings) for e in kept])
-        if kept and not keep_faulty:
-            counted = _without_faulty(counted, cache, on_check, found.left_out)
-        found.members.append(counted)
-    found.measured = cache.measured
-    if cache.trouble:
-        found.warnings.append(cache.trouble)
-    return found
+            holdings.left_out.append(LeftOut(path, "unreadable", None, str(error)))
+        else:
+            holdings.readable.append(MemberSession(path, summary, summary.episodes))
+            holdings.warnings += [f"{path}: {text}" for text in summary.warnings]
+        if cache.summarised:
+            progress(done, len(bags))
+    if not holdings.readable:
+        raise BagError(f"No session can be read. {holdings.left_out[0].detail}")
 
 
-def _candidates(found: Holdings) -> list[Candidate]:
-    consent = Consent(found.campaign)
-    references = set(found.campaign.references.values())
+def _candidates(holdings: Holdings) -> list[CandidateRecording]:
+    """Return the readable sessions as ``count_episodes`` takes them."""
+    ledgers = ConsentLedgers(holdings.campaign)
+    references = set(holdings.campaign.references.values())
     return [
-        Candidate(
-            path=member.path,
-            session=member.summary.id,
-            episodes=member.episodes,
-            decided_ns=member.summary.decided_ns,
-            extent=member.summary.extent,
-            truncated=member.summary.truncated,
-            channels=frozenset(member.summary.channels),
-            ancestors=len(ancestors_of(member.path)),
-            purpose=member.summary.purpose,
-            is_reference=member.path.resolve() in references,
-            withdrawn=consent.withdrawn([member.path], member.summary.created),
+        CandidateRecording(
+            path=session.path,
+            session=session.summary.id,
+            episodes=session.episodes,
+            decided_ns=session.summary.decided_ns,
+            extent=session.summary.extent,
+            truncated=session.summary.truncated,
+            channels=frozenset(session.summary.channels),
+            ancestors=len(ancestors_of(session.path)),
+            purpose=session.summary.purpose,
+            is_reference=session.path.resolve() in references,
+            withdrawn=ledgers.withdrawn([session.path], session.summary.created),
         )
-        for member in found.readable
+        for session in holdings.readable
     ]
 
 
-def _left_out_whole(member: Member, count: Count) -> LeftOut | None:
-    """The entry for a session that is none of the campaign's own."""
-    size = len(member.episodes)
-    if "not_production" in count.excluded.values():
-        return LeftOut(member.path, "not_production", size, member.summary.purpose)
-    if "reference" in count.excluded.values():
-        return LeftOut(member.path, "reference", size)
-    if count.copy_of is None:
+def _left_out_session(session: MemberSession, verdict: CountingVerdict) -> LeftOut | None:
+    """Return why a whole session is left out; None if it is a member of the campaign."""
+    episode_count = len(session.episodes)
+    if "not_production" in verdict.excluded.values():
+        return LeftOut(session.path, "not_production", episode_count, session.summary.purpose)
+    if "reference" in verdict.excluded.values():
+        return LeftOut(session.path, "reference", episode_count)
+    counted_copy = verdict.copy_of
+    if counted_copy is None:
         return None
-    detail = f"of {count.copy_of.path}"
-    is_same_bag = count.copy_of.session == member.summary.id
-    if is_same_bag and _labels(count.copy_of.episodes) != _labels(member.episodes):
+    detail = f"of {counted_copy.path}"
+    is_same_bag = counted_copy.session == session.summary.id
+    if is_same_bag and _comparable(counted_copy.episodes) != _comparable(session.episodes):
         detail += ", whose labels differ and are used"
-    return LeftOut(member.path, "copy", size, detail)
+    return LeftOut(session.path, "copy", episode_count, detail)
 
 
-def _labels(episodes: Sequence[EpisodeFacts]) -> list[EpisodeFacts]:
-    """An inferred rig is named after its bag, which a copy need not be. Discards are shared."""
+def _comparable(episodes: Sequence[EpisodeFacts]) -> list[EpisodeFacts]:
+    """Blank the facts in which two copies may differ with no loss.
+
+    An inferred rig is named after its bag, which a copy need not be. Discards hold for all copies.
+    """
     return [replace(episode, rig="", discarded=False) for episode in episodes]
 
 
-def _left_out_episodes(member: Member, count: Count) -> Iterator[LeftOut]:
-    reasons = Counter(count.excluded.get(episode.index) for episode in member.episodes)
-    if reasons["withdrawn"]:
-        yield LeftOut(member.path, "withdrawn", reasons["withdrawn"])
-    if reasons["discarded"]:
-        elsewhere = (f"episode {i} in its copy {path}" for i, path in count.discarded_in.items())
-        yield LeftOut(member.path, "discarded", reasons["discarded"], ", ".join(elsewhere))
+def _left_out_episodes(session: MemberSession, verdict: CountingVerdict) -> Iterator[LeftOut]:
+    """Yield an entry for a member's withdrawn episodes, and one for its discarded ones."""
+    by_reason = Counter(verdict.excluded.get(episode.index) for episode in session.episodes)
+    if by_reason["withdrawn"]:
+        yield LeftOut(session.path, "withdrawn", by_reason["withdrawn"])
+    if by_reason["discarded"]:
+        in_copies = ", ".join(
+            f"episode {index} in its copy {path}" for index, path in verdict.discarded_in.items()
+        )
+        yield LeftOut(session.path, "discarded", by_reason["discarded"], in_copies)
 
 
 def _without_faulty(
-    member: Member,
-    cache: SummaryCache,
-    on_check: Callable[[Path], None],
-    left_out: list[LeftOut],
-) -> Member:
-    """The session with only the episodes that pass ``check``. The others go to ``left_out``."""
+    member: MemberSession, cache: SummaryCache, on_check: Callable[[Path], None]
+) -> tuple[MemberSession, list[LeftOut]]:
+    """Return the session with only the episodes that pass ``check``, and what is left out."""
     path = member.path
     try:
         faults = cache.faults(path, lambda: on_check(path))
     except ContactRigError as error:
-        left_out.append(LeftOut(path, "unreadable", None, str(error)))
-        return replace(member, episodes=[])
+        return replace(member, episodes=[]), [LeftOut(path, "unreadable", None, str(error))]
     faulty = [episode for episode in member.episodes if episode.index in faults]
-    failed = [episode.index for episode in faulty]
-    if failed:
-        errors = sorted({error for index in failed for error in faults[index]})
-        detail = f"episode(s) {', '.join(map(str, failed))}: {', '.join(errors)}"
-        left_out.append(LeftOut(path, "faulty", len(failed), detail))
-    sound = [episode for episode in member.episodes if episode.index not in faults]
-    return replace(member, episodes=sound, faulty=faulty)
+    if not faulty:
+        return member, []
+    indices = ", ".join(str(episode.index) for episode in faulty)
+    errors = sorted({error for episode in faulty for error in faults[episode.index]})
+    left_out = LeftOut(path, "faulty", len(faulty), f"episode(s) {indices}: {', '.join(errors)}")
+    passed = [episode for episode in member.episodes if episode.index not in faults]
+    return replace(member, episodes=passed, faulty=faulty), [left_out]
 
 
-def _respelled(episode: EpisodeFacts, spellings: dict[str, str]) -> EpisodeFacts:
-    """``OP_07`` and ``op_07`` are one operator."""
-    name = spellings.setdefault(person(episode.operator), episode.operator)
-    return episode if name == episode.operator else replace(episode, operator=name)
+def _with_first_spelling(episode: EpisodeFacts, spellings: dict[str, str]) -> EpisodeFacts:
+    """Spell the operator as they were first spelt, so that ``OP_07`` and ``op_07`` count as one.
+
+    Args:
+        episode: The next episode.
+        spellings: The first spelling of each canonical name so far. A new name is added.
+    """
+    spelling = spellings.setdefault(canonical_name(episode.operator), episode.operator)
+    return episode if spelling == episode.operator else replace(episode, operator=spelling)

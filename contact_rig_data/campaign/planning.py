@@ -1,41 +1,126 @@
-"""The next session's plan, made from the gaps."""
+"""Compare a campaign with its targets, and plan the session that closes the largest gaps.
+
+The plan is made greedily, one episode at a time. A target's *need* is the share of it that is still
+missing. Each episode takes the task and the object with the greatest need together, and then the
+neediest grasp type and cause of failure, so that it serves as many targets as it can.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from contact_rig.errors import ConfigError
+from contact_rig.errors import ConfigError, choices
 from contact_rig.session_plan import PlanItem, SessionPlan
+from contact_rig.taxonomy import Taxonomy
 from contact_rig.yaml_syntax import yaml_text
-from contact_rig_data.campaign.gaps import Goal
 from contact_rig_data.campaign.holdings import Holdings
+from contact_rig_data.campaign.tally import cell_label
 
 
-def next_plan(holdings: Holdings, goals: Sequence[Goal]) -> SessionPlan | None:
-    """One session's worth, the emptiest first; None if no episode could close a gap.
+@dataclass(frozen=True)
+class TargetProgress:
+    """How far one target is met. The fields are keys of the coverage's JSON.
 
-    Each episode serves as many targets as it can. Its labels are those of the first taxonomy.
+    Attributes:
+        axis: An axis of labels, or ``cell``.
+        label: A label on that axis, or a ``cell_label``.
+        episodes: How many episodes have it.
+        target: How many are wanted.
     """
-    planner, items = _Planner(holdings, goals), Counter[PlanItem]()
+
+    axis: str
+    label: str
+    episodes: int
+    target: int
+
+    @property
+    def missing(self) -> int:
+        """How many more episodes would meet the target."""
+        return max(0, self.target - self.episodes)
+
+
+def progress_on_targets(holdings: Holdings) -> list[TargetProgress]:
+    """Return the progress on every cell, in the tally's order, and then on each other target.
+
+    Raises:
+        ConfigError: The targets name a label that neither a taxonomy nor an episode has.
+    """
+    targets = holdings.campaign.settings.targets
+    tally = holdings.tally
+    wanted_by_axis = {
+        "task": targets.tasks,
+        "grasp_type": targets.grasp_types,
+        "failure_cause": targets.failure_causes,
+        "recovery": {"recovered": targets.recoveries} if targets.recoveries else {},
+    }
+    _check_target_labels(holdings, wanted_by_axis)
+
+    cell_targets = {(cell.material, cell.geometry): cell.episodes for cell in targets.cells}
+    progress = []
+    for cell, episodes in tally.cells.items():
+        target = cell_targets.get(cell, targets.per_cell)
+        progress.append(TargetProgress("cell", cell_label(*cell), episodes, target))
+    for axis, wanted in wanted_by_axis.items():
+        for label, target in wanted.items():
+            progress.append(TargetProgress(axis, label, tally.axes[axis][label], target))
+    return progress
+
+
+def _check_target_labels(holdings: Holdings, wanted_by_axis: dict[str, dict[str, int]]) -> None:
+    """Refuse an unknown label in the targets, since no episode could ever meet a misspelt one."""
+    targets = holdings.campaign.settings.targets
+    named = [(axis, label) for axis, wanted in wanted_by_axis.items() for label in wanted]
+    for cell in targets.cells:
+        named += [("material", cell.material), ("geometry", cell.geometry)]
+    named += [("task", task) for task in targets.task_objects]
+    named += [("object", name) for names in targets.task_objects.values() for name in names]
+    for axis, label in named:
+        known = holdings.tally.axes[axis]
+        if label not in known:
+            raise ConfigError(
+                f"{holdings.campaign.file}: targets: there is no {axis.replace('_', ' ')} "
+                f"'{label}'. {choices(label, known)}"
+            )
+
+
+def next_plan(holdings: Holdings, progress: Sequence[TargetProgress]) -> SessionPlan | None:
+    """Return a plan for one session; None if no episode could close a gap.
+
+    It uses the labels of the first of ``holdings.taxonomies``.
+
+    Args:
+        holdings: What the campaign holds.
+        progress: What ``progress_on_targets`` gives for it.
+    """
+    planner = _EpisodePlanner(holdings, progress)
+    repeats: Counter[PlanItem] = Counter()
     for _ in range(holdings.campaign.settings.targets.session_episodes):
-        if item := planner.step():
-            items[item] += 1
-    ordered = sorted(items, key=lambda item: (item.task, item.object, item.induce, item.grasp))
-    repeated = tuple(replace(item, repeat=items[item]) for item in ordered)
-    return SessionPlan(repeated, "next_session") if repeated else None
+        item = planner.plan_episode()
+        if item is None:
+            break
+        repeats[item] += 1
+    if not repeats:
+        return None
+    items = sorted(repeats, key=lambda item: (item.task, item.object, item.induce, item.grasp))
+    return SessionPlan(tuple(replace(item, repeat=repeats[item]) for item in items), "next_session")
 
 
-def without_object(holdings: Holdings, goals: Sequence[Goal]) -> list[Goal]:
-    """The cells under their target for which the taxonomy has no object to plan with."""
-    cells = {f"{o.material} {o.geometry}" for o in holdings.taxonomies[0].objects.values()}
-    return [
-        goal for goal in goals if goal.axis == "cell" and goal.missing and goal.label not in cells
-    ]
+def cells_without_object(
+    holdings: Holdings, progress: Sequence[TargetProgress]
+) -> list[TargetProgress]:
+    """Return the cells under their target for which the taxonomy has no object to plan with."""
+    reachable = set(_cell_of_each_object(holdings.taxonomies[0]).values())
+    short_cells = [each for each in progress if each.axis == "cell" and each.missing]
+    return [cell for cell in short_cells if cell.label not in reachable]
 
 
 def save_plan(plan: SessionPlan, path: Path) -> None:
-    """Write a new plan file."""
+    """Write a plan to a new file.
+
+    Raises:
+        ConfigError: The file exists already, or cannot be written.
+    """
     items = [{key: value for key, value in asdict(item).items() if value} for item in plan.items]
     try:
         with path.open("x", encoding="utf-8") as file:
@@ -46,46 +131,65 @@ def save_plan(plan: SessionPlan, path: Path) -> None:
         raise ConfigError(f"Cannot write the plan {path}: {error.strerror}.") from error
 
 
-class _Planner:
-    def __init__(self, holdings: Holdings, goals: Sequence[Goal]) -> None:
-        self._taxonomy = taxonomy = holdings.taxonomies[0]
-        self._suits = holdings.campaign.settings.targets.task_objects
-        self._targets = {(goal.axis, goal.label): goal.target for goal in goals}
-        self._held = Counter({(goal.axis, goal.label): goal.episodes for goal in goals})
-        self._cells = {name: f"{o.material} {o.geometry}" for name, o in taxonomy.objects.items()}
-        self._uses = Counter(episode.object for episode in holdings.episodes)
-        self._habits = Counter(episode.task for episode in holdings.episodes)
+def _cell_of_each_object(taxonomy: Taxonomy) -> dict[str, str]:
+    return {
+        name: cell_label(described.material, described.geometry)
+        for name, described in taxonomy.objects.items()
+    }
 
-    def step(self) -> PlanItem | None:
-        """Plan one more episode."""
-        task, thing = max(self._pairs(), key=self._worth)
-        grasp = self._neediest("grasp_type", self._taxonomy.grasp_types)
-        cause = self._neediest("failure_cause", self._taxonomy.failure_causes)
-        recover = bool(self._need("recovery", "recovered") and self._taxonomy.failure_causes)
-        cause = cause or (self._taxonomy.failure_causes[0] if recover else "")
-        served = {"task": task, "cell": self._cells.get(thing, ""), "grasp_type": grasp}
-        served |= {"failure_cause": cause, "recovery": "recovered" * recover}
-        if not any(self._need(*goal) for goal in served.items()):
+
+class _EpisodePlanner:
+    """Plans episodes one by one, and counts each as if it had been recorded."""
+
+    def __init__(self, holdings: Holdings, progress: Sequence[TargetProgress]) -> None:
+        self._taxonomy = holdings.taxonomies[0]
+        self._task_objects = holdings.campaign.settings.targets.task_objects
+        self._cell_of_object = _cell_of_each_object(self._taxonomy)
+        self._targets = {(each.axis, each.label): each.target for each in progress}
+        self._episodes = Counter({(each.axis, each.label): each.episodes for each in progress})
+        self._object_uses = Counter(episode.object for episode in holdings.episodes)
+        self._task_uses = Counter(episode.task for episode in holdings.episodes)
+
+    def plan_episode(self) -> PlanItem | None:
+        """Return the next episode; None if it would serve no target."""
+        taxonomy = self._taxonomy
+        task, object_name = max(map(self._with_best_object, taxonomy.tasks), key=self._priority)
+        grasp = self._neediest("grasp_type", taxonomy.grasp_types)
+        cause = self._neediest("failure_cause", taxonomy.failure_causes)
+        recover = bool(self._need("recovery", "recovered") and taxonomy.failure_causes)
+        if recover and not cause:
+            cause = taxonomy.failure_causes[0]  # A recovery needs some failure to recover from.
+        served = [
+            ("task", task),
+            ("cell", self._cell_of_object.get(object_name, "")),
+            ("grasp_type", grasp),
+            ("failure_cause", cause),
+            ("recovery", "recovered" if recover else ""),
+        ]
+        if not any(self._need(axis, label) for axis, label in served):
             return None
-        self._held.update(served.items())
-        self._uses[thing] += 1
-        return PlanItem(task, thing, grasp=grasp, induce=cause, recover=recover)
+        self._episodes.update(served)
+        self._object_uses[object_name] += 1
+        return PlanItem(task, object_name, grasp=grasp, induce=cause, recover=recover)
 
-    def _pairs(self) -> Iterable[tuple[str, str]]:
-        """Each task with its best object."""
-        for task in self._taxonomy.tasks:
-            things = [name for name in self._suits.get(task, self._cells) if name in self._cells]
-            yield max(((task, thing) for thing in things or [""]), key=self._worth)
+    def _with_best_object(self, task: str) -> tuple[str, str]:
+        """Return the task with the best object that suits it, or with an empty name if none."""
+        allowed = self._task_objects.get(task, self._cell_of_object)
+        pairs = [(task, name) for name in allowed if name in self._cell_of_object]
+        return max(pairs, key=self._priority, default=(task, ""))
 
-    def _worth(self, pair: tuple[str, str]) -> tuple[float, int, int]:
-        task, thing = pair
-        need = self._need("task", task) + self._need("cell", self._cells.get(thing, ""))
-        return need, self._habits[task], -self._uses[thing]
+    def _priority(self, task_and_object: tuple[str, str]) -> tuple[float, int, int]:
+        """Rank by need. Ties go to the commonest task, and then to the least used object."""
+        task, object_name = task_and_object
+        cell = self._cell_of_object.get(object_name, "")
+        need = self._need("task", task) + self._need("cell", cell)
+        return need, self._task_uses[task], -self._object_uses[object_name]
 
     def _need(self, axis: str, label: str) -> float:
-        """The share of a target that is still missing."""
+        """Return the share of a label's target that is still missing; 0 if it has no target."""
         target = self._targets.get((axis, label), 0)
-        return max(0, target - self._held[axis, label]) / max(1, target)
+        return max(0, target - self._episodes[axis, label]) / max(1, target)
 
     def _neediest(self, axis: str, labels: Iterable[str]) -> str:
+        """Return the label with the greatest need; empty if none has any."""
         return max(("", *labels), key=lambda label: self._need(axis, label))

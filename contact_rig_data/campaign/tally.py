@@ -1,4 +1,9 @@
-"""Episodes counted along each axis, and in the grid of material and geometry."""
+"""Count episodes by their labels.
+
+An *axis* is one sort of label, such as ``task``. A *cell* is a pair of a material and a geometry,
+and all cells together are the coverage grid. Labels and cells that no episode has are counted too,
+as zero, because those are what a campaign still lacks.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,9 +14,25 @@ from contact_rig.taxonomy import Taxonomy
 from contact_rig_data.campaign.facts import RECOVERIES, EpisodeFacts
 
 Vocabulary = dict[str, list[str]]
-"""The labels that each axis could have, in order."""
+"""For each axis, the labels that it could have, in order."""
 
-GROUPS = {
+# The two axes of the coverage grid.
+GRID_AXES = ("material", "geometry")
+# Every axis, in the order in which reports list them.
+AXES = (
+    *GRID_AXES,
+    "object",
+    "rigidity",
+    "task",
+    "grasp_type",
+    "outcome",
+    "failure_cause",
+    "recovery",
+    "operator",
+)
+
+# For each axis whose labels come from a taxonomy, the taxonomy's name for that group.
+_TAXONOMY_GROUPS = {
     "task": "tasks",
     "grasp_type": "grasp_types",
     "failure_cause": "failure_causes",
@@ -19,13 +40,8 @@ GROUPS = {
     "geometry": "geometries",
     "object": "objects",
 }
-"""The taxonomy's group for each axis that has one."""
-
-AXES = (
-    *("material", "geometry", "object", "rigidity", "task", "grasp_type", "outcome"),
-    *("failure_cause", "recovery", "operator"),
-)
-_FIXED = {
+# The axes whose labels are the same in every taxonomy.
+_FIXED_VOCABULARY: Vocabulary = {
     "outcome": list(OUTCOMES),
     "recovery": list(RECOVERIES),
     "rigidity": ["rigid", "articulated", "deformable"],
@@ -33,18 +49,25 @@ _FIXED = {
 
 
 def vocabulary_of(taxonomy: Taxonomy) -> Vocabulary:
-    """The labels that a taxonomy allows."""
-    return {axis: list(taxonomy.labels(group)) for axis, group in GROUPS.items()}
+    """Return the labels that a taxonomy allows on each of its axes."""
+    return {axis: list(taxonomy.labels(group)) for axis, group in _TAXONOMY_GROUPS.items()}
+
+
+def cell_label(material: str, geometry: str) -> str:
+    """Return the name of a cell in reports, such as ``wood box``."""
+    return f"{material} {geometry}"
 
 
 @dataclass(frozen=True)
-class Tally:
+class LabelTally:
     """Counts of episodes, with a zero for each label or cell that has none.
 
     Attributes:
-        axes: An episode with two grasp types or two failures counts under both.
+        episodes: How many episodes were counted.
+        axes: For each axis, the episodes with each label. An episode with two grasp types or two
+            failures counts under both.
         unlabelled: For each axis, the episodes with no label on it.
-        cells: By material and geometry.
+        cells: The episodes of each material and geometry.
     """
 
     episodes: int
@@ -53,15 +76,23 @@ class Tally:
     cells: dict[tuple[str, str], int]
 
     @classmethod
-    def of(cls, episodes: Sequence[EpisodeFacts], vocabularies: Iterable[Vocabulary]) -> "Tally":
-        """Labels that no vocabulary has come after the others."""
-        known, axes, unlabelled = [_FIXED, *vocabularies], {}, {}
+    def of(
+        cls, episodes: Sequence[EpisodeFacts], vocabularies: Iterable[Vocabulary]
+    ) -> "LabelTally":
+        """Count episodes. The vocabularies' labels come first, and then any others, sorted."""
+        all_vocabularies = [_FIXED_VOCABULARY, *vocabularies]
+        axes = {}
+        unlabelled = {}
         for axis in AXES:
-            labels = [episode.labels(axis) for episode in episodes]
-            counts = Counter(label for some in labels for label in some)
-            order = [label for vocabulary in known for label in vocabulary.get(axis, ())]
-            axes[axis] = {label: counts[label] for label in (*order, *sorted(counts))}
-            unlabelled[axis] = labels.count(())
-        pairs = Counter((episode.material, episode.geometry) for episode in episodes)
-        cells = {(m, g): pairs[m, g] for m in axes["material"] for g in axes["geometry"]}
+            labels_by_episode = [episode.labels(axis) for episode in episodes]
+            counts = Counter(label for labels in labels_by_episode for label in labels)
+            known = [label for vocabulary in all_vocabularies for label in vocabulary.get(axis, ())]
+            axes[axis] = {label: counts[label] for label in (*known, *sorted(counts))}
+            unlabelled[axis] = labels_by_episode.count(())
+        cell_counts = Counter((episode.material, episode.geometry) for episode in episodes)
+        cells = {
+            (material, geometry): cell_counts[material, geometry]
+            for material in axes["material"]
+            for geometry in axes["geometry"]
+        }
         return cls(len(episodes), axes, unlabelled, cells)

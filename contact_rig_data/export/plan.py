@@ -8,7 +8,7 @@ from pathlib import Path
 
 from contact_rig.errors import ContactRigError, choices
 from contact_rig_data.campaign import CardSource, DatasetCard
-from contact_rig_data.campaign.counting import Count
+from contact_rig_data.campaign.counting import CountingVerdict
 from contact_rig_data.campaign.lineage import session_id
 from contact_rig_data.checks.measure.strays import read_opening
 from contact_rig_data.export.action import NEXT_STATE
@@ -121,7 +121,7 @@ class _Planner:
         plan.left_out = +plan.left_out
         return plan
 
-    def _select(self, bag: Path, count: Count | None) -> Selection:
+    def _select(self, bag: Path, count: CountingVerdict | None) -> Selection:
         """Episodes that the dataset has are looked at again, whatever the filters say."""
         selection = select(bag, self._settings, count)
         self._plan.card.check_consent(selection.admission.withdrawn_operators)

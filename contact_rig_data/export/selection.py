@@ -9,7 +9,7 @@ from contact_rig.episodes import Episode
 from contact_rig.rig import Rig
 from contact_rig_data.campaign import Admission, Campaign, CardSource, admit
 from contact_rig_data.campaign.admission import candidate_of
-from contact_rig_data.campaign.counting import Candidate, Count, count_episodes
+from contact_rig_data.campaign.counting import CandidateRecording, CountingVerdict, count_episodes
 from contact_rig_data.campaign.lineage import provenance_of, session_id
 from contact_rig_data.export.format import ExportError
 from contact_rig_data.export.settings import ExportSettings
@@ -49,7 +49,7 @@ class Selection:
 
 def count_bags(
     bags: Sequence[Path], settings: ExportSettings, exported: Sequence[CardSource] = ()
-) -> dict[Path, Count]:
+) -> dict[Path, CountingVerdict]:
     """Which episodes of each bag count, with the others and the ``exported`` recordings in view.
 
     Two bags that begin with the very same messages are not called copies here. The plan compares
@@ -65,7 +65,7 @@ def count_bags(
             candidate_of(recording, labels.episodes, settings.campaign, labels.decisions)
         )
     earlier = [
-        Candidate(
+        CandidateRecording(
             Path(),
             source.session,
             source.episodes,
@@ -84,7 +84,7 @@ def count_bags(
     return counts
 
 
-def select(path: Path, settings: ExportSettings, count: Count | None = None) -> Selection:
+def select(path: Path, settings: ExportSettings, count: CountingVerdict | None = None) -> Selection:
     """Take the episodes that count and pass the filters, and give each its split.
 
     ``count`` is the bag's from ``count_bags``. Without it, the bag is taken alone.
@@ -99,7 +99,9 @@ def select(path: Path, settings: ExportSettings, count: Count | None = None) -> 
     if not (episodes := read_labels(recording, labels).episodes):
         raise ExportError(f"{path} holds no messages.")
     if settings.trial:
-        count = Count({episode.index: "discarded" for episode in episodes if episode.discarded})
+        count = CountingVerdict(
+            {episode.index: "discarded" for episode in episodes if episode.discarded}
+        )
     elif count is None:
         count = count_episodes([candidate_of(recording, episodes, settings.campaign)])[0]
     provenance = provenance_of(recording)
@@ -129,7 +131,7 @@ def select(path: Path, settings: ExportSettings, count: Count | None = None) -> 
     )
 
 
-def _unwanted(episode: Episode, settings: ExportSettings, count: Count) -> str:
+def _unwanted(episode: Episode, settings: ExportSettings, count: CountingVerdict) -> str:
     reasons = {
         "duplicate": count.copy_of is not None,
         "unfinished": settings.trial and not episode.complete,
@@ -141,7 +143,7 @@ def _unwanted(episode: Episode, settings: ExportSettings, count: Count) -> str:
     return next((reason for reason, applies in reasons.items() if applies), "")
 
 
-def _explanations(path: Path, count: Count, purpose: str) -> Iterator[str]:
+def _explanations(path: Path, count: CountingVerdict, purpose: str) -> Iterator[str]:
     """Why episodes are left out, where the user may not expect it."""
     if "not_production" in count.excluded.values():
         yield f"{path} is left out, as it is a {purpose} session."

@@ -1,7 +1,12 @@
-"""The two-episode trial: it can be exported, and losing any required field is an error."""
+"""Judge the trial: it can be exported, and losing any required field would be an error.
+
+The trial's episodes are exported to a scratch folder, as sessions will be. That also asserts that
+each episode has every required field. Then the assertion itself is put to the test. Each field in
+turn is taken out of the trial's data, and is *proven* if that raises an error which names it.
+"""
 
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,120 +31,159 @@ from contact_rig_data.required import (
     required_fields,
 )
 
-EPISODES = 2
-_CURE = "Touch and move every sensor in each trial episode, or leave it out of preflight.required."
-_FRAMES_KEPT = 4
-_FPS = 5
+# The episodes of a trial. It takes two to show that a field is missed when only one lacks it.
+TRIAL_EPISODES = 2
+
+# The frame rate of the trial's export, which is low to keep it quick. Chosen by judgement.
+_EXPORT_FPS = 5
+# The most images that the proof keeps of each block, so that they fit in memory. Chosen by
+# judgement.
+_IMAGES_PER_BLOCK = 4
 
 
 def judge_trial(
     recording: Recording, episodes: list[Episode], idle: Collection[str] = ()
 ) -> tuple[list[PreflightFinding], list[str]]:
-    """The findings, and the fields whose removal was shown to raise an error.
+    """Export the trial, and prove its required fields.
 
-    ``idle`` are the commands that the operator did not use. The trial goes without them.
+    Args:
+        recording: The preflight's recording.
+        episodes: Its episodes that were ended.
+        idle: The commands that the operator did not use. The trial goes without them.
+
+    Returns:
+        The findings, and the fields that were proven.
     """
-    if len(episodes) < EPISODES:
-        text = f"The trial has {len(episodes)} whole episodes of {EPISODES}."
+    if len(episodes) < TRIAL_EPISODES:
+        message = f"The trial has {len(episodes)} whole episodes of {TRIAL_EPISODES}."
         cure = "Run preflight again, and let it finish."
-        return [PreflightFinding("error", "trial_incomplete", None, text, cure)], []
+        return [PreflightFinding("error", "trial_incomplete", None, message, cure)], []
+
     rig = recording.rig
     fields = [field for field in required_fields(recording) if field.partition(".")[0] not in idle]
-    findings: list[PreflightFinding] = []
+    findings = []
     try:
-        findings += _export_findings(recording, idle)
-        if findings:  # The export stopped before it came to the fields.
+        if export_finding := _try_export(recording, idle):
+            findings.append(export_finding)
+            # The export stopped before it came to the fields.
             assert_fields(fields, episodes, recording.blocks(channels_of(fields)), rig)
     except RequiredFieldError as error:
-        findings += _faults("field_absent", "absent", error.absent)
-        findings += _faults("field_default", "all default", error.default)
+        findings += _field_findings("field_absent", "absent", error.absent)
+        findings += _field_findings("field_default", "all default", error.default)
+        # A field that is at fault already cannot be proven by taking it out.
         fields = [field for field in fields if field not in error.absent | error.default]
-    blocks = list(_trial_data(recording, fields, episodes))
-    proven = [field for field in fields if _is_enforced(rig, field, fields, episodes, blocks)]
+
+    blocks = list(_trial_blocks(recording, fields, episodes))
+    proven = []
     for field in fields:
-        if field not in proven:
-            text = f"Removing the required field '{field}' raises no error that names it."
-            findings.append(
-                PreflightFinding("error", "field_unguarded", None, text, "Report it as a bug.")
-            )
+        if _removal_is_noticed(rig, field, fields, episodes, blocks):
+            proven.append(field)
+        else:
+            message = f"Removing the required field '{field}' raises no error that names it."
+            cure = "Report it as a bug."
+            findings.append(PreflightFinding("error", "field_unguarded", None, message, cure))
     return findings, proven
 
 
-def _export_findings(recording: Recording, idle: Collection[str]) -> list[PreflightFinding]:
-    """Export the trial to a scratch folder, and verify it. Few frames a second keep that quick."""
-    rig = None if recording.has_own_rig else recording.rig
-    settings = ExportSettings(rig=rig, fps=_FPS, trial=True, without=tuple(idle) or None)
+def _try_export(recording: Recording, idle: Collection[str]) -> PreflightFinding | None:
+    """Export the trial and read it back. Return why that could not be done, or None if it was.
+
+    Raises:
+        RequiredFieldError: An episode lacks a required field.
+    """
+    settings = ExportSettings(
+        rig=None if recording.has_own_rig else recording.rig,
+        fps=_EXPORT_FPS,
+        trial=True,
+        without=tuple(idle) or None,
+    )
     try:
         with tempfile.TemporaryDirectory(prefix="contact_rig_") as folder:
             export([recording.path], Path(folder, "trial"), settings)
     except RequiredFieldError:
         raise
-    except SetupError as error:
-        return [
-            PreflightFinding(
-                "warning", "export_untried", None, "The trial was not exported.", str(error)
-            )
-        ]
+    except SetupError as error:  # The export's extra is not installed, and the error says how to.
+        message = "The trial was not exported."
+        return PreflightFinding("warning", "export_untried", None, message, cure=str(error))
     except ContactRigError as error:
-        text = f"The trial cannot be exported: {str(error).splitlines()[0]}"
-        return [
-            PreflightFinding(
-                "error", "export_failed", None, text, "Sessions would fail in the same way."
-            )
-        ]
-    return []
+        message = f"The trial cannot be exported: {str(error).splitlines()[0]}"
+        cure = "Sessions would fail in the same way."
+        return PreflightFinding("error", "export_failed", None, message, cure)
+    return None
 
 
-def _faults(code: str, fault: str, found: dict[str, list[int]]) -> Iterator[PreflightFinding]:
-    for field, episodes in found.items():
+def _field_findings(
+    code: str, fault: str, episodes_by_field: Mapping[str, list[int]]
+) -> Iterator[PreflightFinding]:
+    """Yield a finding for each field that has a ``fault`` in the episodes with those indices."""
+    for field, episode_indices in episodes_by_field.items():
         channel = next(iter(channels_of([field])), None)
-        cure = _CURE if channel else "Check that the session node records marks."
-        yield PreflightFinding("error", code, channel, describe(field, fault, episodes), cure)
+        if channel:
+            cure = (
+                "Touch and move every sensor in each trial episode, or leave it out of "
+                "preflight.required."
+            )
+        else:
+            cure = "Check that the session node records marks."
+        message = describe(field, fault, episode_indices)
+        yield PreflightFinding("error", code, channel, message, cure)
 
 
-def _trial_data(
+def _trial_blocks(
     recording: Recording, fields: Sequence[str], episodes: Sequence[Episode]
 ) -> Iterator[tuple[str, Samples]]:
-    """The trial's samples, with few enough images to hold in memory."""
-    start_ns, end_ns = episodes[0].start_ns, episodes[-1].end_ns
+    """Yield the fields' samples from the trial's start to its end, with only a few images."""
+    start_ns = episodes[0].start_ns
+    end_ns = episodes[-1].end_ns
     for name, samples in recording.blocks(channels_of(fields)):
         rows = np.flatnonzero((samples.time_ns >= start_ns) & (samples.time_ns <= end_ns))
-        yield name, samples[rows[:: len(rows) // _FRAMES_KEPT + 1] if samples.payloads else rows]
+        if samples.payloads:
+            step = len(rows) // _IMAGES_PER_BLOCK + 1
+            rows = rows[::step]
+        yield name, samples[rows]
 
 
-def _is_enforced(
+def _removal_is_noticed(
     rig: Rig,
     field: str,
     fields: list[str],
     episodes: list[Episode],
     blocks: list[tuple[str, Samples]],
 ) -> bool:
-    """Take the field out of the last episode alone. The error must name both.
+    """Take a field out of the last episode, and return whether the error names both.
 
-    A command that may pause would still be in force, so it is taken out of every episode.
+    Args:
+        rig: The rig.
+        field: The field to take out.
+        fields: All the fields that are asserted.
+        episodes: The trial's episodes.
+        blocks: The trial's samples, by channel.
     """
     last = episodes[-1]
-    owners = channels_of([field])
-    is_held = any(rig.channels[name].may_pause for name in owners)
-    from_ns = episodes[0].start_ns if is_held else last.start_ns
+    channels = channels_of([field])
+    # A command that may pause would still be in force from before, so it leaves every episode.
+    stays_in_force = any(rig.channels[name].may_pause for name in channels)
+    removed_from_ns = episodes[0].start_ns if stays_in_force else last.start_ns
     if field in LABELS:
-        unset: dict[str, Any] = {field: getattr(last, field)[:0]}
-        episodes = [*episodes[:-1], replace(last, **unset)]
-    rest = (
-        (name, _without(field, samples, from_ns) if name in owners else samples)
+        # A label is a string or a tuple, and the slice gives an empty one of the same type.
+        emptied: dict[str, Any] = {field: getattr(last, field)[:0]}
+        episodes = [*episodes[:-1], replace(last, **emptied)]
+    remaining_blocks = (
+        (name, _without_field(samples, field, removed_from_ns) if name in channels else samples)
         for name, samples in blocks
     )
     try:
-        assert_fields(fields, episodes, rest, rig)
+        assert_fields(fields, episodes, remaining_blocks, rig)
     except RequiredFieldError as error:
         return last.index in error.absent.get(field, ())
     return False
 
 
-def _without(field: str, samples: Samples, from_ns: int) -> Samples:
-    inside = samples.time_ns >= from_ns
+def _without_field(samples: Samples, field: str, from_ns: int) -> Samples:
+    """Remove a whole channel from ``from_ns`` on, or make a part such as ``arm.effort`` NaN."""
+    is_removed = samples.time_ns >= from_ns
     if "." not in field:
-        return samples[~inside]
+        return samples[~is_removed]
     values = samples.values.copy()
-    values[np.flatnonzero(inside)[:, None], columns_of(field, samples)] = np.nan
+    values[np.flatnonzero(is_removed)[:, None], columns_of(field, samples)] = np.nan
     return replace(samples, values=values)

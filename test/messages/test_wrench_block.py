@@ -14,7 +14,7 @@ from contact_rig.messages.wrench_block import encode_block
 from contact_rig.rig import Channel
 from contact_rig.rig.message_types import WRENCH_BLOCK
 from contact_rig_data.browse.browser import Browser
-from contact_rig_data.campaign.card.sensors import measure_sensors
+from contact_rig_data.campaign.card.source import measure_sensors
 from contact_rig_data.recording import Recording
 
 

@@ -1,120 +1,186 @@
-"""The items that summaries answer: objects, tasks, consent and licence."""
+"""The audit's items that the summaries answer, so that no bag is opened for them.
+
+They are about what a campaign holds: readable sessions, objects, tasks, consent and licences. Each
+function takes the campaign's ``Holdings``, and gives the result of one item.
+"""
 
 import math
 from collections import Counter
 
-from contact_rig_data.campaign.audit.result import Result, some
-from contact_rig_data.campaign.consent import person
-from contact_rig_data.campaign.gaps import goals_of
+from contact_rig_data.campaign.audit.result import AuditResult, first_few
+from contact_rig_data.campaign.consent import canonical_name
 from contact_rig_data.campaign.holdings import Holdings
 from contact_rig_data.campaign.licences import find_licence
+from contact_rig_data.campaign.planning import progress_on_targets
 
-_CALIBRATION_TASKS = "taps", "free_motion"
+# The taxonomy's tasks that serve calibration, and of which no demonstrations are wanted.
+_CALIBRATION_TASKS = ("taps", "free_motion")
+# A share of the objects is rounded to this many decimals before it is rounded up to a whole number,
+# so that rounding error never asks for one object more.
+_SHARE_DECIMALS = 6
 
 
-def readable(holdings: Holdings) -> Result:
-    """A session that cannot be read could fail any other item."""
-    broken = [each.path for each in holdings.left_out if each.reason == "unreadable"]
-    if broken:
-        return Result("failed", f"{len(broken)} session(s) cannot be read: {some(broken)}.")
-    counted = f"{len(holdings.episodes)} episode(s) in {len(holdings.members)} session(s)."
+def judge_readable(holdings: Holdings) -> AuditResult:
+    """Pass if there are episodes, and no unreadable session, which could fail any other item."""
+    unreadable = [each.path for each in holdings.left_out if each.reason == "unreadable"]
+    if unreadable:
+        evidence = f"{len(unreadable)} session(s) cannot be read: {first_few(unreadable)}."
+        return AuditResult("failed", evidence)
     faulty = sum(len(member.faulty) for member in holdings.members)
     if faulty and not holdings.episodes:
-        text = f"All {faulty} episode(s) fail their check. The other items are measured on them."
-        return Result("failed", text)
+        return AuditResult(
+            "failed",
+            f"All {faulty} episode(s) fail their check. The other items are measured on them.",
+        )
+    evidence = f"{len(holdings.episodes)} episode(s) in {len(holdings.members)} session(s)."
     if faulty:
-        counted += f" {faulty} more fail their check, and are not counted."
-    return Result.of(bool(holdings.episodes), counted)
+        evidence += f" {faulty} more fail their check, and are not counted."
+    return AuditResult.of(bool(holdings.episodes), evidence)
 
 
-def _rigidities(holdings: Holdings) -> dict[str, str]:
-    """Each object that is handled, with its rigidity if that is known."""
-    known = {n: o.rigidity for taxonomy in holdings.taxonomies for n, o in taxonomy.objects.items()}
-    tracked = (name for m in holdings.members if m.episodes for name in m.summary.objects)
-    found: dict[str, str] = {name: known.get(name, "") for name in tracked}
-    for episode in (episode for episode in holdings.episodes if episode.object):
-        found[episode.object] = episode.rigidity or known.get(episode.object, "")
-    return found
+def judge_objects(holdings: Holdings) -> AuditResult:
+    """Pass if enough distinct objects are handled. The value is their number."""
+    wanted = holdings.campaign.settings.audit.min_objects
+    named = len(_rigidity_of_handled_objects(holdings))
+    unnamed_episodes = holdings.tally.unlabelled["object"]
+    evidence = f"{named} object(s)."
+    if unnamed_episodes:
+        evidence += f" {unnamed_episodes} episode(s) name none."
+    could_be_enough = named == 0 or named + unnamed_episodes >= wanted
+    if named < wanted and could_be_enough:
+        return AuditResult("not_measurable", evidence, named)
+    return AuditResult.of(named >= wanted, evidence, named)
 
 
-def objects(holdings: Holdings) -> Result:
-    """How many distinct ones are handled."""
-    count, unnamed = len(_rigidities(holdings)), holdings.tally.unlabelled["object"]
-    least = holdings.campaign.settings.audit.min_objects
-    evidence = f"{count} object(s)." + f" {unnamed} episode(s) name none." * bool(unnamed)
-    if count < least and (count + unnamed >= least or not count):
-        return Result("not_measurable", evidence, count)
-    return Result.of(count >= least, evidence, count)
-
-
-def rigidity(holdings: Holdings) -> Result:
-    """Each class's share of the objects."""
-    counts = Counter(_rigidities(holdings).values())
-    total, unknown = counts.total(), counts[""]
+def judge_rigidity(holdings: Holdings) -> AuditResult:
+    """Pass if each class of rigidity has its share of the objects. The value is the least share."""
+    counts = Counter(_rigidity_of_handled_objects(holdings).values())
+    total = counts.total()
+    unknown = counts[""]
     if total == unknown:
-        return Result("not_measurable", "No taxonomy gives the rigidity of a handled object.")
-    classes = {name: counts[name] for name in holdings.tally.axes["rigidity"]}
-    least = math.ceil(round(holdings.campaign.settings.audit.min_rigidity_share * total, 6))
-    short = sum(max(0, least - count) for count in classes.values())
-    shown = classes | ({"of unknown rigidity": unknown} if unknown else {})
-    evidence = ", ".join(f"{count} {name}" for name, count in shown.items()) + "."
-    if 0 < short <= unknown:
-        return Result("not_measurable", evidence)
-    return Result.of(not short, evidence, min(classes.values()) / total)
+        return AuditResult("not_measurable", "No taxonomy gives the rigidity of a handled object.")
+
+    by_class = {rigidity: counts[rigidity] for rigidity in holdings.tally.axes["rigidity"]}
+    parts = [f"{count} {rigidity}" for rigidity, count in by_class.items()]
+    if unknown:
+        parts.append(f"{unknown} of unknown rigidity")
+    evidence = ", ".join(parts) + "."
+
+    wanted_share = holdings.campaign.settings.audit.min_rigidity_share
+    wanted = math.ceil(round(wanted_share * total, _SHARE_DECIMALS))
+    missing = sum(max(0, wanted - count) for count in by_class.values())
+    if 0 < missing <= unknown:  # The unknown objects could be just those that are missing.
+        return AuditResult("not_measurable", evidence)
+    return AuditResult.of(missing == 0, evidence, min(by_class.values()) / total)
 
 
-def tasks(holdings: Holdings) -> Result:
-    """Those that have a target, or else every task of the taxonomy but for calibration."""
-    counts, least = holdings.tally.axes["task"], holdings.campaign.settings.audit.min_task_episodes
+def _rigidity_of_handled_objects(holdings: Holdings) -> dict[str, str]:
+    """Return the rigidity of each object that is tracked or named; empty where it is unknown."""
+    in_taxonomies = {
+        name: described.rigidity
+        for taxonomy in holdings.taxonomies
+        for name, described in taxonomy.objects.items()
+    }
+    handled: dict[str, str] = {}
+    for member in holdings.members_with_episodes:
+        for name in member.summary.objects:
+            handled[name] = in_taxonomies.get(name, "")
+    for episode in holdings.episodes:
+        if episode.object:
+            handled[episode.object] = episode.rigidity or in_taxonomies.get(episode.object, "")
+    return handled
+
+
+def judge_tasks(holdings: Holdings) -> AuditResult:
+    """Pass if each task has enough episodes. The value is the share of the tasks that have."""
+    counts = holdings.tally.axes["task"]
     if not any(counts.values()):
-        return Result("not_measurable", "No episode names a task.")
-    wanted = {goal.label: goal.target for goal in goals_of(holdings) if goal.axis == "task"}
-    every = (task for taxonomy in holdings.taxonomies for task in taxonomy.tasks)
-    wanted = wanted or {task: least for task in every if task not in _CALIBRATION_TASKS}
+        return AuditResult("not_measurable", "No episode names a task.")
+    wanted = _wanted_episodes_by_task(holdings)
     if not wanted:
-        return Result("not_applicable", "The taxonomy has only tasks for calibration.")
-    short = [f"{task} {counts[task]}/{n}" for task, n in wanted.items() if counts[task] < n]
+        return AuditResult("not_applicable", "The taxonomy has only tasks for calibration.")
+    short = [
+        f"{task} {counts[task]}/{target}"
+        for task, target in wanted.items()
+        if counts[task] < target
+    ]
     met = len(wanted) - len(short)
-    evidence = f"{met} of {len(wanted)} tasks." + f" Short: {some(short)}." * bool(short)
-    return Result.of(not short, evidence, met / len(wanted))
+    evidence = f"{met} of {len(wanted)} tasks."
+    if short:
+        evidence += f" Short: {first_few(short)}."
+    return AuditResult.of(not short, evidence, met / len(wanted))
 
 
-def consent(holdings: Holdings) -> Result:
-    """A session's reference speaks for its own operator. A guest needs one of their own."""
-    real = [m for m in holdings.members if m.episodes and m.summary.origin != "simulation"]
-    if not real:
-        return Result("not_applicable", "Every episode is simulated.")
-    given = {person(m.summary.operator) for m in holdings.readable if m.summary.consent}
-    lacking = Counter(
-        member.path
-        for member in real
-        for episode in member.episodes
-        if not member.summary.consent
-        or (member.summary.operator and not given.issuperset(episode.operators))
-    )
-    total = sum(len(member.episodes) for member in real)
-    gone = sum(each.episodes or 0 for each in holdings.left_out if each.reason == "withdrawn")
-    evidence = f"On record for {total - lacking.total()} of {total} episodes."
-    evidence += f" Lacking in {some(lacking)}." * bool(lacking)
-    evidence += f" {gone} more are withdrawn, and not counted." * bool(gone)
-    return Result.of(not lacking, evidence, 1 - lacking.total() / total)
+def _wanted_episodes_by_task(holdings: Holdings) -> dict[str, int]:
+    """Return the targets for tasks, or else ``min_task_episodes`` of each task of the taxonomy."""
+    progress = progress_on_targets(holdings)
+    if targets := {each.label: each.target for each in progress if each.axis == "task"}:
+        return targets
+    return {
+        task: holdings.campaign.settings.audit.min_task_episodes
+        for taxonomy in holdings.taxonomies
+        for task in taxonomy.tasks
+        if task not in _CALIBRATION_TASKS
+    }
 
 
-def licence(holdings: Holdings) -> Result:
-    """The campaign's and each rig's must all permit the use."""
-    settings, counts = holdings.campaign.settings, Counter[str]()
-    for member in holdings.members:
-        names = {member.summary.licence, settings.licence} - {""} or {""}
-        counts.update(dict.fromkeys(names, len(member.episodes)))
-    met, texts, unknown = True, [], []
-    for name, count in sorted((+counts).items()):
-        found = find_licence(name, settings.audit.licences)
+def judge_consent(holdings: Holdings) -> AuditResult:
+    """Pass if consent is on record for every real episode. The value is the share that has it.
+
+    A session's reference to consent speaks for its own operator. A guest who ran an episode in it
+    needs a session of their own that has one.
+    """
+    real_sessions = [
+        member for member in holdings.members_with_episodes if member.summary.origin != "simulation"
+    ]
+    if not real_sessions:
+        return AuditResult("not_applicable", "Every episode is simulated.")
+    consenting = {
+        canonical_name(session.summary.operator)
+        for session in holdings.readable
+        if session.summary.consent
+    }
+    # The session of each episode that lacks consent.
+    lacking = []
+    for session in real_sessions:
+        for episode in session.episodes:
+            # The reference of a session that names no operator speaks for everyone in it.
+            has_uncovered_guest = session.summary.operator and set(episode.operators) - consenting
+            if not session.summary.consent or has_uncovered_guest:
+                lacking.append(session.path)
+
+    total = sum(len(session.episodes) for session in real_sessions)
+    withdrawn = sum(each.episodes or 0 for each in holdings.left_out if each.reason == "withdrawn")
+    evidence = f"On record for {total - len(lacking)} of {total} episodes."
+    if lacking:
+        evidence += f" Lacking in {first_few(dict.fromkeys(lacking))}."
+    if withdrawn:
+        evidence += f" {withdrawn} more are withdrawn, and not counted."
+    return AuditResult.of(not lacking, evidence, 1 - len(lacking) / total)
+
+
+def judge_licence(holdings: Holdings) -> AuditResult:
+    """Pass if every episode has a licence, and the campaign's and each rig's permit the use."""
+    settings = holdings.campaign.settings
+    # An episode counts under both of its licences, or under an empty name if it has neither.
+    episodes_by_licence: Counter[str] = Counter()
+    for member in holdings.members_with_episodes:
+        stated = {member.summary.licence, settings.licence} - {""}
+        for name in stated or {""}:
+            episodes_by_licence[name] += len(member.episodes)
+
+    is_permitted = True
+    sentences = []
+    doubts = []
+    for name, episodes in sorted(episodes_by_licence.items()):
+        licence = find_licence(name, settings.audit.licences)
         if not name:
-            texts.append(f"{count} episode(s) have no licence.")
-        elif found is None:
-            unknown.append(f"'{name}' is unknown: say what it permits under audit.licences.")
-            continue
+            sentences.append(f"{episodes} episode(s) have no licence.")
+            is_permitted = False
+        elif licence is None:
+            doubts.append(f"'{name}' is unknown: say what it permits under audit.licences.")
         else:
-            texts.append(f"{found.spdx}, on {count} episode(s): {found.terms}.")
-        met = met and found is not None and found.use in ("commercial", settings.audit.use)
-    return Result.of(met, " ".join(texts)).doubted(unknown)
+            sentences.append(f"{licence.spdx}, on {episodes} episode(s): {licence.terms}.")
+            if licence.use not in ("commercial", settings.audit.use):
+                is_permitted = False
+    return AuditResult.of(is_permitted, " ".join(sentences)).doubted(doubts)

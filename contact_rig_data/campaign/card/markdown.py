@@ -1,44 +1,56 @@
-"""Markdown in which users' text stays text."""
+"""Write Markdown in which users' text stays text.
+
+Names, labels and descriptions come from users, and the card is published. Every such text goes
+through ``escaped``, which ``table`` and ``bullets`` do for their cells and items.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
 
 from contact_rig.wording import listed
 
-NOT_MEASURED = "not measured"
-MOST_ROWS = 60
+# The most rows of a table, and the most names in a list. It keeps the card of a large campaign
+# readable, and was chosen by judgement.
+_MAX_ROWS = 60
+
+# Each character that Markdown could take for markup.
+_MARKUP_CHARACTER = re.compile(
+    r"""
+      [\\`*\[\]<>|&~$\#]    # These, anywhere.
+    | (?<![^\W_])_          # An underscore, unless a letter or a digit comes before it
+    | _(?![^\W_])           # and after it, as in pick_place.
+    | ^[-+=](?![\d.])       # The start of a list or a rule, but not the sign of a number.
+    | :(?=//)               # The colon of an address, which would become a link.
+    """,
+    re.VERBOSE,
+)
 
 
-def plain(text: object) -> str:
-    """``text`` on one line, with no markup, HTML or link left active."""
+def escaped(text: object) -> str:
+    """Return ``text`` on one line, with a backslash before whatever could be markup or HTML."""
     line = " ".join(str(text).split())
-    special = r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])|:(?=//)"
-    return re.sub(special, r"\\\g<0>", line)
+    return _MARKUP_CHARACTER.sub(r"\\\g<0>", line)
 
 
 def table(head: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    """A table of plain cells. A long one is cut, and says so."""
-    lines = ["| " + " | ".join(map(plain, row)) + " |" for row in (head, *rows)]
-    rest = len(lines) - 1 - MOST_ROWS
-    shown = [lines[0], "|" + "---|" * len(head), *lines[1 : MOST_ROWS + 1]]
-    return "\n".join(shown) + f"\n\n{rest} more rows are not shown." * (rest > 0)
+    """Return a table with escaped cells. A long one is cut, and says so."""
+    rows = list(rows)
+    lines = [_table_row(head), "|" + "---|" * len(head)]
+    lines += [_table_row(row) for row in rows[:_MAX_ROWS]]
+    if len(rows) > _MAX_ROWS:
+        lines += ["", f"{len(rows) - _MAX_ROWS} more rows are not shown."]
+    return "\n".join(lines)
 
 
 def bullets(items: Iterable[str]) -> str:
-    """A list of plain items."""
-    return "\n".join(f"- {plain(item)}" for item in items)
+    """Return a list with escaped items; empty if there are none."""
+    return "\n".join(f"- {escaped(item)}" for item in items)
 
 
 def listing(names: Iterable[str]) -> str:
-    """Names with commas. A long list is cut, and says so."""
-    return listed(names, MOST_ROWS)
+    """Join names with commas, for a cell or an item. A long list is cut, and says so."""
+    return listed(names, _MAX_ROWS)
 
 
-def spread(values: Sequence[float | None], spec: str) -> str:
-    """The range of a figure over recordings, and in how many it is unknown."""
-    known = [value for value in values if value is not None]
-    if not known:
-        return NOT_MEASURED
-    ends = " to ".join(dict.fromkeys(format(value, spec) for value in (min(known), max(known))))
-    unknown = len(values) - len(known)
-    return ends + f" ({NOT_MEASURED} in {unknown} of {len(values)})" * bool(unknown)
+def _table_row(cells: Sequence[object]) -> str:
+    return "| " + " | ".join(map(escaped, cells)) + " |"

@@ -13,7 +13,7 @@ from contact_rig.messages.schema import Schema
 from contact_rig.rig import parse_rig
 from contact_rig_data.bags import Reader, Writer
 from contact_rig_data.campaign import admit
-from contact_rig_data.campaign.inheritance import hand_down_consent, inherited
+from contact_rig_data.campaign.inheritance import hand_down_consent, replay_provenance
 from contact_rig_data.labels import read_labels
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import Provenance, Session
@@ -37,7 +37,9 @@ def record(folder, provenance, source):
 def replay(cli, session, out, operator=""):
     source = Recording(session)
     record(
-        out, inherited(Provenance("replay", "offline", operator=operator), source), session / "bag"
+        out,
+        replay_provenance(Provenance("replay", "offline", operator=operator), source),
+        session / "bag",
     )
     hand_down_consent(source, out)
     return out

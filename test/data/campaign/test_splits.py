@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contact_rig_data.campaign import admit
-from contact_rig_data.campaign.assignment import assign
-from contact_rig_data.campaign.settings import SPLITS, SplitSettings
+from contact_rig_data.campaign.campaign_file import SPLITS, SplitSettings
+from contact_rig_data.campaign.split_assignment import new_assignments
 from contact_rig_data.campaign.splits import assign_splits
 from contact_rig_data.recording import Recording
 
@@ -32,7 +32,10 @@ SETTINGS = st.builds(
 
 
 def dealt(episodes, settings, earlier=()):
-    return {entry.key: entry.split for entry in [*earlier, *assign(episodes, earlier, settings)]}
+    return {
+        entry.key: entry.split
+        for entry in [*earlier, *new_assignments(episodes, earlier, settings)]
+    }
 
 
 @given(SESSIONS, SETTINGS)
@@ -40,7 +43,7 @@ def test_added_sessions_move_nothing_and_leak_nothing(sessions, settings):
     entries, episodes = [], []
     for session in sessions:
         episodes += session
-        new = assign(episodes, entries, settings)
+        new = new_assignments(episodes, entries, settings)
         assert sorted(entry.key for entry in new) == [episode.key for episode in session]
         entries += new
     splits = {entry.key: entry.split for entry in entries}
@@ -79,7 +82,7 @@ def test_every_label_is_shared_out_to_within_three_episodes(batch):
         for i in range(600)
     ]
     for first in range(0, 600, batch):
-        entries += assign(episodes[first : first + batch], entries, settings)
+        entries += new_assignments(episodes[first : first + batch], entries, settings)
     splits = {entry.key: entry.split for entry in entries}
     assert Counter(splits.values()) == pytest.approx(
         {"train": 480, "validation": 60, "test": 60}, abs=1
@@ -99,7 +102,7 @@ def test_a_replay_joins_its_original():
     episodes, settings = [facts(0, i) for i in range(30)], SplitSettings()
     replays = [replace(e, session="again", replayed=True) for e in episodes]
     together = dealt(episodes + replays, settings)
-    for splits in (together, dealt(replays, settings, assign(episodes, [], settings))):
+    for splits in (together, dealt(replays, settings, new_assignments(episodes, [], settings))):
         assert all(splits["0", i] == splits["again", i] for i in range(30))
 
 

@@ -6,13 +6,13 @@ from campaign_builders import facts
 from scipy import stats
 
 from contact_rig_data.campaign.comparison import compare_feedback, compare_operators
-from contact_rig_data.campaign.statistics import Sample, holm
+from contact_rig_data.campaign.statistics import StratifiedSample, holm
 
 
 def contrast(values, groups, strata=None):
     groups = np.array(groups)
     strata = np.zeros_like(groups) if strata is None else np.array(strata)
-    return Sample(np.array(values, float), strata, groups, groups).contrast(0)
+    return StratifiedSample(np.array(values, float), strata, groups, groups).contrast(0)
 
 
 def test_one_stratum_is_the_mann_whitney_test_with_ties():

@@ -19,7 +19,7 @@ from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.hands.run import hand_findings
 from contact_rig_data.checks.judgement import judgement_of, remember
 from contact_rig_data.labels.contact import find_contacts
-from contact_rig_data.preflight.judge import Observed, judge
+from contact_rig_data.preflight.judge import RunObservations, judge
 from contact_rig_data.recording import Recording
 
 
@@ -346,5 +346,5 @@ def test_a_rig_without_force_passes_the_preflight(tmp_path):
     grasp.marks += [replace(m, kind="subtask", label="reach") for m in grasp.marks[::2]]
     grasp.messages = partial(chain, grasp.messages(), ends)
     recording = Recording(grasp.write(tmp_path / "s"))
-    findings = judge(recording.rig, recording, Observed()).findings
+    findings = judge(recording.rig, recording, RunObservations()).findings
     assert [f for f in findings if f.severity == "error"] == []

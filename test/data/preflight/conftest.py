@@ -13,9 +13,9 @@ from contact_rig.taxonomy import load_taxonomy
 from contact_rig.yaml_syntax import yaml_text
 from contact_rig_bringup.sim import SimSettings, Simulation
 from contact_rig_data.checks import run as check_run
-from contact_rig_data.preflight.judge import Observed, judge
+from contact_rig_data.preflight.judge import RunObservations, judge
 from contact_rig_data.recording import Recording
-from contact_rig_data.session import write_session
+from contact_rig_data.session import Session, write_session
 
 BRIEF = SimSettings(episodes=2, scenario="free_motion", free_motion_s=1.0)
 TAPS = SimSettings(episodes=2, scenario="taps", taps=3, cameras=False)
@@ -25,6 +25,14 @@ TAPS = SimSettings(episodes=2, scenario="taps", taps=3, cameras=False)
 def simulated(taps):
     run = Simulation(TAPS if taps else BRIEF)
     return run, list(run.messages())
+
+
+@cache
+def short_taxonomy():
+    """Only the trial's tasks, since each session writes and parses its taxonomy as YAML."""
+    default = load_taxonomy()
+    tasks = {name: default.tasks[name] for name in (BRIEF.scenario, TAPS.scenario)}
+    return replace(default, tasks=tasks, objects={})
 
 
 class Trial:
@@ -61,12 +69,12 @@ class Trial:
     def recording(self):
         if not self._folder.exists():
             text = yaml_text(self.rig)
-            write_session(self._folder, text, self.topics, self.messages, "test", load_taxonomy())
+            write_session(self._folder, text, self.topics, self.messages, "test", short_taxonomy())
         return Recording(self._folder)
 
     def judge(self, **observed):
         recording = self.recording()
-        return judge(recording.rig, recording, Observed(**observed))
+        return judge(recording.rig, recording, RunObservations(**observed))
 
 
 @pytest.fixture
@@ -76,9 +84,33 @@ def trial(tmp_path):
     return lambda *names, taps=False: Trial(next(folders), names, taps)
 
 
+@pytest.fixture(scope="session")
+def healthy_reports():
+    return {}
+
+
+@pytest.fixture
+def healthy(trial, healthy_reports):
+    """``healthy(*channels)`` is the rig and the report without a fault, which tests share."""
+
+    def judged(*names):
+        if names not in healthy_reports:
+            unspoilt = trial(*names)
+            healthy_reports[names] = unspoilt.recording().rig, unspoilt.judge()
+        return healthy_reports[names]
+
+    return judged
+
+
 @pytest.fixture(autouse=True)
 def state(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture(autouse=True)
+def each_session_file_is_parsed_once(monkeypatch):
+    """The trial's export opens the session for each of its steps, and YAML is slow to parse."""
+    monkeypatch.setattr(Session, "parse", cache(Session.parse))
 
 
 @pytest.fixture(autouse=True)

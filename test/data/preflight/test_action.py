@@ -9,7 +9,7 @@ from contact_rig_cli.reports import print_preflight
 from contact_rig_data.export.run import export
 from contact_rig_data.export.settings import ExportSettings
 from contact_rig_data.preflight import find_pass, save_report
-from contact_rig_data.preflight.results import result_file
+from contact_rig_data.preflight.report import result_file
 
 ROBOT = ("wrist", "arm", "gripper", "arm_command", "gripper_command")
 GOAL = "/gripper/goal"

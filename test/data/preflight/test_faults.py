@@ -13,7 +13,7 @@ from contact_rig import topics
 from contact_rig.messages.message import Message
 from contact_rig.messages.types import nanoseconds, stamp
 from contact_rig_data.preflight import save_report
-from contact_rig_data.preflight.results import known_arrivals
+from contact_rig_data.preflight.report import known_arrivals
 
 WRENCH, PAD, ARM, TOOL = "/wrist/wrench", "/left_tip/taxels", "/joint_states", "/tool/pose"
 SCENE, INFO = "/scene/image/compressed", "/scene/camera_info"
@@ -128,8 +128,9 @@ def test_a_planted_fault_is_named(trial, code, names, spoil):
 
 
 @pytest.mark.parametrize("names", sorted({fault[1] for fault in FAULTS}))
-def test_the_same_rigs_pass_without_the_fault(trial, names):
-    assert errors(trial(*names.split()).judge()) == set()
+def test_the_same_rigs_pass_without_the_fault(healthy, names):
+    _, report = healthy(*names.split())
+    assert errors(report) == set()
 
 
 def test_the_whole_healthy_rig_passes_and_every_field_is_proven(trial):
@@ -173,10 +174,9 @@ def test_known_dead_taxels_can_be_accepted(trial):
 
 
 @pytest.mark.parametrize("shift_s", [0.58, -0.1, 0.03])
-def test_stamps_that_moved_since_the_last_launch_are_caught_at_rest(trial, shift_s):
-    healthy = trial("scene")
-    rig = healthy.recording().rig
-    save_report(rig, healthy.judge())
+def test_stamps_that_moved_since_the_last_launch_are_caught_at_rest(trial, healthy, shift_s):
+    rig, first_report = healthy("scene")
+    save_report(rig, first_report)
     relaunched = trial("scene")
     relaunched.edit(SCENE, later(lambda _: shift_s))
     for _ in range(2):  # A failure does not become the new reference.

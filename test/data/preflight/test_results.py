@@ -15,7 +15,7 @@ from contact_rig_data.preflight import (
     last_report,
     save_report,
 )
-from contact_rig_data.preflight.results import known_arrivals
+from contact_rig_data.preflight.report import known_arrivals
 
 TEXT = "name: a/b\nchannels: {wrist: {kind: wrench, topic: /w, latency_ms: 2}}\n"
 RIG, RECALIBRATED = parse_rig(TEXT), parse_rig(TEXT.replace("2", "3"))

@@ -5,31 +5,31 @@ import pytest
 from contact_rig.errors import BagError
 from contact_rig.rig import parse_rig
 from contact_rig.rig.message_types import JOINT_STATE
-from contact_rig_data.preflight.disk import Disk, disk_findings, measure_disk
-from contact_rig_data.preflight.judge import Observed, judge
-from contact_rig_data.preflight.qos import Endpoint, Link, graph_findings
+from contact_rig_data.preflight.disk import DiskFigures, disk_findings, measure_disk
+from contact_rig_data.preflight.graph import Endpoint, TopicConnections, graph_findings
+from contact_rig_data.preflight.judge import RunObservations, judge
 
 RIG = parse_rig(
     "name: r\nchannels: {wrist: {kind: wrench, topic: /w}, cmd: {kind: joint_command, topic: /c}}"
 )
 SENSOR, ARM = Endpoint("ft", "geometry_msgs/msg/WrenchStamped"), Endpoint("arm", JOINT_STATE)
-HEALTHY = {"/w": Link((SENSOR,), (SENSOR,)), "/c": Link((ARM, ARM))}
+HEALTHY = {"/w": TopicConnections((SENSOR,), (SENSOR,)), "/c": TopicConnections((ARM, ARM))}
 
 
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
         ({}, []),
-        ({"/w": Link((ARM,))}, [("error", "wrong_type")]),
-        ({"/w": Link((SENSOR, SENSOR))}, [("error", "two_publishers")]),
-        ({"/w": Link((SENSOR._replace(latched=True),))}, [("warning", "qos_latched")]),
-        ({"/w": Link((), (SENSOR,))}, [("error", "topic_absent")]),
-        ({"/c": Link((), (ARM,))}, []),
-        ({"/c": Link((), (SENSOR,))}, [("error", "wrong_type")]),
-        ({"/c": Link(())}, [("error", "topic_absent")]),
-        ({"/tf_static": Link((ARM,))}, [("error", "qos_volatile")]),
+        ({"/w": TopicConnections((ARM,))}, [("error", "wrong_type")]),
+        ({"/w": TopicConnections((SENSOR, SENSOR))}, [("error", "two_publishers")]),
+        ({"/w": TopicConnections((SENSOR._replace(latched=True),))}, [("warning", "qos_latched")]),
+        ({"/w": TopicConnections((), (SENSOR,))}, [("error", "topic_absent")]),
+        ({"/c": TopicConnections((), (ARM,))}, []),
+        ({"/c": TopicConnections((), (SENSOR,))}, [("error", "wrong_type")]),
+        ({"/c": TopicConnections(())}, [("error", "topic_absent")]),
+        ({"/tf_static": TopicConnections((ARM,))}, [("error", "qos_volatile")]),
         (
-            {"/c": Link((ARM._replace(reliable=False),), (ARM,))},
+            {"/c": TopicConnections((ARM._replace(reliable=False),), (ARM,))},
             [("warning", "qos_best_effort"), ("error", "qos_mismatch")],
         ),
     ],
@@ -41,7 +41,7 @@ def test_the_graph(change, expected):
 def test_many_nodes_may_publish_the_transforms_of_a_pose():
     rig = parse_rig("name: r\nchannels: {tool: {kind: pose, topic: /tf, frame: a, parent: b}}")
     broadcaster = Endpoint("state", "tf2_msgs/msg/TFMessage")
-    assert not list(graph_findings(rig, {"/tf": Link((broadcaster, broadcaster))}))
+    assert not list(graph_findings(rig, {"/tf": TopicConnections((broadcaster, broadcaster))}))
 
 
 @pytest.mark.parametrize(
@@ -54,11 +54,13 @@ def test_many_nodes_may_publish_the_transforms_of_a_pose():
     ],
 )
 def test_the_disk_against_30_mb_a_second(free_mb, speed, expected):
-    assert [f.code for f in disk_findings(RIG, Disk("d", free_mb, speed), 30, 30)] == expected
+    assert [
+        f.code for f in disk_findings(RIG, DiskFigures("d", free_mb, speed), 30, 30)
+    ] == expected
 
 
 def test_the_data_rate_is_that_of_the_recording(trial):
-    report = trial("wrist").judge(disk=Disk("d", 1e6, 0.1))
+    report = trial("wrist").judge(disk=DiskFigures("d", 1e6, 0.1))
     assert [error.code for error in report.errors] == ["disk_slow"]
     assert 0.08 < report.disk["data_mb_s"] < 0.2  # 1000 messages of about 80 bytes, and indices.
 
@@ -72,5 +74,5 @@ def test_measuring_the_disk_leaves_nothing(tmp_path):
 
 
 def test_a_run_that_recorded_nothing_never_passes():
-    (error,) = judge(RIG, None, Observed(HEALTHY, failure="The node died.")).errors
+    (error,) = judge(RIG, None, RunObservations(HEALTHY, failure="The node died.")).errors
     assert (error.code, error.message) == ("run_failed", "The node died.")
