@@ -22,7 +22,7 @@ import export_scene as scene
 import numpy as np
 
 from contact_rig_cli.output import format_number, print_table
-from contact_rig_data.export.format import FORMATS
+from contact_rig_data.export.formats import FORMATS
 
 _USAGE = """
 import json, re, time

@@ -25,7 +25,7 @@ from contact_rig_bringup.sim import SimSettings
 from contact_rig_bringup.sim import write_session as simulate
 from contact_rig_bringup.sim.settings import HANDLING_SCENARIOS
 from contact_rig_cli.output import print_table
-from contact_rig_data.export.faults import NoEpisodeError
+from contact_rig_data.export.errors import NoEpisodeError
 from contact_rig_data.export.run import export
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import write_session

@@ -1,5 +1,7 @@
 """A real Ray cluster of two nodes, in namespaces that reach nothing and end with the test."""
 
+import json
+import math
 import os
 import secrets
 import shutil
@@ -11,6 +13,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
+from graph import PATIENCE_S
 from peers import isolated
 
 from contact_rig.messages.types import interface_folder
@@ -34,6 +37,22 @@ print("ready", flush=True)
 sys.stdin.read()
 os._exit(0)
 """
+# Runs each line of its input as a command in a child process, and prints the exit status. The
+# children are forked, which spares each of them the seconds that importing Ray takes.
+COMMANDS = f"""
+import json, os, signal, sys
+import ray
+import contact_rig_cli.commands.export
+from contact_rig_cli.main import main
+
+for line in sys.stdin:
+    if not os.fork():
+        signal.alarm({math.ceil(PATIENCE_S)})
+        os.dup2(os.open("command.err", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        sys.exit(main(json.loads(line)))
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+"""
 
 
 class Cluster:
@@ -52,6 +71,7 @@ class Cluster:
         self._variables = {k: v for k, v in os.environ.items() if k.endswith("LIBRARY_PATH")} | {
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
+            "XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"],
             "PYTHONPATH": str(self.sources[0]),
             "OMP_NUM_THREADS": "1",
             "RAY_TMPDIR": str(folder),
@@ -71,17 +91,26 @@ class Cluster:
         ):
             assert "ready\n" in holder.stdout, log.read_text()
             self._holder = holder.pid
-            yield self
+            with self.python("-c", COMMANDS, stdin=subprocess.PIPE) as self._commands:
+                yield self
+
+    def run(self, *words):
+        """Run ``contact-rig`` on the head, and return its exit status and its standard error."""
+        print(json.dumps(list(map(str, words))), file=self._commands.stdin, flush=True)
+        status = self._commands.stdout.readline()
+        assert status, self._commands.stderr.read()
+        return int(status), (self.folder / "command.err").read_text()
 
     def command(self, *words):
         """Start ``contact-rig`` on the head."""
         return self.python("-m", "contact_rig_cli", *words)
 
-    def python(self, *words):
+    def python(self, *words, stdin=None):
         spaces = "--user", "--net", "--mount", f"--pid=/proc/{self._holder}/ns/pid_for_children"
         enter = "nsenter", f"--target={self._holder}", *spaces, "--preserve-credentials"
         program = sys.executable, *map(str, words)
-        return self._spawn([*enter, f"--wd={self.folder}", *program], stderr=subprocess.PIPE)
+        command = [*enter, f"--wd={self.folder}", *program]
+        return self._spawn(command, stdin=stdin, stderr=subprocess.PIPE)
 
     def kill_a_worker(self, parts, bag, export):
         """Kill one of this cluster's workers in mid-episode: with a part or the bag open."""

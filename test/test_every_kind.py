@@ -10,7 +10,7 @@ from manual import PAGES, ROOT
 
 from contact_rig.rig import KINDS, load_rig
 from contact_rig_data.browse import Browser
-from contact_rig_data.export.format import FORMATS
+from contact_rig_data.export.formats import FORMATS
 from contact_rig_data.recording import Recording
 from contact_rig_sync.align import Aligner
 

@@ -25,14 +25,14 @@ from contact_rig.marks import OUTCOMES
 from contact_rig.progress import ProgressBar
 from contact_rig_cli.options import BAG_HELP, add_labels, given_rig
 from contact_rig_cli.output import add_json, print_json, print_table, say, warn
-from contact_rig_data.export.action import NEXT_STATE
-from contact_rig_data.export.allocator import give_memory_back
-from contact_rig_data.export.faults import faults_text
-from contact_rig_data.export.format import FORMATS
-from contact_rig_data.export.progress import Listener
-from contact_rig_data.export.report import ExportReport
+from contact_rig_data.export.formats import FORMATS
+from contact_rig_data.export.reporting.report import ExportReport
 from contact_rig_data.export.run import export
 from contact_rig_data.export.settings import CODECS, ExportSettings
+from contact_rig_data.export.state_action.action import NEXT_STATE
+from contact_rig_data.export.survey.faults import faults_text
+from contact_rig_data.export.workers.process_settings import give_memory_back
+from contact_rig_data.export.workers.stages import ExportListener
 
 # The most worker processes to start when --jobs is not given. Each needs memory of its own, so
 # this guards against running out of it on a machine with many cores. Chosen by judgement.
@@ -195,7 +195,7 @@ def run(args: argparse.Namespace) -> int:
     settings = _settings_from(args)
     try:
         with ProgressBar(lasting=True) as bar:
-            report = export(args.bags, args.out, settings, Listener(warn, bar.show))
+            report = export(args.bags, args.out, settings, ExportListener(warn, bar.show))
     except KeyboardInterrupt:
         say("\nInterrupted. The same command resumes the export.")
         raise

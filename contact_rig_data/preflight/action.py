@@ -8,7 +8,7 @@ are worked out from the rig file.
 from collections.abc import Iterator, Mapping
 
 from contact_rig.rig import Rig, message_types
-from contact_rig_data.export.vectors import VectorSummary, describe_default
+from contact_rig_data.export.state_action.vectors import VectorSummary, describe_default
 from contact_rig_data.preflight.report import PreflightFinding
 
 ChannelColumns = Mapping[str, tuple[str, ...]]

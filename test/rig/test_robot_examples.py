@@ -24,7 +24,7 @@ from robot_topics import (
 )
 
 from contact_rig.rig import load_rig, message_types
-from contact_rig_data.export.vectors import describe_default
+from contact_rig_data.export.state_action.vectors import describe_default
 from contact_rig_data.recording import Recording
 
 CONFIG = Path(__file__).parents[2] / "config"

@@ -14,7 +14,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from contact_rig_data.export.format import Dataset, Entry, ExportError
+from contact_rig_data.export.dataset.episodes import Dataset, DatasetEntry
+from contact_rig_data.export.errors import ExportError
 from contact_rig_data.export.hdf5.closable_file import new_file
 from contact_rig_data.export.hdf5.schema import FILE, open_file
 
@@ -50,7 +51,7 @@ def assemble(dataset: Dataset, existing: Dataset | None) -> None:
             write_scaled(file, dataset.folder)
 
 
-def _copy(entry: Entry, existing: Dataset | None, episodes: Any) -> None:
+def _copy(entry: DatasetEntry, existing: Dataset | None, episodes: Any) -> None:
     """Copy a demo from its part, or from the existing dataset, into the group ``episodes``."""
     folder = entry.part or (existing and existing.folder)
     assert folder
@@ -65,7 +66,7 @@ def _copy(entry: Entry, existing: Dataset | None, episodes: Any) -> None:
         source.copy(name, episodes)
 
 
-def _describe(demo: Any, entry: Entry) -> None:
+def _describe(demo: Any, entry: DatasetEntry) -> None:
     """Set a demo's attributes. HDF5 cannot store a NUL in a text."""
     record = entry.record
     demo.attrs.update(num_samples=record.length, id=record.id, split=entry.split)

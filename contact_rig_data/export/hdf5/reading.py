@@ -5,7 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from contact_rig_data.export.format import Chunk, Dataset, Entry, Native, VerificationError
+from contact_rig_data.export.dataset.episodes import (
+    Dataset,
+    DatasetEntry,
+    FrameChunk,
+    NativeSamples,
+)
+from contact_rig_data.export.dataset.layout import DatasetLayout
+from contact_rig_data.export.errors import VerificationError
+from contact_rig_data.export.formats import frames_per_chunk
 from contact_rig_data.export.hdf5.assembling import SCALED_FILE, scaled_actions
 from contact_rig_data.export.hdf5.schema import (
     FILE,
@@ -15,11 +23,9 @@ from contact_rig_data.export.hdf5.schema import (
     observed_key,
     open_file,
 )
-from contact_rig_data.export.layout import Layout
-from contact_rig_data.export.steps import frames_per_chunk
 
 
-def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
+def read(dataset: Dataset, index: int) -> Iterator[FrameChunk]:
     """Yield the frames and the raw samples of episode ``index``.
 
     Raises:
@@ -42,7 +48,7 @@ def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
         raise VerificationError(f"Cannot read {where}: {error}") from error
 
 
-def _faults(demo: Any, layout: Layout, entry: Entry) -> Iterator[str]:
+def _faults(demo: Any, layout: DatasetLayout, entry: DatasetEntry) -> Iterator[str]:
     """Yield each way in which a demo's attributes and tables disagree with its entry."""
     length = entry.record.length
     if (demo.attrs["id"], demo.attrs["num_samples"]) != (entry.record.id, length):
@@ -62,7 +68,7 @@ def _faults(demo: Any, layout: Layout, entry: Entry) -> Iterator[str]:
                 yield f"next_obs/{key} is not the frame after {frame}"
 
 
-def _chunks(demo: Any, layout: Layout, entry: Entry) -> Iterator[Chunk]:
+def _chunks(demo: Any, layout: DatasetLayout, entry: DatasetEntry) -> Iterator[FrameChunk]:
     """Yield the frames, each chunk with an equal share of the raw samples."""
     length = entry.record.length
     step = frames_per_chunk(layout)
@@ -76,7 +82,7 @@ def _chunks(demo: Any, layout: Layout, entry: Entry) -> Iterator[Chunk]:
         stop = min(start + step, length)
         samples = {}
         for channel, (times, numbers) in raw_tables.items():
-            samples[channel] = Native(
+            samples[channel] = NativeSamples(
                 _share(times, start, stop, length), _share(numbers, start, stop, length)
             )
         values = {name: table[start:stop] for name, table in tables.items()}
@@ -86,7 +92,7 @@ def _chunks(demo: Any, layout: Layout, entry: Entry) -> Iterator[Chunk]:
             observed = observed_key(key)
             if not np.array_equal(demo[observed][start:stop], depth_share(values[name])):
                 raise VerificationError(f"{observed} does not show {key}.")
-        yield Chunk(values, samples)
+        yield FrameChunk(values, samples)
 
 
 def _share(table: Any, start: int, stop: int, length: int) -> Any:

@@ -7,9 +7,9 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from contact_rig_data.export.format import Record
-from contact_rig_data.export.layout import Layout
-from contact_rig_data.export.steps import step_keys
+from contact_rig_data.export.dataset.episodes import EpisodeRecord
+from contact_rig_data.export.dataset.layout import DatasetLayout
+from contact_rig_data.export.formats import step_keys
 
 FILE = "dataset.hdf5"
 # Tables are compressed in blocks of this size.
@@ -25,7 +25,7 @@ def open_file(folder: Path, name: str = FILE) -> Any:
     return h5py.File(folder / name, "r", locking=False, rdcc_nbytes=CACHE_BYTES)
 
 
-def demo_keys(layout: Layout) -> dict[str, str]:
+def demo_keys(layout: DatasetLayout) -> dict[str, str]:
     """Return each feature's path within a demo. For depth, that is the path of the exact image."""
     keys = step_keys(layout, "obs", "actions")
     for feature in layout.features:
@@ -46,7 +46,7 @@ def depth_share(depth: NDArray[Any]) -> NDArray[np.float32]:
     return np.asarray(np.clip(measured / np.float32(full_scale), 0, 1))
 
 
-def episode_ends(record: Record) -> dict[str, NDArray[Any]]:
+def episode_ends(record: EpisodeRecord) -> dict[str, NDArray[Any]]:
     """Return ``dones`` and ``rewards``. The last frame is done, and rewarded after a success."""
     dones = np.zeros(record.length, np.int64)
     dones[-1] = 1

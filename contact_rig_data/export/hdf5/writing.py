@@ -12,7 +12,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from contact_rig_data.export.format import Chunk, Record
+from contact_rig_data.export.dataset.episodes import EpisodeRecord, FrameChunk
+from contact_rig_data.export.dataset.layout import DatasetLayout, Feature
 from contact_rig_data.export.hdf5.closable_file import new_file
 from contact_rig_data.export.hdf5.schema import (
     BLOCK_BYTES,
@@ -23,13 +24,14 @@ from contact_rig_data.export.hdf5.schema import (
     episode_ends,
     observed_key,
 )
-from contact_rig_data.export.layout import Feature, Layout
 
 # The fastest level, since an export is limited by its CPU time.
 _GZIP = {"compression": "gzip", "compression_opts": 1}
 
 
-def write(layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -> None:
+def write(
+    layout: DatasetLayout, record: EpisodeRecord, chunks: Iterable[FrameChunk], part: Path
+) -> None:
     """Write one episode into the empty folder ``part``.
 
     The demo's name is ``episodes/ID``, which stays right whatever index it is given later.
@@ -60,7 +62,7 @@ def write(layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -
         demo["states"] = np.empty((record.length, 0))  # There is no simulator to restore.
 
 
-def _rows(chunk: Chunk, keys: dict[str, str]) -> dict[str, NDArray[Any]]:
+def _rows(chunk: FrameChunk, keys: dict[str, str]) -> dict[str, NDArray[Any]]:
     """Return what a chunk adds to each table, by the table's path."""
     rows = {key: chunk.values[name] for name, key in keys.items()}
     for key in keys.values():
@@ -72,7 +74,7 @@ def _rows(chunk: Chunk, keys: dict[str, str]) -> dict[str, NDArray[Any]]:
     return rows
 
 
-def _raw_tables(demo: Any, layout: Layout, record: Record) -> dict[str, Any]:
+def _raw_tables(demo: Any, layout: DatasetLayout, record: EpisodeRecord) -> dict[str, Any]:
     """Create the empty tables for each channel's own samples, and return them by their paths."""
     tables: dict[str, Any] = {}
     for channel, count in record.samples.items():
@@ -86,7 +88,7 @@ def _raw_tables(demo: Any, layout: Layout, record: Record) -> dict[str, Any]:
 
 
 def _feature_table(
-    demo: Any, key: str, feature: Feature, record: Record, first: NDArray[Any]
+    demo: Any, key: str, feature: Feature, record: EpisodeRecord, first: NDArray[Any]
 ) -> Any:
     """Create the empty table of one feature, given the values of its ``first`` chunk.
 

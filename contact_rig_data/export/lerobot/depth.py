@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from contact_rig_data.export.format import VerificationError
-from contact_rig_data.export.layout import Feature
-from contact_rig_data.export.likeness import look_alike
+from contact_rig_data.export.dataset.layout import Feature
+from contact_rig_data.export.errors import VerificationError
 from contact_rig_data.export.pictures import depth_view
+from contact_rig_data.export.verification import look_alike
 
 
 def depth_key(feature: Feature) -> str:

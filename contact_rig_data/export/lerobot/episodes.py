@@ -15,17 +15,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from contact_rig_data.export.annotations import frame_labels
-from contact_rig_data.export.format import (
+from contact_rig_data.export.dataset.episodes import (
     TRAIN,
-    Chunk,
     Dataset,
-    Entry,
-    ExportError,
-    Record,
-    VerificationError,
+    DatasetEntry,
+    EpisodeRecord,
+    FrameChunk,
+    frame_labels,
 )
-from contact_rig_data.export.layout import Layout, valid_name
+from contact_rig_data.export.dataset.layout import DatasetLayout, valid_name
+from contact_rig_data.export.errors import ExportError, VerificationError
+from contact_rig_data.export.formats import frames_per_chunk
 from contact_rig_data.export.lerobot.column_statistics import Stats
 from contact_rig_data.export.lerobot.depth import StoredDepths, depth_key, encode_depth
 from contact_rig_data.export.lerobot.feature_statistics import FeatureStats
@@ -41,14 +41,15 @@ from contact_rig_data.export.lerobot.table import (
 )
 from contact_rig_data.export.lerobot.video import DecodedFrames, VideoEncoder, decoding, encoding
 from contact_rig_data.export.pictures import depth_view
-from contact_rig_data.export.staging import link
-from contact_rig_data.export.steps import frames_per_chunk
+from contact_rig_data.export.writing.staging import link_or_copy
 
 # Rows are copied this many at a time, which is few enough for the widest windows.
 _BATCH_ROWS = 512
 
 
-def write(layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -> None:
+def write(
+    layout: DatasetLayout, record: EpisodeRecord, chunks: Iterable[FrameChunk], part: Path
+) -> None:
     """Write one episode's rows and videos into the empty folder ``part``.
 
     Pixels are counted on the way, so that no video has to be decoded for its statistics.
@@ -83,7 +84,7 @@ def _encode(encoder: VideoEncoder, pictures: Iterable[Any]) -> NDArray[np.uint8]
     return lattices.rgb()
 
 
-def _columns(layout: Layout, chunk: Chunk) -> dict[str, Any]:
+def _columns(layout: DatasetLayout, chunk: FrameChunk) -> dict[str, Any]:
     """Return a chunk's Arrow columns: every feature of numbers, and exact depth."""
     columns = {}
     for feature in layout.features:
@@ -97,7 +98,7 @@ def _columns(layout: Layout, chunk: Chunk) -> dict[str, Any]:
 
 def place_episodes(
     dataset: Dataset, existing: Dataset | None, templates: PathTemplates, overall: FeatureStats
-) -> Iterator[tuple[Entry, dict[str, Stats]]]:
+) -> Iterator[tuple[DatasetEntry, dict[str, Stats]]]:
     """Link each episode's videos, copy its rows with their indexes, and yield its statistics.
 
     ``overall`` gathers the statistics for ``meta/stats.json``. Trainers normalise by those, so it
@@ -119,7 +120,9 @@ def place_episodes(
         yield entry, own.stats()
 
 
-def _source(entry: Entry, existing: Dataset | None, templates: PathTemplates) -> EpisodeFiles:
+def _source(
+    entry: DatasetEntry, existing: Dataset | None, templates: PathTemplates
+) -> EpisodeFiles:
     """Return the files of an episode: its new part, or its place in the existing dataset."""
     if entry.part:
         return EpisodeFiles(entry.part)
@@ -161,9 +164,9 @@ def _link_videos(
 ) -> None:
     """Link an episode's videos and pixel counts, and add those counts to ``stats``."""
     for name in names:
-        link(source.video(name), target.video(name))
+        link_or_copy(source.video(name), target.video(name))
     if names:
-        link(source.pixel_counts, target.pixel_counts)
+        link_or_copy(source.pixel_counts, target.pixel_counts)
         with np.load(source.pixel_counts) as counts:
             stats.add_pixels(counts)
 
@@ -173,7 +176,7 @@ def read_episode(
     index: int,
     templates: PathTemplates,
     metadata_fault: Callable[[Dataset, int], str],
-) -> Iterator[Chunk]:
+) -> Iterator[FrameChunk]:
     """Yield the frames of episode ``index`` as its files hold them.
 
     Every frame of every video is decoded, so that a video's length is counted and not believed.
@@ -195,7 +198,7 @@ def read_episode(
         raise VerificationError(f"its files cannot be read ({error})") from error
 
 
-def _chunks(dataset: Dataset, files: EpisodeFiles) -> Iterator[Chunk]:
+def _chunks(dataset: Dataset, files: EpisodeFiles) -> Iterator[FrameChunk]:
     """Yield an episode's frames, checking their indexes and the lengths of the videos."""
     layout = dataset.layout
     numbering = DatasetIndexes(dataset)
@@ -213,7 +216,7 @@ def _chunks(dataset: Dataset, files: EpisodeFiles) -> Iterator[Chunk]:
             if feature.role == "depth":
                 views = values[feature.name]
                 values[feature.name] = StoredDepths(feature, batch[depth_key(feature)], views)
-        yield Chunk(values)
+        yield FrameChunk(values)
         done += len(batch)
     for name, decoder in decoders.items():
         if next(decoder, None) is not None:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from contact_rig_data.export.layout import (
+from contact_rig_data.export.dataset.layout import (
     HISTORY,
     STATE,
+    DatasetLayout,
     Feature,
-    Layout,
     valid_name,
     value_name,
     window_names,
@@ -30,7 +30,7 @@ class FeatureStats:
     window as for a narrow one. The result is repeated for each row, to fit the stored feature.
     """
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: DatasetLayout) -> None:
         self._frames = 0
         self._masks_by_feature = _masks_by_feature(layout)
         self._features = (*layout.features, *INDEXES)
@@ -84,7 +84,7 @@ def _width(feature: Feature) -> int:
     return shape[0] if shape else 1
 
 
-def _masks_by_feature(layout: Layout) -> dict[str, list[str]]:
+def _masks_by_feature(layout: DatasetLayout) -> dict[str, list[str]]:
     """Name, for each feature of measurements, the mask of each of its columns."""
     owners = {
         STATE: [valid_name(item.channel) for item in layout.state],

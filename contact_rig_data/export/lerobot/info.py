@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from contact_rig_data.export.format import Dataset, ExportError
-from contact_rig_data.export.layout import Feature, Layout
+from contact_rig_data.export.dataset.episodes import Dataset
+from contact_rig_data.export.dataset.layout import DatasetLayout, Feature
+from contact_rig_data.export.errors import ExportError
 from contact_rig_data.export.lerobot.column_statistics import Stats
 from contact_rig_data.export.lerobot.depth import depth_info, depth_key
 from contact_rig_data.export.lerobot.paths import CHUNK_FILES, PathTemplates, with_folder
@@ -17,7 +18,7 @@ INFO = "meta/info.json"
 _COMPARED_KEYS = ("codebase_version", "total_episodes", "total_frames", "fps", "features", "splits")
 
 
-def video_keys(layout: Layout) -> list[str]:
+def video_keys(layout: DatasetLayout) -> list[str]:
     """Return the names of the features that are stored as video."""
     return [feature.name for feature in layout.features if feature.is_image]
 
@@ -45,7 +46,7 @@ def common_info(dataset: Dataset, version: str, templates: PathTemplates) -> dic
     }
 
 
-def _describe(layout: Layout, feature: Feature) -> dict[str, Any]:
+def _describe(layout: DatasetLayout, feature: Feature) -> dict[str, Any]:
     """Return one feature's entry in ``info.json``. A window is declared flat."""
     if feature.is_image:
         return {

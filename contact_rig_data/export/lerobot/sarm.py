@@ -9,20 +9,20 @@ from typing import Any
 
 import pyarrow as pa
 
-from contact_rig_data.export.format import Record
+from contact_rig_data.export.dataset.episodes import EpisodeRecord
 
 # SARM predicts coarse and fine stages with two heads. Both get the same subtasks.
 HEADS = ("sparse", "dense")
 
 
-def _stages(record: Record) -> list[dict[str, Any]]:
+def _stages(record: EpisodeRecord) -> list[dict[str, Any]]:
     """Return an episode's subtasks that hold at least one frame."""
     return [
         stage for stage in record.details["subtasks"] if stage["end_frame"] >= stage["start_frame"]
     ]
 
 
-def subtask_columns(records: Sequence[Record], fps: int) -> dict[str, Any]:
+def subtask_columns(records: Sequence[EpisodeRecord], fps: int) -> dict[str, Any]:
     """Return SARM's Arrow columns with a row for each episode, or none if there are no subtasks.
 
     Frames count from the episode's start, and the end frame is part of the subtask.
@@ -44,7 +44,7 @@ def subtask_columns(records: Sequence[Record], fps: int) -> dict[str, Any]:
     return arrays
 
 
-def proportions(records: Sequence[Record]) -> dict[str, float]:
+def proportions(records: Sequence[EpisodeRecord]) -> dict[str, float]:
     """Return each subtask's mean share of the episodes that have it, in order and summing to 1."""
     shares: dict[str, list[float]] = {}
     for record in records:
@@ -57,7 +57,7 @@ def proportions(records: Sequence[Record]) -> dict[str, float]:
     return {label: fmean(shares[label]) / total for label in _order(records)}
 
 
-def _order(records: Sequence[Record]) -> list[str]:
+def _order(records: Sequence[EpisodeRecord]) -> list[str]:
     """Return the subtasks in an order that every episode follows, or else by their mean start."""
     sorter: TopologicalSorter[str] = TopologicalSorter()
     starts: dict[str, list[float]] = {}

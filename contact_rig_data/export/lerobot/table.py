@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from contact_rig_data.export.format import Dataset
-from contact_rig_data.export.layout import Feature
+from contact_rig_data.export.dataset.episodes import Dataset
+from contact_rig_data.export.dataset.layout import Feature
 
 # The columns that LeRobot requires in every row.
 INDEXES = (

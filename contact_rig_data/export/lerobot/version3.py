@@ -8,9 +8,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from contact_rig_data.export.faults import flags_of
-from contact_rig_data.export.format import Chunk, Dataset, Entry
-from contact_rig_data.export.layout import Layout
+from contact_rig_data.export.dataset.episodes import (
+    Dataset,
+    DatasetEntry,
+    FrameChunk,
+    verdict_flags,
+)
+from contact_rig_data.export.dataset.layout import DatasetLayout
 from contact_rig_data.export.lerobot import sarm
 from contact_rig_data.export.lerobot.episodes import place_episodes, read_episode
 from contact_rig_data.export.lerobot.feature_statistics import FeatureStats
@@ -71,7 +75,7 @@ def assemble(dataset: Dataset, existing: Dataset | None) -> None:
             write_json(folder / f"meta/temporal_proportions_{head}.json", sarm.proportions(records))
 
 
-def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
+def read(dataset: Dataset, index: int) -> Iterator[FrameChunk]:
     """Yield the frames of episode ``index``, after checking what ``meta`` says of it."""
     return read_episode(dataset, index, V3, _metadata_fault)
 
@@ -87,7 +91,7 @@ def _write_tasks(folder: Path, tasks: Sequence[str]) -> None:
     pq.write_table(noted, with_folder(folder / _TASKS))
 
 
-def _episode_row(layout: Layout, entry: Entry, offset: int) -> dict[str, Any]:
+def _episode_row(layout: DatasetLayout, entry: DatasetEntry, offset: int) -> dict[str, Any]:
     """Return an episode's row in ``meta/episodes``, without its statistics and subtasks.
 
     ``offset`` is the ``index`` of its first frame.
@@ -111,7 +115,7 @@ def _episode_row(layout: Layout, entry: Entry, offset: int) -> dict[str, Any]:
         "outcome": record.outcome,
         "source_id": record.id,
         "verdict": record.details["verdict"],
-        "flags": ", ".join(flags_of(record.details)),
+        "flags": ", ".join(verdict_flags(record.details)),
     }
 
 

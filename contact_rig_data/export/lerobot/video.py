@@ -18,9 +18,9 @@ from av.video.reformatter import VideoReformatter
 
 from contact_rig.errors import ChannelError
 from contact_rig.messages.picture import Picture
-from contact_rig_data.export.format import ExportError, VerificationError
-from contact_rig_data.export.layout import Feature, Layout
-from contact_rig_data.export.scheduling import scheduling_kept
+from contact_rig_data.export.dataset.layout import DatasetLayout, Feature
+from contact_rig_data.export.errors import ExportError, VerificationError
+from contact_rig_data.export.workers.process_settings import scheduling_kept
 
 
 class _Codec(NamedTuple):
@@ -52,7 +52,7 @@ _PADDING_PIXELS = 64
 _LARGEST_SIZE = (4320, 7680)
 
 
-def _options(layout: Layout) -> dict[str, Any]:
+def _options(layout: DatasetLayout) -> dict[str, Any]:
     """Return the encoder's options. A ``crf`` of the user's replaces our choice of quality."""
     usual = _CODECS[layout.codec].options
     if layout.crf is None:
@@ -60,7 +60,7 @@ def _options(layout: Layout) -> dict[str, Any]:
     return {key: usual[key] for key in ("g", "preset")} | {"crf": layout.crf}
 
 
-def video_info(layout: Layout, feature: Feature) -> dict[str, Any]:
+def video_info(layout: DatasetLayout, feature: Feature) -> dict[str, Any]:
     """Return a video's ``info`` for ``meta/info.json``.
 
     Colour keeps its full resolution where the size is odd or tiny, and is otherwise halved.
@@ -88,7 +88,7 @@ class VideoEncoder:
     It uses one thread, so that the file does not depend on the machine. Episodes run in parallel.
     """
 
-    def __init__(self, container: Any, layout: Layout, feature: Feature) -> None:
+    def __init__(self, container: Any, layout: DatasetLayout, feature: Feature) -> None:
         self._container = container
         self._count = 0
         self._period = Fraction(1, layout.fps)
@@ -127,7 +127,7 @@ class VideoEncoder:
 
 
 @contextmanager
-def encoding(path: Path, layout: Layout, feature: Feature) -> Iterator[VideoEncoder]:
+def encoding(path: Path, layout: DatasetLayout, feature: Feature) -> Iterator[VideoEncoder]:
     """Give an encoder whose file at ``path`` is complete when the ``with`` block ends.
 
     Raises:

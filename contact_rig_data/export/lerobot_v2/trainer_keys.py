@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from contact_rig_data.export.format import TRAIN, Dataset
-from contact_rig_data.export.layout import ACTION, STATE, Feature, Item, Layout
+from contact_rig_data.export.dataset.episodes import TRAIN, Dataset
+from contact_rig_data.export.dataset.layout import ACTION, STATE, DatasetLayout, Feature, VectorItem
 
 # The names of the images that pi0 and pi0.5 take.
 _OPENPI_BASE = "base_0_rgb"
@@ -15,7 +15,7 @@ _OPENPI_WRISTS = ("left_wrist_0_rgb", "right_wrist_0_rgb")
 _ON_ARM = re.compile("wrist|hand|gripper|tool|eef", re.IGNORECASE)
 
 
-def gr00t_modality(layout: Layout) -> dict[str, Any]:
+def gr00t_modality(layout: DatasetLayout) -> dict[str, Any]:
     """Return ``meta/modality.json``. The instruction is the task that ``task_index`` stands for."""
     return {
         "state": _slices(layout.state),
@@ -25,7 +25,7 @@ def gr00t_modality(layout: Layout) -> dict[str, Any]:
     }
 
 
-def _slices(items: Sequence[Item]) -> dict[str, dict[str, int]]:
+def _slices(items: Sequence[VectorItem]) -> dict[str, dict[str, int]]:
     """Return each group's range of columns. A repeated name is numbered, as GR00T needs."""
     slices: dict[str, dict[str, int]] = {}
     start = 0
@@ -58,7 +58,7 @@ def openpi_keys(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def _openpi_images(layout: Layout) -> dict[str, str]:
+def _openpi_images(layout: DatasetLayout) -> dict[str, str]:
     """The feature for each of openpi's three images, as far as the dataset has any.
 
     The first fixed camera is the base. The wrists' places go to cameras on an arm, a right one

@@ -6,8 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from contact_rig_data.export.faults import flags_of
-from contact_rig_data.export.format import Chunk, Dataset, Entry
+from contact_rig_data.export.dataset.episodes import (
+    Dataset,
+    DatasetEntry,
+    FrameChunk,
+    verdict_flags,
+)
 from contact_rig_data.export.lerobot.column_statistics import QUANTILES, Stats
 from contact_rig_data.export.lerobot.episodes import place_episodes, read_episode
 from contact_rig_data.export.lerobot.feature_statistics import FeatureStats
@@ -51,7 +55,7 @@ def assemble(dataset: Dataset, existing: Dataset | None) -> None:
     write_json(folder / "meta/openpi.json", openpi_keys(dataset))
 
 
-def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
+def read(dataset: Dataset, index: int) -> Iterator[FrameChunk]:
     """Yield the frames of episode ``index``, after checking what ``meta`` says of it."""
     return read_episode(dataset, index, _V2, _metadata_fault)
 
@@ -64,7 +68,7 @@ def _info(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def _episode_line(entry: Entry) -> dict[str, Any]:
+def _episode_line(entry: DatasetEntry) -> dict[str, Any]:
     return {
         "episode_index": entry.index,
         "tasks": [entry.record.instruction],
@@ -72,11 +76,11 @@ def _episode_line(entry: Entry) -> dict[str, Any]:
         "outcome": entry.record.outcome,
         "source_id": entry.record.id,
         "verdict": entry.record.details["verdict"],
-        "flags": ", ".join(flags_of(entry.record.details)),
+        "flags": ", ".join(verdict_flags(entry.record.details)),
     }
 
 
-def _stats_line(entry: Entry, stats: dict[str, Stats]) -> dict[str, Any]:
+def _stats_line(entry: DatasetEntry, stats: dict[str, Stats]) -> dict[str, Any]:
     """Return an episode's line of statistics. In this version it has no quantiles."""
     return {"episode_index": entry.index, "stats": _without(stats, QUANTILES)}
 

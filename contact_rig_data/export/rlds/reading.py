@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from contact_rig_data.export.format import Chunk, Dataset, Record, VerificationError
-from contact_rig_data.export.layout import Feature, Layout
+from contact_rig_data.export.dataset.episodes import Dataset, EpisodeRecord, FrameChunk
+from contact_rig_data.export.dataset.layout import DatasetLayout, Feature
+from contact_rig_data.export.errors import VerificationError
+from contact_rig_data.export.formats import frames_per_chunk
 from contact_rig_data.export.rlds.schema import (
     INSTRUCTION,
     METADATA,
@@ -19,10 +21,9 @@ from contact_rig_data.export.rlds.schema import (
     step_flags,
 )
 from contact_rig_data.export.rlds.tfrecord import ExampleReader
-from contact_rig_data.export.steps import frames_per_chunk
 
 
-def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
+def read(dataset: Dataset, index: int) -> Iterator[FrameChunk]:
     """Yield the frames of episode ``index``.
 
     Raises:
@@ -39,7 +40,9 @@ def read(dataset: Dataset, index: int) -> Iterator[Chunk]:
         raise VerificationError(f"Cannot read {path.name}: {error}.") from error
 
 
-def _chunks(example: ExampleReader, layout: Layout, record: Record) -> Iterator[Chunk]:
+def _chunks(
+    example: ExampleReader, layout: DatasetLayout, record: EpisodeRecord
+) -> Iterator[FrameChunk]:
     metadata = {key: example.string(f"episode_metadata/{key}").decode() for key in METADATA}
     if metadata["episode_id"] != record.id:
         raise ValueError("it holds another episode")
@@ -53,7 +56,9 @@ def _chunks(example: ExampleReader, layout: Layout, record: Record) -> Iterator[
         instructions = {example.string(INSTRUCTION).decode() for _ in range(count)}
         if instructions != {record.instruction}:
             raise ValueError(f"{INSTRUCTION} is wrong")
-        yield Chunk({f.name: _frames(example, keys[f.name], f, count) for f in layout.features})
+        yield FrameChunk(
+            {f.name: _frames(example, keys[f.name], f, count) for f in layout.features}
+        )
     if unread := example.unread():
         raise ValueError(f"{unread[0]} has too many values")
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from contact_rig_data.export.format import Dataset, Entry, Record
-from contact_rig_data.export.layout import Feature, Layout
-from contact_rig_data.export.steps import step_keys
+from contact_rig_data.export.dataset.episodes import Dataset, DatasetEntry, EpisodeRecord
+from contact_rig_data.export.dataset.layout import DatasetLayout, Feature
+from contact_rig_data.export.formats import step_keys
 
 NAME = "contact_rig"
 INSTRUCTION = "steps/language_instruction"
@@ -27,13 +27,13 @@ _IMAGE_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def example_keys(layout: Layout) -> dict[str, str]:
+def example_keys(layout: DatasetLayout) -> dict[str, str]:
     """Return each feature's key in the Example."""
     keys = step_keys(layout, "observation", "action")
     return {name: f"steps/{key}" for name, key in keys.items()}
 
 
-def step_flags(record: Record, start: int, stop: int) -> dict[str, NDArray[Any]]:
+def step_flags(record: EpisodeRecord, start: int, stop: int) -> dict[str, NDArray[Any]]:
     """Return the flags, reward and discount that RLDS wants, for steps ``start`` to ``stop``.
 
     An episode that nobody judged ends, but is not terminal. RLDS calls the last step's reward
@@ -52,7 +52,7 @@ def step_flags(record: Record, start: int, stop: int) -> dict[str, NDArray[Any]]
     }
 
 
-def shard_path(dataset: Dataset, entry: Entry) -> Path:
+def shard_path(dataset: Dataset, entry: DatasetEntry) -> Path:
     """Return the file of one episode. Its name gives its place in its split."""
     members = [each.index for each in dataset.entries if each.split == entry.split]
     place = f"{members.index(entry.index):05d}-of-{len(members):05d}"
@@ -81,7 +81,7 @@ def _step_declarations(dataset: Dataset) -> Iterator[tuple[str, dict[str, Any]]]
     yield INSTRUCTION, _text()
 
 
-def _feature(layout: Layout, feature: Feature) -> dict[str, Any]:
+def _feature(layout: DatasetLayout, feature: Feature) -> dict[str, Any]:
     if feature.role == "picture":
         form = picture_format(layout, feature)
         image = {"shape": _shape(feature.shape), "dtype": "uint8", "encodingFormat": form}
@@ -115,13 +115,13 @@ def _declare(kind: str, **content: Any) -> dict[str, Any]:
     return {"pythonClassName": f"{_CLASSES}.{kind}", **content}
 
 
-def picture_format(layout: Layout, feature: Feature) -> str:
+def picture_format(layout: DatasetLayout, feature: Feature) -> str:
     """Return "png" for tactile images, whose signal is faint, and small ones; else "jpeg"."""
     small = feature.shape[0] * feature.shape[1] <= _SMALL_PIXELS
     return "png" if small or layout.streams[feature.channel].spec.is_touch else "jpeg"
 
 
-def encode_image(layout: Layout, feature: Feature, pixels: NDArray[Any]) -> bytes:
+def encode_image(layout: DatasetLayout, feature: Feature, pixels: NDArray[Any]) -> bytes:
     """Return one image or depth image, of the feature's shape and type, as a string of bytes."""
     if feature.role == "depth":
         return zlib.compress(pixels.tobytes(), 1)

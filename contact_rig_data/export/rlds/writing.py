@@ -5,8 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from contact_rig_data.export.format import Chunk, Dataset, Entry, ExportError, Record
-from contact_rig_data.export.layout import Layout
+from contact_rig_data.export.dataset.episodes import (
+    Dataset,
+    DatasetEntry,
+    EpisodeRecord,
+    FrameChunk,
+)
+from contact_rig_data.export.dataset.layout import DatasetLayout
+from contact_rig_data.export.errors import ExportError
 from contact_rig_data.export.rlds.schema import (
     INSTRUCTION,
     METADATA,
@@ -18,7 +24,7 @@ from contact_rig_data.export.rlds.schema import (
     step_flags,
 )
 from contact_rig_data.export.rlds.tfrecord import ExampleWriter
-from contact_rig_data.export.staging import link
+from contact_rig_data.export.writing.staging import link_or_copy
 
 PART = "episode.tfrecord"
 # protobuf cannot parse a message of 2 GiB or more.
@@ -31,7 +37,9 @@ _DESCRIPTION = (
 )
 
 
-def write(layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -> None:
+def write(
+    layout: DatasetLayout, record: EpisodeRecord, chunks: Iterable[FrameChunk], part: Path
+) -> None:
     """Write one episode's record into the empty folder ``part``.
 
     Raises:
@@ -59,7 +67,9 @@ def write(layout: Layout, record: Record, chunks: Iterable[Chunk], part: Path) -
     example.save(part / PART)
 
 
-def _check_size(layout: Layout, record: Record, done: int, size: int, per_frame: float) -> None:
+def _check_size(
+    layout: DatasetLayout, record: EpisodeRecord, done: int, size: int, per_frame: float
+) -> None:
     """Refuse an episode whose ``size`` in bytes after ``done`` frames is, or will be, too large."""
     predicted = size + per_frame * (record.length - done)
     if size > LIMIT_BYTES or (done >= FRAMES_TO_PREDICT and predicted > 2 * LIMIT_BYTES):
@@ -79,7 +89,7 @@ def assemble(dataset: Dataset, existing: Dataset | None) -> None:
     sizes: dict[str, list[int]] = {}
     for entry in dataset.entries:
         target = shard_path(dataset, entry)
-        link(_source(entry, existing), target)
+        link_or_copy(_source(entry, existing), target)
         sizes.setdefault(entry.split, []).append(target.stat().st_size)
     info = {
         "name": NAME,
@@ -95,7 +105,7 @@ def assemble(dataset: Dataset, existing: Dataset | None) -> None:
     _save(dataset.folder / "features.json", features_json(dataset))
 
 
-def _source(entry: Entry, existing: Dataset | None) -> Path:
+def _source(entry: DatasetEntry, existing: Dataset | None) -> Path:
     """Return an episode's record: in its new part, or in the existing dataset."""
     if entry.part:
         return entry.part / PART

@@ -9,7 +9,7 @@ from campaign_builders import add_marks, make_session
 
 from contact_rig.marks import Mark
 from contact_rig_data.bags import Reader
-from contact_rig_data.export.selection import select
+from contact_rig_data.export.selection import select_episodes
 from contact_rig_data.export.settings import ExportSettings
 
 pytest.importorskip("h5py")
@@ -92,7 +92,7 @@ def test_what_is_removed_is_told_from_what_is_filtered(cli, root):
     episodes = [{}, {"discard": True}, {"by": "op_02"}, {"outcome": "failure"}]
     session = make_session(root / "monday", episodes)
     cli("consent", "withdraw", "op_02", root)
-    selection = select(session, ExportSettings(only_outcome=("failure",)))
+    selection = select_episodes(session, ExportSettings(only_outcome=("failure",)))
     assert selection.removed == {1: "discarded", 2: "withdrawn"}
     assert selection.left_out == {"discarded": 1, "withdrawn": 1, "outcome": 1}
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from presses import Presses
 
-from contact_rig_data.export.format import FORMATS
+from contact_rig_data.export.formats import FORMATS
 from contact_rig_data.export.lerobot import video
 from contact_rig_data.labels import Review
 from contact_rig_data.recording import Recording

@@ -16,7 +16,7 @@ from ray_cluster import ADDRESS, UMASKS, Cluster
 
 from contact_rig import __version__
 from contact_rig.errors import SetupError
-from contact_rig_data.export.cluster import connect
+from contact_rig_data.export.workers.ray_cluster import connect
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +40,8 @@ def digests(folder):
 def refusal(cluster, tmp_path, out=None, bags=None):
     words = known.known_bag((bags or tmp_path) / "in", ["arm"], [0])
     out = (out or tmp_path) / "out"
-    export = cluster.command(*words, "--format", "rlds", "--out", out, "--ray", ADDRESS)
-    _, err = export.communicate(timeout=PATIENCE_S)
-    assert export.returncode == 2 and "Traceback" not in err and not out.exists(), err
+    status, err = cluster.run(*words, "--format", "rlds", "--out", out, "--ray", ADDRESS)
+    assert status == 2 and "Traceback" not in err and not out.exists(), err
     return err.splitlines()[-1]
 
 
@@ -62,14 +61,18 @@ def test_two_nodes_write_what_one_process_does_though_a_worker_is_killed(cluster
     assert cluster.unroutable_packets() == 0
 
 
+@pytest.fixture(scope="module")
+def small_bag(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small") / "in"
+    return known.known_bag(folder, ["arm", "goal", "scene", "near"], range(2))
+
+
 @pytest.mark.parametrize("form", ["lerobot", "hdf5"])
-def test_the_other_formats_are_the_same_too(cluster, cli, tmp_path, form):
-    words = known.known_bag(tmp_path / "in", ["arm", "goal", "scene", "near"], range(2))
-    words += "--format", form, "--out"
-    export = cluster.command(*words, tmp_path / "remote" / "set", "--ray", ADDRESS)
-    assert cli(*words, tmp_path / "local" / "set").status == 0
-    _, err = export.communicate(timeout=PATIENCE_S)
-    assert export.returncode == 0, err
+def test_the_other_formats_are_the_same_too(cluster, cli, tmp_path, small_bag, form):
+    words = *small_bag, "--format", form, "--out"
+    assert cli(*words, tmp_path / "local" / "set").status == 0  # The nodes reuse its check.
+    status, err = cluster.run(*words, tmp_path / "remote" / "set", "--ray", ADDRESS)
+    assert status == 0, err
     assert digests(tmp_path / "remote") == digests(tmp_path / "local")
 
 
@@ -77,8 +80,8 @@ def test_a_task_that_fails_or_always_dies_gives_an_error_of_ours(cluster):
     script = f"""
 import os
 from contact_rig.errors import ContactRigError
-from contact_rig_data.export.cluster import connect
-from contact_rig_data.export.format import load_format
+from contact_rig_data.export.formats import load_format
+from contact_rig_data.export.workers.ray_cluster import connect
 
 with connect("{ADDRESS}") as executor:
     for function, task in (load_format, "hdf"), (os._exit, 1):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import builders
 import numpy as np
@@ -13,6 +14,7 @@ from contact_rig_data.checks import run
 
 QUARTER_TURN = (0.0, 0.0, 0.5**0.5, 0.5**0.5)
 UNTURNED = (0.0, 0.0, 0.0, 1.0)
+WRENCH_FRAMES = {"tool0": ((0, 0, 0), UNTURNED), "ft": ((0, 0, 0), UNTURNED)}
 
 
 def episodes_of(found):
@@ -23,7 +25,7 @@ def seconds_of(found, presses):
     return (found["time_ns"] - presses.start_ns) / 1e9
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def frozen():
     """The wrench repeats one reading from before the second press until after it."""
     presses = Presses()
@@ -32,14 +34,35 @@ def frozen():
     return presses
 
 
-def test_a_clean_session_loses_no_episode_and_no_frame(tmp_path, export):
-    found = export(Presses().write(tmp_path / "clean"))
+# The tests only read these sessions. Each is written once, and ``check`` keeps its result.
+@pytest.fixture(scope="module")
+def frozen_session(tmp_path_factory, frozen):
+    return frozen.write(tmp_path_factory.mktemp("frozen") / "session")
+
+
+@pytest.fixture(scope="module")
+def monday(tmp_path_factory):
+    """A clean session."""
+    return Presses().write(tmp_path_factory.mktemp("clean") / "monday")
+
+
+@pytest.fixture(scope="module")
+def mounted_monday(tmp_path_factory):
+    """A clean session, whose ``/tf_static`` places two frames of the wrench and the camera."""
+    presses = Presses(static=WRENCH_FRAMES | {"lens": ((1, 0, 0), UNTURNED)})
+    return presses.write(tmp_path_factory.mktemp("mounted") / "monday")
+
+
+def test_a_clean_session_loses_no_episode_and_no_frame(monday, export):
+    found = export(monday)
     assert (found.report["episodes"], found.report["faulty"]) == (3, [])
     assert all(found[f"valid.{name}"].all() for name in ("wrist", "arm", "scene"))
 
 
-def test_an_episode_that_check_fails_is_left_out_with_its_reason_and_cure(tmp_path, frozen, cli):
-    session = frozen.write(tmp_path / "session")
+def test_an_episode_that_check_fails_is_left_out_with_its_reason_and_cure(
+    tmp_path, frozen_session, cli
+):
+    session = frozen_session
     result = cli("export", session, "--format", "hdf5", "--jobs", 1, "--out", tmp_path / "set")
     manifest = json.loads((tmp_path / "set/contact_rig.json").read_text())
     checked = cli("check", session, "--json").json
@@ -52,12 +75,12 @@ def test_an_episode_that_check_fails_is_left_out_with_its_reason_and_cure(tmp_pa
     assert [each["details"]["verdict"] for each in manifest["episodes"]] == verdicts[::2]
 
 
-def test_a_fault_of_a_channel_that_is_left_out_costs_nothing(tmp_path, frozen, export):
-    assert export(frozen.write(tmp_path / "s"), "--without", "wrist").report["episodes"] == 3
+def test_a_fault_of_a_channel_that_is_left_out_costs_nothing(frozen_session, export):
+    assert export(frozen_session, "--without", "wrist").report["episodes"] == 3
 
 
-def test_a_kept_faulty_episode_is_masked_and_marked(tmp_path, frozen, export):
-    found = export(frozen.write(tmp_path / "session"), "--keep-faulty")
+def test_a_kept_faulty_episode_is_masked_and_marked(frozen, frozen_session, export):
+    found = export(frozen_session, "--keep-faulty")
     seconds = seconds_of(found, frozen)
     assert found["valid.wrist"].tolist() == ((seconds < 6) | (seconds >= 8.2)).tolist()
     times, _ = found.native("wrist")
@@ -108,16 +131,15 @@ def test_if_no_episode_remains_the_status_is_1(tmp_path, export):
 
 
 def test_a_current_result_is_reused_and_a_stale_one_is_not(
-    tmp_path, frozen, export, cli, monkeypatch
+    tmp_path, monday, frozen_session, export, cli, monkeypatch
 ):
-    session = Presses().write(tmp_path / "session")
+    session = shutil.copytree(monday, tmp_path / "session")
     assert cli("check", session).status == 0
     checks = []
     check = run.check
     monkeypatch.setattr(run, "check", lambda bag: checks.append(bag) or check(bag))
     assert export(session).report["episodes"] == 3 and not checks
-    spoilt = frozen.write(tmp_path / "spoilt")
-    for file in (spoilt / "bag").iterdir():
+    for file in (frozen_session / "bag").iterdir():
         (session / "bag" / file.name).write_bytes(file.read_bytes())
     assert export(session).report["episodes"] == 2 and len(checks) == 1
 
@@ -152,10 +174,10 @@ def test_a_misaligned_bag_is_left_out_and_retiming_saves_it(data, export):
     assert again.status == 0 and again.report["left_out"] == {"duplicate": 1}
 
 
-def test_a_sensor_that_was_zeroed_anew_reads_the_same_in_the_state(tmp_path, export):
+def test_a_sensor_that_was_zeroed_anew_reads_the_same_in_the_state(tmp_path, monday, export):
     second = Presses(day=1)
     second.force[:, 2] -= 12
-    found = export(Presses().write(tmp_path / "monday"), second.write(tmp_path / "tuesday"))
+    found = export(monday, second.write(tmp_path / "tuesday"))
     force = found.named("observation.state")["wrist.force.z"].reshape(2, -1)
     np.testing.assert_allclose(force[0], force[1], atol=0.4)
 
@@ -168,8 +190,8 @@ def test_a_sensor_that_was_zeroed_anew_reads_the_same_in_the_state(tmp_path, exp
         ({"rig": Presses.rig.replace("/wrist", "/wrist, sign: -1")}, "the opposite"),
     ],
 )
-def test_changed_axes_stop_an_export_and_an_append(tmp_path, export, change, text):
-    monday = Presses(static={"tool0": ((0, 0, 0), UNTURNED)}).write(tmp_path / "monday")
+def test_changed_axes_stop_an_export_and_an_append(tmp_path, mounted_monday, export, change, text):
+    monday = mounted_monday
     tuesday = Presses(day=1, **change).write(tmp_path / "tuesday")
     export(monday, out="set")
     for found in (export(monday, tuesday), export(tuesday, "--append", out="set")):
@@ -177,17 +199,18 @@ def test_changed_axes_stop_an_export_and_an_append(tmp_path, export, change, tex
     assert export(monday, tuesday, "--without", "wrist").report["episodes"] == 6
 
 
-def test_a_renamed_frame_is_accepted_and_a_moved_camera_is_reported(tmp_path, export):
-    static = {"tool0": ((0, 0, 0), UNTURNED), "ft": ((0, 0, 0), UNTURNED)}
-    monday = Presses(static=static | {"lens": ((1, 0, 0), UNTURNED)})
-    tuesday = Presses(day=1, frame="ft", static=static | {"lens": ((1, 0.3, 0), UNTURNED)})
-    found = export(monday.write(tmp_path / "monday"), tuesday.write(tmp_path / "tuesday"))
+def test_a_renamed_frame_is_accepted_and_a_moved_camera_is_reported(
+    tmp_path, mounted_monday, export
+):
+    tuesday = Presses(day=1, frame="ft", static=WRENCH_FRAMES | {"lens": ((1, 0.3, 0), UNTURNED)})
+    found = export(mounted_monday, tuesday.write(tmp_path / "tuesday"))
     text = "The camera 'scene' was moved: in episode 3 it is 0.30 m"
     assert text in found.err and text in (found.folder / "README.md").read_text()
 
 
-def test_a_stray_frame_id_at_the_end_does_not_hide_changed_axes(tmp_path, export, monkeypatch):
-    monday = Presses().write(tmp_path / "monday")
+def test_a_stray_frame_id_at_the_end_does_not_hide_changed_axes(
+    tmp_path, monday, export, monkeypatch
+):
     tuesday = Presses(day=1)
 
     def mostly_turned(time_ns, row, frame):

@@ -9,7 +9,7 @@ from signals import arm, camera, elapsed, force, shade, ticks
 from contact_rig.messages.types import encode, header
 from contact_rig.rig import message_types, parse_rig
 from contact_rig_data.bags import Reader
-from contact_rig_data.export import task, track
+from contact_rig_data.export.frames import episode, tracks
 from contact_rig_data.recording import Recording
 from contact_rig_sync.align import Aligner, Status
 
@@ -103,7 +103,7 @@ def test_neither_chunks_nor_blocks_change_a_result(bag, export, monkeypatch, fra
         starts = range(span[0], span[1] + 1, 30 * MS)
         return (s for t in starts for s in stretches(reader, topics, (t, t + 30 * MS - 1)))
 
-    monkeypatch.setattr(task, "frames_per_chunk", lambda _: frames)
+    monkeypatch.setattr(episode, "frames_per_chunk", lambda _: frames)
     monkeypatch.setattr(Reader, "stretches", small)
     pieces = export(source, "--keep-faulty")
     for name in whole.features:
@@ -197,13 +197,13 @@ def test_hands_keep_their_flags_and_their_mesh_and_are_marked_as_without_touch(t
 
 
 def test_a_low_frame_rate_does_not_pile_up_a_fast_cameras_images(bag, export, monkeypatch):
-    take, held = track.ImageTrack.take, []
+    features, held = tracks.ImageTrack.features, []
 
-    def watched(self, frames, edges):
-        held.append(int(edges[-1] - edges[0]) * 50 // 10**9)
-        return take(self, frames, edges)
+    def watched(self, frame_ns):
+        held.append(len(frame_ns) * 50 // 5)  # The images in the time of one chunk.
+        return features(self, frame_ns)
 
-    monkeypatch.setattr(task, "frames_per_chunk", lambda layout: 25)
-    monkeypatch.setattr(track.ImageTrack, "take", watched)
+    monkeypatch.setattr(episode, "frames_per_chunk", lambda layout: 25)
+    monkeypatch.setattr(tracks.ImageTrack, "features", watched)
     assert export(bag(scene=camera(ticks(50, 6))), "--fps", 5).report["frames"] == 30
     assert max(held) <= 60

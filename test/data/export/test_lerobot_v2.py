@@ -12,8 +12,8 @@ from signals import arm, camera, ticks
 
 from contact_rig_cli.main import main
 from contact_rig_data.export import lerobot_v2
-from contact_rig_data.export.format import VerificationError
-from contact_rig_data.export.manifest import read_manifest
+from contact_rig_data.export.dataset.manifest import read_manifest
+from contact_rig_data.export.errors import VerificationError
 
 LOAD = """
 from lerobot.datasets.lerobot_dataset import CODEBASE_VERSION, LeRobotDataset

@@ -13,7 +13,8 @@ from campaign_builders import make_session
 from signals import arm, camera, force, ticks
 
 from contact_rig.rig import load_rig, message_types
-from contact_rig_data.export import lerobot, staging
+from contact_rig_data.export import lerobot
+from contact_rig_data.export.writing import staging
 from contact_rig_data.labels import Review
 from contact_rig_data.recording import Recording
 

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from campaign_builders import make_session
@@ -40,7 +42,7 @@ def test_a_million_rows_keep_their_ranks_in_little_memory():
     for key, share in QUANTILES.items():
         ranks = (values <= stats[key]).sum(axis=0) / np.isfinite(values).sum(axis=0)
         assert ranks == pytest.approx([share] * 3, abs=1e-3)
-    assert sum(level.nbytes for level in summary._levels) < values.nbytes / 10
+    assert len(pickle.dumps(summary)) < values.nbytes / 10
 
 
 def test_a_column_without_values_normalises_nothing():

@@ -8,10 +8,10 @@ import known_bag as known
 import numpy as np
 import pytest
 
-from contact_rig_data.export.format import VerificationError, load_format
-from contact_rig_data.export.layout import Feature, Layout
-from contact_rig_data.export.manifest import read_manifest
-from contact_rig_data.export.steps import step_keys
+from contact_rig_data.export.dataset.layout import DatasetLayout, Feature
+from contact_rig_data.export.dataset.manifest import read_manifest
+from contact_rig_data.export.errors import VerificationError
+from contact_rig_data.export.formats import load_format, step_keys
 
 NAMES = "wrist", "arm", "goal", "scene"
 both = pytest.mark.parametrize("form", ["hdf5", "rlds"])
@@ -143,7 +143,9 @@ def test_an_episode_may_have_one_frame(cli, tmp_path, command):
 
 def test_features_never_share_a_key():
     names = "observation.tip.window", "observation.tip_window", "observation.arm", "action"
-    layout = Layout("", 30, {}, tuple(Feature(name, "float32", (), "value") for name in names))
+    layout = DatasetLayout(
+        "", 30, {}, tuple(Feature(name, "float32", (), "value") for name in names)
+    )
     assert list(step_keys(layout, "obs", "actions").values()) == [
         "obs/observation__tip__window",
         "obs/observation__tip_window",

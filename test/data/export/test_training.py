@@ -13,9 +13,9 @@ from peers import peer_command
 from signals import arm, camera, ticks
 
 from contact_rig_cli.main import main
-from contact_rig_data.export.format import Dataset, Entry, Record
-from contact_rig_data.export.layout import ACTION, STATE, Feature, Layout
-from contact_rig_data.export.training import training_advice
+from contact_rig_data.export.dataset.episodes import Dataset, DatasetEntry, EpisodeRecord
+from contact_rig_data.export.dataset.layout import ACTION, STATE, DatasetLayout, Feature
+from contact_rig_data.export.reporting.training_advice import training_advice
 
 BRIEF = "--steps=2 --batch_size=2 --num_workers=0 --trackio.enable=false"
 # Diffusion's own network has 250 million weights. What it accepts does not depend on its width.
@@ -131,8 +131,10 @@ def filmed(training, held_out=0):
         Feature("observation.images.scene", "uint8", (8, 8, 3), "picture", "scene"),
     )
     splits = ["train"] * training + ["test"] * held_out
-    entries = tuple(Entry(i, split, Record("", 1, {}, "")) for i, split in enumerate(splits))
-    return Dataset(Path("data"), Layout("bench", 30, {}, features), entries)
+    entries = tuple(
+        DatasetEntry(i, split, EpisodeRecord("", 1, {}, "")) for i, split in enumerate(splits)
+    )
+    return Dataset(Path("data"), DatasetLayout("bench", 30, {}, features), entries)
 
 
 @pytest.mark.parametrize("training", [3, 5000, 30_000])

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from signals import arm, camera, force, ticks
 
-from contact_rig_data.export import lerobot, track
-from contact_rig_data.export.format import Chunk
+from contact_rig_data.export import lerobot
+from contact_rig_data.export.dataset.episodes import FrameChunk
+from contact_rig_data.export.frames import tracks
 from contact_rig_data.export.lerobot import video
 
 SCENE = "observation.images.scene"
@@ -47,7 +48,7 @@ def test_a_fault_of_the_writer_is_caught(source, export, monkeypatch, tmp_path, 
     write, (spoil, text) = lerobot.write, FAULTS[fault]
 
     def faulty(layout, record, chunks, part):
-        write(layout, record, (Chunk(spoil(c.values), c.samples) for c in chunks), part)
+        write(layout, record, (FrameChunk(spoil(c.values), c.samples) for c in chunks), part)
 
     monkeypatch.setattr(lerobot, "write", faulty)
     monkeypatch.setattr(lerobot.writing, "count_pixels", lambda *_: np.ones((3, 256), int))
@@ -65,8 +66,8 @@ def test_a_frame_that_the_encoder_drops_is_caught(source, export, monkeypatch):
 
 
 def test_a_sample_that_the_framing_loses_is_caught_by_the_survey(source, export, monkeypatch):
-    push = track.NumberTrack.push
-    monkeypatch.setattr(track.NumberTrack, "push", lambda self, rows: push(self, rows[1:]))
+    push = tracks.NumberTrack.push
+    monkeypatch.setattr(tracks.NumberTrack, "push", lambda self, rows: push(self, rows[1:]))
     assert "'wrist' has 199 samples, where the bag has 200" in export(source).err
 
 

@@ -6,7 +6,7 @@ import pytest
 from contact_rig.episodes import Episode
 from contact_rig.errors import ConfigError
 from contact_rig.samples import Samples
-from contact_rig_data.export import track
+from contact_rig_data.export.frames import tracks
 from contact_rig_data.preflight import trial as trial_module
 from contact_rig_data.required import RequiredFieldError, assert_fields, assert_required
 
@@ -41,8 +41,8 @@ def test_an_unknown_field_is_refused(trial):
 
 
 def test_a_trial_that_differs_from_its_export_fails(trial, monkeypatch):
-    push = track.NumberTrack.push
-    monkeypatch.setattr(track.NumberTrack, "push", lambda self, rows: push(self, rows[::2]))
+    push = tracks.NumberTrack.push
+    monkeypatch.setattr(tracks.NumberTrack, "push", lambda self, rows: push(self, rows[::2]))
     assert [error.code for error in trial("wrist").judge().errors] == ["export_failed"]
 
 
