@@ -1,8 +1,18 @@
-"""Every field that training reads must be present, and not all default, in every episode."""
+"""Every field that training reads must be present, and not all default, in every episode.
+
+A *field* is a channel, a part of one such as ``arm.effort``, or one of ``LABEL_FIELDS``. It is
+*absent* from an episode that has no finite value of it. It is *all default* if it holds only what a
+message has before a driver fills it in: zeros, identity orientations, black images or silence.
+
+``assert_required`` checks a recording. The export and ``check`` read the samples anyway, and so
+feed a ``FieldWatch`` themselves.
+"""
 
 from collections.abc import Iterable, Sequence
+from enum import IntEnum
 
 import numpy as np
+from numpy.typing import NDArray
 
 from contact_rig.episodes import Episode
 from contact_rig.errors import ChannelError, ConfigError, ContactRigError, choices
@@ -19,62 +29,130 @@ from contact_rig_sync.commands.movement import Movement
 from contact_rig_sync.commands.pairing import command_links
 from contact_rig_sync.commands.thinning import ThinnedTrace
 
-Blocks = Iterable[tuple[str, Samples]]
-LABELS = ("subtasks", "phases", "task", "outcome")
-_ABSENT, _DEFAULT, _FILLED = range(3)
-_MOST_LISTED = 20
-_NEVER_NS = np.iinfo(np.int64).max
+LABEL_FIELDS = ("subtasks", "phases", "task", "outcome")
+"""The fields that are labels of an episode, and come from no channel."""
+
+# A message lists this many episodes and counts the rest, so that it stays readable.
+_MAX_LISTED_EPISODES = 20
+
+
+class _FieldState(IntEnum):
+    """What an episode has of a field. More samples can only raise it."""
+
+    ABSENT = 0
+    DEFAULT = 1
+    FILLED = 2
+
+
+_FieldStates = NDArray[np.int64]
+"""(E,) the ``_FieldState`` of one field in each episode."""
 
 
 class RequiredFieldError(ContactRigError):
-    """``absent`` and ``default`` give, for each field at fault, the indices of the episodes."""
+    """A required field is absent, or all default, in some episodes.
+
+    Args:
+        absent: For each field that is absent from some episodes, their indices.
+        default: The same for each field that is all default.
+        text: The message, in place of a sentence on each field.
+
+    Attributes:
+        absent: As given.
+        default: As given.
+    """
 
     exit_status = 1
 
     def __init__(
         self, absent: dict[str, list[int]], default: dict[str, list[int]], text: str = ""
     ) -> None:
-        super().__init__(absent, default, text)
-        self.absent, self.default, self._text = absent, default, text
+        super().__init__(absent, default, text)  # With these, it can be pickled by a worker.
+        self.absent = absent
+        self.default = default
+        self._text = text
 
     @property
     def episodes(self) -> set[int]:
         """The indices of all the episodes at fault."""
-        return {i for found in (*self.absent.values(), *self.default.values()) for i in found}
+        indices: set[int] = set()
+        for of_one_field in (*self.absent.values(), *self.default.values()):
+            indices.update(of_one_field)
+        return indices
 
     def __str__(self) -> str:
-        faults = [(name, "absent", found) for name, found in self.absent.items()]
-        faults += [(name, "all default", found) for name, found in self.default.items()]
-        return self._text or " ".join(describe(*fault) for fault in faults)
+        if self._text:
+            return self._text
+        sentences = []
+        for field, episodes in self.absent.items():
+            sentences.append(describe_field_fault(field, "absent", episodes))
+        for field, episodes in self.default.items():
+            sentences.append(describe_field_fault(field, "all default", episodes))
+        return " ".join(sentences)
 
 
-def describe(field: str, fault: str, episodes: Sequence[int]) -> str:
-    """A sentence on one field."""
+def describe_field_fault(field: str, fault: str, episodes: Sequence[int]) -> str:
+    """Return a sentence that says in which episodes a field is ``absent`` or ``all default``."""
     noun = "episodes" if len(episodes) > 1 else "episode"
-    return f"The required field '{field}' is {fault} in {noun} {listed(episodes, _MOST_LISTED)}."
+    indices = listed(episodes, _MAX_LISTED_EPISODES)
+    return f"The required field '{field}' is {fault} in {noun} {indices}."
 
 
 def required_fields(recording: Recording) -> list[str]:
-    """Those that the rig lists, or else every channel; and subtasks if the taxonomy has some.
+    """Return the fields that a recording must have.
 
-    A field is a channel, a part of one such as ``arm.effort``, or one of ``LABELS``.
+    They are those in the rig's ``preflight.required``, or else every channel. ``subtasks`` is added
+    if the session's taxonomy has any.
+
+    Raises:
+        ConfigError: The rig lists a field that does not exist.
     """
-    rig, taxonomy = recording.rig, recording.session.taxonomy if recording.session else None
+    rig = recording.rig
     fields = list(rig.channels if rig.preflight.required is None else rig.preflight.required)
     check_fields(fields, rig.channels)
-    return list(dict.fromkeys(fields + ["subtasks"] * bool(taxonomy and taxonomy.subtasks)))
+    taxonomy = recording.session.taxonomy if recording.session else None
+    if taxonomy and taxonomy.subtasks:
+        fields.append("subtasks")
+    return list(dict.fromkeys(fields))
 
 
 def check_fields(fields: Iterable[str], channels: Iterable[str]) -> None:
-    """Raise ``ConfigError`` for a field that is neither a channel's nor a label."""
-    valid = [*channels, *LABELS]
+    """Raise ``ConfigError`` for a field that is neither a label nor of one of the channels."""
+    valid = [*channels, *LABEL_FIELDS]
+    channel_names = set(valid) - set(LABEL_FIELDS)
     for field in fields:
-        if field not in LABELS and field.partition(".")[0] not in set(valid) - set(LABELS):
+        if field not in LABEL_FIELDS and _channel_of(field) not in channel_names:
             raise ConfigError(f"preflight.required: there is no '{field}'. {choices(field, valid)}")
 
 
+def channels_of(fields: Iterable[str]) -> list[str]:
+    """Return the names of the channels that the fields come from, each once."""
+    return list(dict.fromkeys(_channel_of(field) for field in fields if field not in LABEL_FIELDS))
+
+
+def columns_of(field: str, samples: Samples) -> list[int]:
+    """Return the indices of the columns of its channel's samples that a field stands for."""
+    part = field.partition(".")[2]
+    return [
+        index
+        for index, column in enumerate(samples.columns)
+        if not part or column == part or column.startswith(f"{part}.")
+    ]
+
+
+def _channel_of(field: str) -> str:
+    return field.partition(".")[0]
+
+
 def assert_required(recording: Recording, episodes: Sequence[Episode] | None = None) -> None:
-    """Raise ``RequiredFieldError`` for ``episodes``, by default those that are not discarded."""
+    """Check that a recording has its required fields. This reads each of their channels.
+
+    Args:
+        recording: The recording.
+        episodes: The episodes to check. By default, those that are not discarded.
+
+    Raises:
+        RequiredFieldError: A field is absent from an episode, or is all default in it.
+    """
     if episodes is None:
         episodes = [episode for episode in read_labels(recording).episodes if not episode.discarded]
     fields = required_fields(recording)
@@ -82,15 +160,19 @@ def assert_required(recording: Recording, episodes: Sequence[Episode] | None = N
     assert_fields(fields, episodes, recording.blocks(names), recording.rig)
 
 
-def channels_of(fields: Iterable[str]) -> list[str]:
-    """The channels that the fields come from."""
-    return list(dict.fromkeys(field.partition(".")[0] for field in fields if field not in LABELS))
-
-
 def assert_fields(
-    fields: Sequence[str], episodes: Sequence[Episode], blocks: Blocks, rig: Rig | None = None
+    fields: Sequence[str],
+    episodes: Sequence[Episode],
+    blocks: Iterable[tuple[str, Samples]],
+    rig: Rig | None = None,
 ) -> None:
-    """The same for any blocks of samples, in one pass. ``rig`` tells which are commands."""
+    """Check fields in any blocks of samples, each with its channel's name, in one pass.
+
+    The other arguments are those of ``FieldWatch``.
+
+    Raises:
+        RequiredFieldError: A field is absent from an episode, or is all default in it.
+    """
     watch = FieldWatch(fields, episodes, rig)
     for name, samples in blocks:
         watch.push(name, samples)
@@ -99,12 +181,20 @@ def assert_fields(
 
 
 class FieldWatch:
-    """Notes which fields each episode has, from blocks that something else is reading.
+    """Notes which fields each episode has, from blocks of samples that something else is reading.
 
-    With a ``rig``, commands are judged as commands. One that may pause is present from its first
-    message on, and a gripper's also before that while the gripper stands still. Zero is a real
-    command, unless it is the only target that an arm ever gets. It is also a real reading of a
-    kind that may hold its values, such as a gripper, and of a pad that is touched at another time.
+    The rig tells where silence or zero is no fault:
+
+    - A command that may pause is present from its first message on. A gripper's is also present
+      before that, in an episode in which the gripper stands still.
+    - Zero is a real command, unless it is the only target position that an arm ever gets.
+    - Zero is a real reading of a kind that may hold its value, such as a gripper, and of a pad that
+      is touched in another episode.
+
+    Args:
+        fields: The fields to watch.
+        episodes: The episodes that must have them.
+        rig: The rig. Without one, every channel is judged as a plain sensor.
     """
 
     def __init__(
@@ -112,113 +202,146 @@ class FieldWatch:
     ) -> None:
         self._rig = rig or Rig("no commands", {})
         self._indices = [episode.index for episode in episodes]
-        self._bounds = np.array([(e.start_ns, e.end_ns) for e in episodes], np.int64).reshape(-1, 2)
-        self._states = {
-            name: np.array(
-                [_FILLED * (name in LABELS and bool(getattr(e, name))) for e in episodes]
-            )
-            for name in fields
-        }
+        self._starts_ns = np.array([episode.start_ns for episode in episodes], np.int64)
+        self._ends_ns = np.array([episode.end_ns for episode in episodes], np.int64)
+        self._states = {field: _initial_states(field, episodes) for field in fields}
         self._commands = {
-            field: _SentCommand(field)
+            field: _CommandHistory(field)
             for field in fields
-            if field not in LABELS and field.partition(".")[0] in self._rig.commands
+            if field not in LABEL_FIELDS and _channel_of(field) in self._rig.commands
         }
-        self._traces = {
+        self._gripper_traces = {
             name: ThinnedTrace(self._rig.channels[name]) for name in _gripper_channels(self._rig)
         }
 
     def push(self, name: str, samples: Samples) -> None:
-        """Add a channel's next block."""
-        times, bounds = samples.time_ns, self._bounds
-        if name in self._traces:
-            self._traces[name].push(samples)
-        for field, states in self._states.items():
-            if len(times) and channels_of([field]) == [name]:
-                if field in self._commands:
-                    self._commands[field].push(samples)
-                near = (bounds[:, 0] <= times.max()) & (bounds[:, 1] >= times.min())
-                for i in np.flatnonzero(near & (states < _FILLED)):
-                    part = samples[(times >= bounds[i, 0]) & (times <= bounds[i, 1])]
-                    states[i] = max(states[i], _state(field, part))
+        """Take in the next block of the channel ``name``."""
+        if name in self._gripper_traces:
+            self._gripper_traces[name].push(samples)
+        if not len(samples):
+            return
+        for field in self._states:
+            if field in LABEL_FIELDS or _channel_of(field) != name:
+                continue
+            if field in self._commands:
+                self._commands[field].push(samples)
+            self._update_states(field, samples)
 
     def error(self) -> RequiredFieldError | None:
-        """What is wrong so far, if anything is."""
-        states = {field: self._final_states(field) for field in self._states}
-        absent, default = (
-            {
-                field: [self._indices[i] for i in np.flatnonzero(found == state).tolist()]
-                for field, found in states.items()
-                if state in found
-            }
-            for state in (_ABSENT, _DEFAULT)
-        )
+        """Return what is wrong with the blocks so far, or None if nothing is."""
+        absent = {}
+        default = {}
+        for field in self._states:
+            states = self._final_states(field)
+            if indices := self._episodes_in_state(states, _FieldState.ABSENT):
+                absent[field] = indices
+            if indices := self._episodes_in_state(states, _FieldState.DEFAULT):
+                default[field] = indices
         return RequiredFieldError(absent, default) if absent or default else None
 
-    def _final_states(self, field: str) -> np.ndarray:
-        """A field's state in each episode."""
+    def _update_states(self, field: str, samples: Samples) -> None:
+        """Update a field in the episodes that a block reaches, unless it is filled already."""
+        states = self._states[field]
+        times_ns = samples.time_ns
+        is_reached = (self._starts_ns <= times_ns.max()) & (self._ends_ns >= times_ns.min())
+        for row in np.flatnonzero(is_reached & (states < _FieldState.FILLED.value)):
+            inside = (times_ns >= self._starts_ns[row]) & (times_ns <= self._ends_ns[row])
+            states[row] = max(states[row], _state_of(field, samples[inside]))
+
+    def _episodes_in_state(self, states: _FieldStates, state: _FieldState) -> list[int]:
+        return [self._indices[row] for row in np.flatnonzero(states == state).tolist()]
+
+    def _final_states(self, field: str) -> _FieldStates:
+        """Return a field's states, with the zeros that are real readings counted as filled."""
         if field in self._commands:
             return self._command_states(field)
         states = self._states[field]
         if field not in self._rig.channels:
             return states
         spec = self._rig.channels[field].spec
-        may_be_untouched = spec.is_touch and not spec.always_noisy and _FILLED in states
+        is_ever_filled = (states == _FieldState.FILLED).any()
+        may_be_untouched = spec.is_touch and not spec.always_noisy and is_ever_filled
         if spec.may_hold or may_be_untouched:
-            return np.where(states == _DEFAULT, _FILLED, states)
+            return np.where(states == _FieldState.DEFAULT, _FieldState.FILLED, states)
         return states
 
-    def _command_states(self, field: str) -> np.ndarray:
-        """A command's state in each episode, with what was sent outside the episode counted."""
-        sent = self._commands[field]
-        name = field.partition(".")[0]
-        gripper = self._gripper_of(name)
-        present = self._states[field] != _ABSENT
-        if self._rig.channels[name].may_pause and sent.first_ns != _NEVER_NS:
-            present |= sent.first_ns <= self._bounds[:, 1]
-            for i in np.flatnonzero(~present):
-                present[i] = gripper is not None and not gripper.largest_move(*self._bounds[i])
-        zero_is_real = field == name and (gripper is not None or not sent.has_position)
-        state = _FILLED if sent.is_filled or zero_is_real else _DEFAULT
-        return np.where(present, state, _ABSENT)
+    def _command_states(self, field: str) -> _FieldStates:
+        """Return a command's states. What was sent outside an episode counts for it too."""
+        history = self._commands[field]
+        name = _channel_of(field)
+        gripper = self._gripper_driven_by(name)
 
-    def _gripper_of(self, name: str) -> Movement | None:
-        """The movement of the gripper that a command drives, if it drives nothing else."""
-        if name not in self._traces:
+        is_present = self._states[field] != _FieldState.ABSENT
+        if self._rig.channels[name].may_pause and history.first_ns is not None:
+            is_present |= history.first_ns <= self._ends_ns
+            if gripper is not None:
+                for row in np.flatnonzero(~is_present):
+                    move = gripper.largest_move(self._starts_ns[row], self._ends_ns[row])
+                    is_present[row] = not move
+
+        is_whole_channel = field == name
+        zero_is_real = is_whole_channel and (gripper is not None or not history.has_position)
+        state = _FieldState.FILLED if history.is_filled or zero_is_real else _FieldState.DEFAULT
+        return np.where(is_present, state, _FieldState.ABSENT)
+
+    def _gripper_driven_by(self, name: str) -> Movement | None:
+        """Return the movement of the gripper that a command drives, if it drives nothing else."""
+        if name not in self._gripper_traces:
             return None
-        traces = {each: trace.samples() for each, trace in self._traces.items()}
+        traces = {channel: trace.samples() for channel, trace in self._gripper_traces.items()}
         command = held_command(traces[name], self._rig.channels[name])
-        links = command_links(self._rig, name, command, traces) if command else []
-        if not command or len(links) != 1 or 0 < len(links[0].joints) < len(command.items):
+        if not command:
             return None
-        return Movement.of(self._rig.channels[links[0].channel].spec, traces[links[0].channel])
+        links = command_links(self._rig, name, command, traces)
+        if len(links) != 1:
+            return None
+        (link,) = links
+        drives_other_joints = 0 < len(link.joints) < len(command.items)
+        if drives_other_joints:
+            return None
+        return Movement.of(self._rig.channels[link.channel].spec, traces[link.channel])
 
 
-class _SentCommand:
-    """What a command's field held in the whole recording, inside episodes or not.
+class _CommandHistory:
+    """What a command's field has held in the whole recording, inside episodes or not.
 
     Attributes:
-        first_ns: The time of its first value.
+        first_ns: The time of its first value, or None if it has had none.
         is_filled: Whether it was ever anything but zero.
         has_position: Whether it says where to be, rather than how fast to move or how hard to push.
+            This is kept up only until it is filled, after which it makes no difference.
     """
 
     def __init__(self, field: str) -> None:
         self._field = field
-        self.first_ns = _NEVER_NS
+        self.first_ns: int | None = None
         self.is_filled = False
         self.has_position = False
 
     def push(self, samples: Samples) -> None:
-        known = np.isfinite(samples.values[:, columns_of(self._field, samples)]).any(axis=1)
-        self.first_ns = int(samples.time_ns[known].min(initial=self.first_ns))
+        """Take in the command's next block."""
+        has_value = np.isfinite(samples.values[:, columns_of(self._field, samples)]).any(axis=1)
+        if has_value.any():
+            first_ns = int(samples.time_ns[has_value].min())
+            if self.first_ns is None or first_ns < self.first_ns:
+                self.first_ns = first_ns
         if not self.is_filled:
-            self.is_filled = _state(self._field, samples) == _FILLED
+            self.is_filled = _state_of(self._field, samples) == _FieldState.FILLED
             self.has_position |= bool(np.isfinite(samples.field("position")).any())
 
 
+def _initial_states(field: str, episodes: Sequence[Episode]) -> _FieldStates:
+    """Return a field's states before any sample. Those of a label are then already final."""
+    states = np.full(len(episodes), _FieldState.ABSENT, np.int64)
+    if field in LABEL_FIELDS:
+        for row, episode in enumerate(episodes):
+            if getattr(episode, field):
+                states[row] = _FieldState.FILLED
+    return states
+
+
 def _gripper_channels(rig: Rig) -> list[str]:
-    """The grippers and the commands that may drive them; none unless the rig has both."""
+    """Return the grippers and the commands that may drive them; none unless the rig has both."""
     grippers = [name for name in rig.channels if is_gripper(rig, name)]
     commands = [
         name
@@ -228,31 +351,32 @@ def _gripper_channels(rig: Rig) -> list[str]:
     return [*grippers, *commands] if grippers and commands else []
 
 
-def columns_of(field: str, samples: Samples) -> list[int]:
-    """The columns of its channel that a field stands for."""
-    part = field.partition(".")[2]
-    named = enumerate(samples.columns)
-    return [i for i, name in named if not part or f"{name}.".startswith(f"{part}.")]
-
-
-def _state(field: str, samples: Samples) -> int:
-    """A message's defaults are zero, except that a quaternion's ``w`` is 1."""
+def _state_of(field: str, samples: Samples) -> _FieldState:
+    """Return what some samples have of a field."""
     if samples.payloads:
-        states = map(_payload_state, samples.payloads if "." not in field else ())
-        best = _ABSENT
-        while best < _FILLED and (state := next(states, None)) is not None:
-            best = max(best, state)
-        return best
+        # Pictures and sounds have no parts that a field could name.
+        return _FieldState.ABSENT if "." in field else _state_of_payloads(samples.payloads)
     columns = columns_of(field, samples)
-    values, names = samples.values[:, columns], [samples.columns[i] for i in columns]
-    known = np.isfinite(values)
-    unset = (values == 0) | (values == [float(name == "orientation.w") for name in names])
-    return _FILLED if (known & ~unset).any() else _DEFAULT if known.any() else _ABSENT
+    values = samples.values[:, columns]
+    # A message's defaults are zero, except that a quaternion's w is 1. That may be left at 0 too.
+    defaults = [1.0 if samples.columns[index] == "orientation.w" else 0.0 for index in columns]
+    is_known = np.isfinite(values)
+    is_default = (values == 0) | (values == defaults)
+    if (is_known & ~is_default).any():
+        return _FieldState.FILLED
+    return _FieldState.DEFAULT if is_known.any() else _FieldState.ABSENT
 
 
-def _payload_state(payload: Picture | Sound) -> int:
-    try:
-        values = payload.pixels() if isinstance(payload, Picture) else payload.values
-    except ChannelError:
-        return _ABSENT
-    return _FILLED if np.nan_to_num(values).any() else _DEFAULT if values.size else _ABSENT
+def _state_of_payloads(payloads: Iterable[Picture | Sound]) -> _FieldState:
+    """Return the best state of any picture or sound. No more are decoded than it takes to know."""
+    state = _FieldState.ABSENT
+    for payload in payloads:
+        try:
+            values = payload.pixels() if isinstance(payload, Picture) else payload.values
+        except ChannelError:
+            continue
+        if np.nan_to_num(values).any():
+            return _FieldState.FILLED
+        if values.size:
+            state = _FieldState.DEFAULT
+    return state

@@ -35,8 +35,8 @@ from contact_rig_data.hands.importing import Placement, import_keypoints
 from contact_rig_data.hands.shape import Shape
 from contact_rig_data.importing import import_session, parse_source
 from contact_rig_data.labels import episodes_of, read_disagreements, read_marks
-from contact_rig_data.labels.docket import gather as gather_cases
 from contact_rig_data.labels.review_files import ReviewFiles
+from contact_rig_data.labels.verdicts import gather_cases
 from contact_rig_data.session import Provenance, Session
 from contact_rig_events.truth import read_truth
 

@@ -21,8 +21,8 @@ from contact_rig_cli.options import add_labels, given_rig
 from contact_rig_cli.output import add_json, format_number, print_json, print_table, warn
 from contact_rig_data.agreement import Comparison, gather, measure
 from contact_rig_data.labels import Disagreement
-from contact_rig_data.labels.disagreement_file import write_disagreements
-from contact_rig_data.labels.review_files import FORMAT_VERSION
+from contact_rig_data.labels.disagreements import write_disagreements
+from contact_rig_data.labels.label_files import FORMAT_VERSION
 
 # How many disagreements, and how many pairs of confused labels, are printed. They keep the
 # output short, and were chosen by judgement. --json gives them all.

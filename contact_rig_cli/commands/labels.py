@@ -21,10 +21,10 @@ from contact_rig_cli.options import add_bag, add_labels, open_recording
 from contact_rig_cli.output import print_json, warn
 from contact_rig_data.labels import Labels, Review, ReviewError, Side, read_labels
 from contact_rig_data.labels.csv_file import csv_text
-from contact_rig_data.labels.discards import DISCARDED, KEPT
+from contact_rig_data.labels.episode_edits import DISCARDED, KEPT
 from contact_rig_data.labels.excerpts import start_of
-from contact_rig_data.labels.intake import is_tasks, read_file, take_in
-from contact_rig_data.labels.sets import FINAL, label_set
+from contact_rig_data.labels.label_import import import_labels, is_studio_file, read_label_file
+from contact_rig_data.labels.label_sets import FINAL, label_set
 from contact_rig_data.labels.studio_export import export_tasks
 
 # What an action returns: the object to print with --json, and the sentence to print without.
@@ -197,11 +197,11 @@ def _add_import_arguments(parser: argparse.ArgumentParser) -> None:
 def _run_import(args: argparse.Namespace) -> _ActionResult:
     """Add the labels in a file under an author's name."""
     recording = open_recording(args)
-    imported = read_file(args.file, recording, args.annotator)
+    imported = read_label_file(args.file, recording, args.annotator)
     review = Review(recording, args.author, blind=args.blind, folder=args.labels)
     try:
-        is_complete = args.complete or is_tasks(args.file)
-        counts = take_in(review, imported, f"import {args.file.name}", is_complete)
+        is_complete = args.complete or is_studio_file(args.file)
+        counts = import_labels(review, imported, f"import {args.file.name}", is_complete)
     except ReviewError as error:
         raise ReviewError(f"{args.file}: {error} Nothing was imported.") from None
     conflicts = _warn_of_conflicts(read_labels(recording, args.labels))

@@ -1,4 +1,12 @@
-"""Agreement on events: matched one to one, for each two parties and for all of them."""
+"""Agreement on events.
+
+Two parties' events are matched one to one, within a kind and a tolerance in time. ``EventTally``
+counts the matches, which gives F1 and the differences in time. ``event_disagreements`` lists the
+events on which any number of parties differ.
+
+An event that one party lacks counts against it only if it has looked there: within its scope, and
+not where it has yet to judge a proposal.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,13 +18,24 @@ import numpy as np
 from contact_rig.events import EVENT_KINDS, Event
 from contact_rig.taxonomy import NONE
 from contact_rig.units import MILLISECOND
-from contact_rig_data.labels.disagreements import Disagreement, Side, about_event
-from contact_rig_data.labels.sets import LabelSet
+from contact_rig_data.labels.disagreements import Disagreement, Side, disagreement_on_event
+from contact_rig_data.labels.label_sets import LabelSet
 from contact_rig_data.labels.verdicts import SAME_EVENT_NS
 from contact_rig_events.scoring import pair_events
 
+# Unmatched events of one kind that are this close are listed as one disagreement about the time,
+# and not as two about whether there was an event. It changes no figure. Chosen by judgement.
 _NEAR_MISS_NS = 500 * MILLISECOND
+
+# A cluster is compared with only this many before it, which keeps the work linear where events
+# crowd. Chosen by judgement.
+_CLUSTERS_LOOKED_BACK = 20
+
+# The percentiles of the differences' size that are reported, by their JSON keys.
+_PERCENTILES = {"median_abs": 50, "p95_abs": 95, "max_abs": 100}
+
 _Cluster = dict[str, Event]
+"""The parties' versions of what is taken to be one event, by the party's name."""
 
 
 @dataclass
@@ -24,97 +43,164 @@ class EventTally:
     """Two parties' events by kind, over any number of recordings.
 
     Attributes:
-        differences_ms: Per match, the second party's time minus the first's.
+        first_counts: How many of the first party's events count, matched or not.
+        second_counts: The same for the second party.
+        differences_ms: For each match, the second party's time minus the first's.
     """
 
-    ours: Counter[str] = field(default_factory=Counter)
-    theirs: Counter[str] = field(default_factory=Counter)
+    first_counts: Counter[str] = field(default_factory=Counter)
+    second_counts: Counter[str] = field(default_factory=Counter)
     differences_ms: dict[str, list[float]] = field(default_factory=dict)
 
-    def add(self, one: LabelSet, other: LabelSet, tolerance_ns: int) -> None:
-        """Count what both have looked at."""
-        pairs = pair_events(one.events, other.events, tolerance_ns)
-        for a, b in ((one.events[i], other.events[j]) for i, j in pairs):
-            self.differences_ms.setdefault(a.kind, []).append((b.time_ns - a.time_ns) / MILLISECOND)
-            self.ours[a.kind] += 1
-            self.theirs[a.kind] += 1
-        for side, (counts, own, rival) in enumerate(
-            ((self.ours, one, other), (self.theirs, other, one))
-        ):
-            matched = {indices[side] for indices in pairs}
-            alone = [event for index, event in enumerate(own.events) if index not in matched]
-            counts.update(alone[index].kind for index in _considered(alone, rival, tolerance_ns))
+    def add(self, first: LabelSet, second: LabelSet, tolerance_ns: int) -> None:
+        """Count the two parties' events of one recording, where both have looked."""
+        matches = pair_events(first.events, second.events, tolerance_ns)
+        for first_index, second_index in matches:
+            event = first.events[first_index]
+            difference_ms = (second.events[second_index].time_ns - event.time_ns) / MILLISECOND
+            self.differences_ms.setdefault(event.kind, []).append(difference_ms)
+            self.first_counts[event.kind] += 1
+            self.second_counts[event.kind] += 1
+        first_matched = {index for index, _ in matches}
+        second_matched = {index for _, index in matches}
+        self.first_counts.update(_unmatched_kinds(first, first_matched, second, tolerance_ns))
+        self.second_counts.update(_unmatched_kinds(second, second_matched, first, tolerance_ns))
+
+    def has_events_of(self, kind: str) -> bool:
+        """Return whether either party has an event of a kind that counts."""
+        return self.first_counts[kind] + self.second_counts[kind] > 0
 
     def summary(self, kinds: Sequence[str] = EVENT_KINDS) -> dict[str, Any]:
-        """F1 = 2 matched / (ours + theirs), with the counts and the timing."""
-        differences = [ms for kind in kinds for ms in self.differences_ms.get(kind, ())]
-        counts = [sum(side[kind] for kind in kinds) for side in (self.ours, self.theirs)]
-        f1 = 2 * len(differences) / sum(counts) if sum(counts) else None
-        timing = spread(differences)
-        return {"events": counts, "matched": len(differences), "event_f1": f1, "timing_ms": timing}
+        """Return the figures for some kinds of event, as a JSON object.
+
+        F1 is twice the number of matches over the number of both parties' events. It is None if
+        there are no events.
+        """
+        differences_ms = [each for kind in kinds for each in self.differences_ms.get(kind, ())]
+        first_count = sum(self.first_counts[kind] for kind in kinds)
+        second_count = sum(self.second_counts[kind] for kind in kinds)
+        total = first_count + second_count
+        return {
+            "events": [first_count, second_count],
+            "matched": len(differences_ms),
+            "event_f1": 2 * len(differences_ms) / total if total else None,
+            "timing_ms": timing_summary(differences_ms),
+        }
 
 
-def spread(differences_ms: Sequence[float]) -> dict[str, float | None]:
-    """The mean and the standard deviation of the differences, and percentiles of their size."""
-    count, sizes = len(differences_ms), np.abs(differences_ms)
-    levels = {"median_abs": 50, "p95_abs": 95, "max_abs": 100}
-    return {
-        "mean": float(np.mean(differences_ms)) if count else None,
-        "sd": float(np.std(differences_ms, ddof=1)) if count > 1 else None,
-    } | {name: float(np.percentile(sizes, q)) if count else None for name, q in levels.items()}
+def timing_summary(differences_ms: Sequence[float]) -> dict[str, float | None]:
+    """Return the mean and the standard deviation of differences, and percentiles of their size.
+
+    A figure is None if there are too few differences for it.
+    """
+    summary: dict[str, float | None] = dict.fromkeys(["mean", "sd", *_PERCENTILES])
+    if len(differences_ms) > 0:
+        summary["mean"] = float(np.mean(differences_ms))
+        sizes_ms = np.abs(differences_ms)
+        for key, percent in _PERCENTILES.items():
+            summary[key] = float(np.percentile(sizes_ms, percent))
+    if len(differences_ms) > 1:
+        summary["sd"] = float(np.std(differences_ms, ddof=1))
+    return summary
 
 
-def _considered(events: Sequence[Event], party: LabelSet, tolerance_ns: int) -> list[int]:
-    """The indices of those events on which the party's silence means no."""
-    waiting = {i for i, _ in pair_events(events, party.pending, max(tolerance_ns, SAME_EVENT_NS))}
-    return [i for i, e in enumerate(events) if party.covers(e.time_ns) and i not in waiting]
+def _unmatched_kinds(
+    party: LabelSet, matched: set[int], other: LabelSet, tolerance_ns: int
+) -> list[str]:
+    """Return the kind of each of a party's unmatched events that the other party denies."""
+    unmatched = [event for index, event in enumerate(party.events) if index not in matched]
+    return [unmatched[index].kind for index in _denied_by(other, unmatched, tolerance_ns)]
 
 
-def event_disagreements(sets: Sequence[LabelSet], tolerance_ns: int) -> list[Disagreement]:
-    """Events that a party lacks. Those that differ only in time or in kind are listed as one."""
-    clusters: list[_Cluster] = []
-    for party in sets:
-        twins = dict(pair_events(party.events, list(map(_first, clusters)), tolerance_ns))
-        for index, event in enumerate(party.events):
-            if index in twins:
-                clusters[twins[index]][party.name] = event
-            else:
-                clusters.append({party.name: event})
-    partial = [cluster for cluster in clusters if len(cluster) < len(sets)]
-    partial = _joined(partial, max(_NEAR_MISS_NS, tolerance_ns), lambda a, b: a.kind == b.kind)
-    partial = _joined(partial, tolerance_ns, lambda a, b: a.kind != b.kind)
-    sides = [[Side(by, event.kind, event) for by, event in c.items()] for c in partial]
-    for party in sets:
-        silent = [index for index, cluster in enumerate(partial) if party.name not in cluster]
-        for index in _considered([_first(partial[i]) for i in silent], party, tolerance_ns):
-            sides[silent[index]].append(Side(party.name, NONE))
-    found = [about_event(sorted(said, key=lambda side: side.by)) for said in sides]
+def _denied_by(party: LabelSet, events: Sequence[Event], tolerance_ns: int) -> list[int]:
+    """Of events that a party lacks, return the indices of those where its silence means no."""
+    near_pending = pair_events(events, party.pending, max(tolerance_ns, SAME_EVENT_NS))
+    undecided = {index for index, _ in near_pending}
     return [
-        d
-        for d in found
-        if len({s.label for s in d.sides}) > 1 or d.end_ns - d.start_ns > tolerance_ns
+        index
+        for index, event in enumerate(events)
+        if party.covers(event.time_ns) and index not in undecided
     ]
 
 
-def _first(cluster: _Cluster) -> Event:
-    return next(iter(cluster.values()))
+def event_disagreements(sets: Sequence[LabelSet], tolerance_ns: int) -> list[Disagreement]:
+    """Return the events of one recording on which the parties differ.
+
+    Two events that differ only in time, or only in kind, are listed as one disagreement.
+
+    Args:
+        sets: Each party's labels.
+        tolerance_ns: How far apart two events may be and still match.
+    """
+    clusters = [each for each in _match_all(sets, tolerance_ns) if len(each) < len(sets)]
+    clusters = _join_clusters(clusters, max(_NEAR_MISS_NS, tolerance_ns), _same_kind)
+    clusters = _join_clusters(clusters, tolerance_ns, _different_kinds)
+
+    sides_by_cluster = [
+        [Side(name, event.kind, event) for name, event in cluster.items()] for cluster in clusters
+    ]
+    for party in sets:
+        lacking = [index for index, cluster in enumerate(clusters) if party.name not in cluster]
+        lacked_events = [_first_event(clusters[index]) for index in lacking]
+        for denied in _denied_by(party, lacked_events, tolerance_ns):
+            sides_by_cluster[lacking[denied]].append(Side(party.name, NONE))
+
+    disagreements = []
+    for sides in sides_by_cluster:
+        disagreement = disagreement_on_event(sorted(sides, key=lambda side: side.by))
+        labels_differ = len({side.label for side in sides}) > 1
+        if labels_differ or disagreement.end_ns - disagreement.start_ns > tolerance_ns:
+            disagreements.append(disagreement)
+    return disagreements
 
 
-def _joined(
-    clusters: Sequence[_Cluster], within_ns: int, fits: Callable[[Event, Event], bool]
+def _match_all(sets: Sequence[LabelSet], tolerance_ns: int) -> list[_Cluster]:
+    """Match each party's events in turn against the first event of each cluster so far."""
+    clusters: list[_Cluster] = []
+    for party in sets:
+        first_events = [_first_event(cluster) for cluster in clusters]
+        cluster_of = dict(pair_events(party.events, first_events, tolerance_ns))
+        for index, event in enumerate(party.events):
+            if index in cluster_of:
+                clusters[cluster_of[index]][party.name] = event
+            else:
+                clusters.append({party.name: event})
+    return clusters
+
+
+def _join_clusters(
+    clusters: Sequence[_Cluster], within_ns: int, may_join: Callable[[Event, Event], bool]
 ) -> list[_Cluster]:
+    """Join each cluster to the latest one before it that fits, and return them in order of time.
+
+    Two fit if they have no party in common, and their first events are within ``within_ns``, are
+    not of different hands, and satisfy ``may_join``.
+    """
     joined: list[_Cluster] = []
-    for cluster in sorted(clusters, key=lambda cluster: _first(cluster).time_ns):
-        event = _first(cluster)
-        for earlier in reversed(joined[-20:]):
-            other = _first(earlier)
-            near = (
-                event.time_ns - other.time_ns <= within_ns
-                and len({event.hand, other.hand} - {""}) < 2
-            )
-            if near and fits(event, other) and earlier.keys().isdisjoint(cluster):
+    for cluster in sorted(clusters, key=lambda each: _first_event(each).time_ns):
+        event = _first_event(cluster)
+        for earlier in reversed(joined[-_CLUSTERS_LOOKED_BACK:]):
+            other = _first_event(earlier)
+            is_near = event.time_ns - other.time_ns <= within_ns
+            hands_differ = event.hand and other.hand and event.hand != other.hand
+            if not is_near or hands_differ:
+                continue
+            if may_join(event, other) and earlier.keys().isdisjoint(cluster):
                 earlier.update(cluster)
                 break
         else:
             joined.append(dict(cluster))
     return joined
+
+
+def _first_event(cluster: _Cluster) -> Event:
+    """Return the event that stands for a cluster: that of the party which came first."""
+    return next(iter(cluster.values()))
+
+
+def _same_kind(one: Event, other: Event) -> bool:
+    return one.kind == other.kind
+
+
+def _different_kinds(one: Event, other: Event) -> bool:
+    return one.kind != other.kind

@@ -1,20 +1,25 @@
-"""From what was named on the command line to the sets of labels that are about one recording."""
+"""From what was named on the command line to the sets of labels that are about each recording.
+
+Each recording becomes one ``Comparison``, and copies of a recording count as one. The sets in
+files of labels then join the comparison of the recording that they are about, which they may tell
+by its name, by its start, or not at all.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from contact_rig.errors import choices
 from contact_rig.rig import Rig
 from contact_rig_data.labels import Labels, ReviewError, read_labels
 from contact_rig_data.labels.csv_file import read_csv
 from contact_rig_data.labels.excerpts import start_of
-from contact_rig_data.labels.intake import is_tasks, names_of
-from contact_rig_data.labels.sets import LabelSet, label_set
+from contact_rig_data.labels.label_import import is_studio_file, recording_names
+from contact_rig_data.labels.label_sets import LabelSet, label_set
+from contact_rig_data.labels.labels import RESERVED_NAMES
 from contact_rig_data.labels.studio_tasks import PREDICTIONS, read_tasks
-from contact_rig_data.labels.view import RESERVED
 from contact_rig_data.recording import Recording
 
 _BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
@@ -22,7 +27,15 @@ _BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
 
 @dataclass
 class Comparison:
-    """The sets of labels about one recording. The recording is None if only files were named."""
+    """The sets of labels that are about one recording.
+
+    Attributes:
+        name: The recording's name, or empty if nothing gives it one.
+        recording: The recording, or None if only files of labels were named.
+        labels: All of the recording's labels, or None with it.
+        start_ns: Its start on the rig's clock, if that is known.
+        sets: One for each party.
+    """
 
     name: str = ""
     recording: Recording | None = None
@@ -31,11 +44,29 @@ class Comparison:
     sets: list[LabelSet] = field(default_factory=list)
 
     def add(self, found: LabelSet) -> None:
-        """Two parties of one name are told apart by a number."""
-        names, name = {other.name for other in self.sets}, found.name
-        numbered = (f"{name} ({number})" for number in range(2, len(names) + 3))
-        name = next(other for other in (name, *numbered) if other not in names)
+        """Add a party's set. If its name is taken it gets a number, as in ``op_07 (2)``."""
+        taken = {other.name for other in self.sets}
+        name = found.name
+        number = 1
+        while name in taken:
+            number += 1
+            name = f"{found.name} ({number})"
         self.sets.append(replace(found, name=name))
+
+
+class _NamedSource(NamedTuple):
+    """One argument: a file of labels or a bag. ``set_name`` is what follows ``BAG:``, or empty."""
+
+    path: Path
+    set_name: str
+
+
+class _SetInFile(NamedTuple):
+    """A set of labels in a file, with what the file says of its recording: perhaps nothing."""
+
+    recording_name: str
+    start_ns: int | None
+    labels: LabelSet
 
 
 def gather(
@@ -44,114 +75,219 @@ def gather(
     folder: Path | None = None,
     rig: Rig | None = None,
 ) -> list[Comparison]:
-    """A source is a file of labels, ``BAG:NAME``, or a bag, which gives the sets named in ``of``.
+    """Read the sets of labels to compare, and return them recording by recording.
 
-    Without ``of`` a bag gives its reviewers, and its marks and proposals if that is too few.
+    Args:
+        sources: Each is a CSV file, a JSON export of Label Studio, a bag, or ``BAG:NAME`` for one
+            set of a bag.
+        of: The names of the sets that a bag gives. By default it gives its reviewers', and also
+            its marks and proposals if there would otherwise be nothing to compare.
+        folder: Holds the review files of the one bag, if they are not in their usual place.
+        rig: The rig to read the bags with, in place of their own.
+
+    Raises:
+        ReviewError: A source or a set does not exist, or no recording has two sets.
     """
-    named = [_split(source) for source in sources]
-    paths = {path.resolve(): path for path, _ in named if _is_bag(path)}
-    bags = {key: _open(path, folder, rig) for key, path in paths.items()}
-    if folder and len(bags) != 1:
-        raise ReviewError("--labels is the folder of one recording, so name exactly one.")
-    copies: dict[object, Comparison] = {}
-    offered = {*RESERVED, *(name for _, labels in bags.values() for name in labels.reviewers)}
-    for name in set(of) - offered:
-        raise ReviewError(f"No recording has labels by '{name}'. {choices(name, sorted(offered))}")
-    for path, name in (pair for pair in named if _is_bag(pair[0])):
-        recording, labels = bags[path.resolve()]
-        new = Comparison(names_of(recording)[0], recording, labels, start_of(recording))
-        comparison = copies.setdefault((recording.reader.span, recording.reader.count), new)
-        here = [name for name in of if name in RESERVED or name in labels.reviewers]
-        labellers = sorted({decision.by for decision in labels.decisions if not decision.settles})
-        for chosen in [name] if name else here if of else labellers:
-            found = label_set(recording, labels, chosen)
-            if name or found not in comparison.sets:  # A copied review is no second opinion.
-                comparison.add(found)
-    comparisons = list(copies.values())
-    _add_files(comparisons, [path for path, _ in named if not _is_bag(path)])
-    if not of and not any(name for _, name in named) and not _comparable(comparisons):
-        for c in comparisons:
-            if c.recording and c.labels:
-                more = (label_set(c.recording, c.labels, name) for name in ("marked", "proposed"))
-                c.sets += [one for one in more if one.events]
-    if not _comparable(comparisons):
-        held = "; ".join(
-            f"{c.name or 'a recording'}: {', '.join(s.name for s in c.sets) or 'none'}"
-            for c in comparisons
-        )
-        raise ReviewError(f"Agreement needs two sets of labels about one recording. Found {held}.")
+    named = [_parse_source(source) for source in sources]
+    bags = [source for source in named if _is_bag(source.path)]
+    files = [source.path for source in named if not _is_bag(source.path)]
+    comparisons = _compare_bags(bags, of, folder, rig)
+    _add_files(comparisons, files)
+
+    sets_were_chosen = bool(of) or any(source.set_name for source in named)
+    if not sets_were_chosen and not _any_has_two_sets(comparisons):
+        for comparison in comparisons:
+            _add_marks_and_proposals(comparison)
+    if not _any_has_two_sets(comparisons):
+        found = "; ".join(_describe_sets(comparison) for comparison in comparisons)
+        raise ReviewError(f"Agreement needs two sets of labels about one recording. Found {found}.")
     return comparisons
 
 
-def _comparable(comparisons: Sequence[Comparison]) -> bool:
-    return any(len(comparison.sets) > 1 for comparison in comparisons)
-
-
-def _split(source: str) -> tuple[Path, str]:
-    cuts = [len(source), *(i for i in reversed(range(len(source))) if source[i] == ":")]
-    try:
-        cut = next((cut for cut in cuts if cut and Path(source[:cut]).exists()), None)
-    except OSError as error:
-        raise ReviewError(f"Cannot read {source}: {error.strerror}.") from error
-    if cut is None or (cut < len(source) and not _is_bag(Path(source[:cut]))):
-        raise ReviewError(f"{source} does not exist.")
-    return Path(source[:cut]), source[cut + 1 :]
+def _parse_source(source: str) -> _NamedSource:
+    """Split ``BAG:NAME``. Both parts may hold colons, so the longest path that exists is taken."""
+    colons = [index for index, character in enumerate(source) if character == ":"]
+    for length in (len(source), *reversed(colons)):
+        path = Path(source[:length])
+        try:
+            exists = length > 0 and path.exists()
+        except OSError as error:
+            raise ReviewError(f"Cannot read {source}: {error.strerror}.") from error
+        if not exists:
+            continue
+        if length == len(source) or _is_bag(path):
+            return _NamedSource(path, source[length + 1 :])
+        break  # Only a bag has sets to choose from.
+    raise ReviewError(f"{source} does not exist.")
 
 
 def _is_bag(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() in _BAG_SUFFIXES
 
 
-def _open(path: Path, folder: Path | None, rig: Rig | None) -> "tuple[Recording, Labels]":
-    recording = Recording(path, rig)
-    return recording, read_labels(recording, folder)
+def _compare_bags(
+    sources: Sequence[_NamedSource], of: Sequence[str], folder: Path | None, rig: Rig | None
+) -> list[Comparison]:
+    """Return a comparison for each distinct recording, with the sets that its copies give."""
+    distinct_paths = {source.path.resolve(): source.path for source in sources}
+    opened: dict[Path, tuple[Recording, Labels]] = {}
+    for resolved, path in distinct_paths.items():
+        recording = Recording(path, rig)
+        opened[resolved] = (recording, read_labels(recording, folder))
+    if folder and len(opened) != 1:
+        raise ReviewError("--labels is the folder of one recording, so name exactly one.")
+    _check_set_names(of, [labels for _, labels in opened.values()])
+
+    # Copies of a recording are known by having the same times and the same number of messages.
+    comparisons: dict[object, Comparison] = {}
+    for source in sources:
+        recording, labels = opened[source.path.resolve()]
+        identity = (recording.reader.span, recording.reader.count)
+        if identity not in comparisons:
+            name = recording_names(recording)[0]
+            comparisons[identity] = Comparison(name, recording, labels, start_of(recording))
+        comparison = comparisons[identity]
+        if source.set_name:
+            comparison.add(label_set(recording, labels, source.set_name))
+            continue
+        for set_name in _default_set_names(labels, of):
+            found = label_set(recording, labels, set_name)
+            # A review that was copied with its session is no second opinion.
+            if found not in comparison.sets:
+                comparison.add(found)
+    return list(comparisons.values())
+
+
+def _check_set_names(names: Sequence[str], all_labels: Sequence[Labels]) -> None:
+    """Raise ``ReviewError`` for the name of a set that none of the recordings has."""
+    valid = set(RESERVED_NAMES)
+    for labels in all_labels:
+        valid.update(labels.reviewers)
+    for name in names:
+        if name not in valid:
+            hint = choices(name, sorted(valid))
+            raise ReviewError(f"No recording has labels by '{name}'. {hint}")
+
+
+def _default_set_names(labels: Labels, of: Sequence[str]) -> list[str]:
+    """Return the sets that a bag gives: those of ``of`` that it has, or else its reviewers'.
+
+    Someone who has only settled disagreements has given no labels.
+    """
+    if of:
+        return [name for name in of if name in RESERVED_NAMES or name in labels.reviewers]
+    return sorted({decision.by for decision in labels.decisions if not decision.settles})
+
+
+def _add_marks_and_proposals(comparison: Comparison) -> None:
+    """Add those of a recording's marks and proposals that have any event."""
+    if comparison.recording and comparison.labels:
+        for name in ("marked", "proposed"):
+            found = label_set(comparison.recording, comparison.labels, name)
+            if found.events:
+                comparison.sets.append(found)
+
+
+def _any_has_two_sets(comparisons: Sequence[Comparison]) -> bool:
+    return any(len(comparison.sets) > 1 for comparison in comparisons)
+
+
+def _describe_sets(comparison: Comparison) -> str:
+    parties = ", ".join(party.name for party in comparison.sets)
+    return f"{comparison.name or 'a recording'}: {parties or 'none'}"
 
 
 def _add_files(comparisons: list[Comparison], paths: Sequence[Path]) -> None:
-    files = [(path, _read(path)) for path in paths]
-    single = len(comparisons) <= 1 and len({r for _, sets in files for r, *_ in sets} - {""}) <= 1
-    single &= all(len({r for r, *_ in found}) <= 1 for _, found in files)
-    held = Counter((r, one.name) for _, found in files for r, _, one in found)
-    shared = {name for (_, name), count in held.items() if count > 1}
-    empty = []
-    for path, found in files:
-        for recording, start_ns, one in found:
-            name = f"{path}{one.name.removeprefix(path.stem)}" if one.name in shared else one.name
-            if single or recording or start_ns is not None:
-                _target(comparisons, recording, start_ns, single).add(replace(one, name=name))
-            elif not one.times():
-                empty.append(replace(one, name=name))
+    """Add each set in the files to its recording's comparison, or to a new one, in place."""
+    files = [_read_sets(path) for path in paths]
+    one_recording = len(comparisons) <= 1 and _name_at_most_one_recording(files)
+    ambiguous_names = _names_given_twice(files)
+
+    empty_sets = []
+    for path, entries in zip(paths, files, strict=True):
+        for entry in entries:
+            labels = entry.labels
+            if labels.name in ambiguous_names:
+                labels = replace(labels, name=f"{path}{labels.name.removeprefix(path.stem)}")
+            if one_recording or entry.recording_name or entry.start_ns is not None:
+                _comparison_for(entry, comparisons, one_recording).add(labels)
+            elif not labels.times():
+                empty_sets.append(labels)
             else:
                 raise ReviewError(
                     f"With several recordings, each row of {path} must name its 'recording'."
                 )
-    for comparison, one in product(comparisons, empty):
-        comparison.add(one)
+
     for comparison in comparisons:
+        # A file without rows says of every recording that it has no events.
+        for labels in empty_sets:
+            comparison.add(labels)
         if comparison.start_ns is not None:
-            comparison.sets = [one.on_rig_clock(comparison.start_ns) for one in comparison.sets]
+            comparison.sets = [each.on_rig_clock(comparison.start_ns) for each in comparison.sets]
 
 
-def _target(known: list[Comparison], name: str, start_ns: int | None, single: bool) -> Comparison:
-    for c in known:
-        names = names_of(c.recording) if c.recording else [c.name]
-        same_start = None in (start_ns, c.start_ns) or start_ns == c.start_ns
-        unnamed = not (name and c.name)
-        sure = name in names or (unnamed and start_ns is not None and start_ns == c.start_ns)
-        if same_start and (sure or (single and (start_ns is not None or unnamed))):
-            c.start_ns = start_ns if c.start_ns is None else c.start_ns
-            return c
-    known.append(Comparison(name, start_ns=start_ns))
-    return known[-1]
-
-
-def _read(path: Path) -> list[tuple[str, int | None, LabelSet]]:
-    """Each set in a file, with the name and, if known, the start of its recording."""
-    if not is_tasks(path):
-        return [(name, found.origin_ns, found) for name, found in read_csv(path).items()]
+def _read_sets(path: Path) -> list[_SetInFile]:
+    """Return the sets in a file. An annotator's is named ``FILE:ANNOTATOR``."""
+    if not is_studio_file(path):
+        return [_SetInFile(name, each.origin_ns, each) for name, each in read_csv(path).items()]
     return [
-        (name, start_ns, replace(found, name=f"{path.stem}:{annotator}"))
-        for (name, start_ns), parties in read_tasks(path).items()
-        for annotator, found in parties.items()
+        _SetInFile(name, start_ns, replace(labels, name=f"{path.stem}:{annotator}"))
+        for (name, start_ns), annotators in read_tasks(path).items()
+        for annotator, labels in annotators.items()
         if annotator != PREDICTIONS
     ]
+
+
+def _name_at_most_one_recording(files: Sequence[Sequence[_SetInFile]]) -> bool:
+    """Return whether all the files' sets can be about the same recording, going by its name."""
+    all_names = set()
+    for entries in files:
+        names = {entry.recording_name for entry in entries}
+        if len(names) > 1:
+            return False
+        all_names |= names
+    return len(all_names - {""}) <= 1
+
+
+def _names_given_twice(files: Sequence[Sequence[_SetInFile]]) -> set[str]:
+    """Return the names that two sets about one recording share, as ``a/x.csv`` and ``b/x.csv`` do.
+
+    Such sets are named by their file's whole path, so that each stays one party in all recordings.
+    """
+    counts = Counter(
+        (entry.recording_name, entry.labels.name) for entries in files for entry in entries
+    )
+    return {set_name for (_, set_name), count in counts.items() if count > 1}
+
+
+def _comparison_for(
+    entry: _SetInFile, comparisons: list[Comparison], one_recording: bool
+) -> Comparison:
+    """Return the comparison that a set in a file belongs to. If there is none, one is appended."""
+    for comparison in comparisons:
+        if _is_about(entry, comparison, one_recording):
+            if comparison.start_ns is None:
+                comparison.start_ns = entry.start_ns
+            return comparison
+    comparisons.append(Comparison(entry.recording_name, start_ns=entry.start_ns))
+    return comparisons[-1]
+
+
+def _is_about(entry: _SetInFile, comparison: Comparison, one_recording: bool) -> bool:
+    """Return whether a set in a file is about the recording of a comparison.
+
+    Args:
+        entry: The set.
+        comparison: The comparison.
+        one_recording: Whether nothing that was named suggests more than one recording.
+    """
+    both_have_starts = entry.start_ns is not None and comparison.start_ns is not None
+    if both_have_starts and entry.start_ns != comparison.start_ns:
+        return False
+    names = recording_names(comparison.recording) if comparison.recording else [comparison.name]
+    if entry.recording_name in names:
+        return True
+    if entry.recording_name and comparison.name:
+        # The names differ. The recording may have been renamed since the labels were exported.
+        return one_recording and entry.start_ns is not None
+    return one_recording or both_have_starts

@@ -21,7 +21,7 @@ from contact_rig_data.campaign.lineage import (
 )
 from contact_rig_data.campaign.splits import assign_splits, split_settings
 from contact_rig_data.labels import Decision
-from contact_rig_data.labels.discards import decision_times
+from contact_rig_data.labels.episode_edits import discard_decision_times
 from contact_rig_data.recording import Recording
 
 
@@ -75,7 +75,7 @@ def candidate_of(
         path=recording.path,
         session=session,
         episodes=episode_facts(recording, episodes, session),
-        decided_ns=decision_times(decisions),
+        decided_ns=discard_decision_times(decisions),
         extent=[recording.reader.count, *(recording.reader.span or (0, 0))],
         truncated=recording.reader.truncated,
         channels=frozenset(recording.rig.channels),

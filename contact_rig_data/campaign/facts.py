@@ -12,7 +12,7 @@ from contact_rig.rig import Rig
 from contact_rig.units import SECOND
 from contact_rig_data.campaign.consent import canonical_name
 from contact_rig_data.campaign.lineage import original_id, provenance_of
-from contact_rig_data.labels.view import taxonomy_of
+from contact_rig_data.labels.labels import taxonomy_of
 from contact_rig_data.recording import Recording
 
 EpisodeKey = tuple[str, int]

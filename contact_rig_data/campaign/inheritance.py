@@ -21,7 +21,7 @@ from contact_rig_data.campaign.lineage import (
     record_ancestors,
 )
 from contact_rig_data.labels.decisions import in_force
-from contact_rig_data.labels.labels import review_files
+from contact_rig_data.labels.review_files import review_files_of
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import Provenance
 
@@ -63,11 +63,11 @@ def hand_down_consent(source: Recording, folder: Path) -> None:
 
 def hand_down_discards(source: Recording, folder: Path) -> None:
     """Give the finished recording in ``folder`` the reviewers' discards that it lacks."""
-    decisions = in_force(review_files(source).read())
+    decisions = in_force(review_files_of(source).read())
     discards = [decision for decision in decisions if decision.discards]
     if not discards:
         return
-    files = review_files(Recording(folder))
+    files = review_files_of(Recording(folder))
     known_ids = {decision.id for decision in files.read()}
     for discard in discards:
         if discard.id not in known_ids:

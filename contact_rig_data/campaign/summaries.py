@@ -34,9 +34,9 @@ from contact_rig.units import MILLISECOND
 from contact_rig_data.campaign.facts import EpisodeFacts, episode_facts
 from contact_rig_data.campaign.lineage import creation_times, origin_of, provenance_of, session_id
 from contact_rig_data.labels import read_labels
-from contact_rig_data.labels.discards import decision_times
+from contact_rig_data.labels.episode_edits import discard_decision_times
+from contact_rig_data.labels.labels import taxonomy_of
 from contact_rig_data.labels.review_files import labels_folder
-from contact_rig_data.labels.view import taxonomy_of
 from contact_rig_data.recording import Recording
 from contact_rig_data.session import SESSION_FILE
 from contact_rig_data.session.fingerprints import bag_fingerprint, software_digest
@@ -160,7 +160,7 @@ def _summarise(path: Path, known_peaks: PeakForces) -> SessionSummary:
         kinds=sorted({channel.kind for channel in rig.channels.values()}),
         channels=list(rig.channels),
         created=creation_times(provenance),
-        decided_ns=decision_times(labels.decisions),
+        decided_ns=discard_decision_times(labels.decisions),
         episodes=[replace(episode, force_n=peaks.get(episode.span)) for episode in episodes],
         warnings=[text.replace(str(path), "The bag") for text in warnings],
     )

@@ -29,7 +29,7 @@ from contact_rig.units import MILLISECOND, SECOND, from_ms
 from contact_rig.wording import counted
 from contact_rig_data.checks.finding import Finding, Severity, duration, error_if, with_spans
 from contact_rig_data.checks.track import ChannelTrack
-from contact_rig_data.labels.contact import Contacts
+from contact_rig_data.labels.contact import SessionContacts
 
 # This much time before and after a contact counts as contact, for the approach and the departure.
 _CONTACT_MARGIN_NS = 50 * MILLISECOND
@@ -55,7 +55,7 @@ class CheckContext:
     rig: Rig
     episodes: list[Episode]
     marked: bool
-    contacts: Contacts
+    contacts: SessionContacts
     unusable: dict[str, Spans] = field(default_factory=dict)
     discarded: frozenset[int] = frozenset()
     usual_frames: dict[str, str] = field(default_factory=dict)

@@ -18,7 +18,7 @@ from contact_rig.messages.picture import LOST_COLOUR_WARNING, Picture
 from contact_rig.samples import Samples, Times
 from contact_rig.units import SECOND
 from contact_rig_data.labels import read_labels
-from contact_rig_data.labels.discards import with_discards
+from contact_rig_data.labels.episode_edits import with_discards
 from contact_rig_data.recording import Recording
 from contact_rig_sync.validity.channel_gaps import ChannelGaps
 from contact_rig_sync.validity.coverage import (

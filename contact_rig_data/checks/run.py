@@ -30,7 +30,7 @@ from contact_rig_data.labels import read_labels
 from contact_rig_data.labels.contact import contacts_of, find_contacts
 from contact_rig_data.recording import Recording
 from contact_rig_data.recording.inference import infer_rig
-from contact_rig_data.required import LABELS, FieldWatch, required_fields
+from contact_rig_data.required import LABEL_FIELDS, FieldWatch, required_fields
 from contact_rig_sync.clocks import ClockPiece
 from contact_rig_sync.latency import measure_alignment
 from contact_rig_sync.validity.channel_gaps import ChannelGaps
@@ -139,7 +139,7 @@ def _empty_channels(recording: Recording) -> set[str]:
 
 def _required_channel_fields(recording: Recording) -> list[str]:
     """Return the required fields that come from channels, and so are not labels."""
-    fields = [field for field in required_fields(recording) if field not in LABELS]
+    fields = [field for field in required_fields(recording) if field not in LABEL_FIELDS]
     empty = _empty_channels(recording)
     # Nobody asked for the channels of an inferred rig, so one that is empty is not required.
     with suppress(ContactRigError):

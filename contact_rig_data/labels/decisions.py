@@ -1,4 +1,11 @@
-"""What a reviewer decides. One ``Decision`` is one line of their file, and one step of undo."""
+"""What a reviewer can decide.
+
+A ``Decision`` is one step of a reviewer's work, and one line of their review file. It holds any
+number of changes: verdicts on events, and edits of spans, outcomes and discards. A decision is
+never altered or deleted. To undo one, a later decision names it.
+
+The fields of these classes are the keys of the review files, so they cannot be renamed.
+"""
 
 import uuid
 from collections.abc import Iterable
@@ -9,32 +16,43 @@ from contact_rig.errors import ContactRigError
 from contact_rig.events import Event
 from contact_rig.files.json_lines import Int64
 
-Source = Literal["proposed", "marked", "added", "settled"]
+EventOrigin = Literal["proposed", "marked", "added", "settled"]
+"""Where an event came from: the detectors, the operator, a reviewer, or a settled disagreement."""
 
 
 class ReviewError(ContactRigError):
-    """A decision is refused, or a review file cannot be read or written."""
+    """A decision is refused, or a file of labels cannot be read or written."""
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """On one event. It repeats the event in full, so it stands if the detectors change.
+class EventVerdict:
+    """A reviewer's acceptance or rejection of one event.
+
+    It repeats the event in full, so that it still stands if the detectors change.
 
     Attributes:
-        key: Names the event; later verdicts on it repeat the key.
+        key: Names the event. Later verdicts on the same event repeat the key.
+        source: Where the event came from.
         original: The proposal or the mark as it was, or the event as it was first added.
-        event: The event as accepted; None if it is rejected.
+        event: The event as it is accepted, perhaps moved or of another kind. None rejects it.
     """
 
     key: str
-    source: Source
+    source: EventOrigin
     original: Event
     event: Event | None
 
 
 @dataclass(frozen=True)
 class SpanEdit:
-    """Gives ``label`` to a stretch of one of ``SPAN_GROUPS``' values. ``none`` clears it."""
+    """Gives a label to a stretch of time.
+
+    Attributes:
+        group: The label's group, such as ``phases``. It is one of the values of ``SPAN_GROUPS``.
+        label: A label of the taxonomy, or ``none`` to clear the stretch.
+        start_ns: The start of the stretch, on the rig's clock.
+        end_ns: Its end, which is not part of it.
+    """
 
     group: str
     label: str
@@ -44,7 +62,12 @@ class SpanEdit:
 
 @dataclass(frozen=True)
 class OutcomeEdit:
-    """An episode's outcome: ``success``, ``failure``, or empty for not judged."""
+    """Sets the outcome of an episode.
+
+    Attributes:
+        episode: The episode's index.
+        outcome: ``success``, ``failure``, or empty for not judged.
+    """
 
     episode: Int64
     outcome: str
@@ -52,7 +75,13 @@ class OutcomeEdit:
 
 @dataclass(frozen=True)
 class DiscardEdit:
-    """Discards the episode with that index, or restores it. The ``reason`` is free text."""
+    """Discards an episode, or restores it.
+
+    Attributes:
+        episode: The episode's index.
+        discarded: True to discard it, and False to restore it.
+        reason: Free text.
+    """
 
     episode: Int64
     discarded: bool
@@ -61,13 +90,21 @@ class DiscardEdit:
 
 @dataclass(frozen=True)
 class Decision:
-    """Changes that are made, and undone, together.
+    """Changes that are made together, and undone together.
 
     Attributes:
-        at_ns: When it was made, on the wall clock, and after every decision that its maker saw.
+        id: A random name that no other decision has.
+        by: The reviewer's pseudonym.
+        at_ns: When it was made, on the wall clock. It is later than that of every decision that
+            its maker had seen, even if their clock was behind.
         action: A few words for people, such as ``accept slip``.
-        undoes: The ID of the decision that this one takes back.
-        settles: The ID of the disagreement that this one settles.
+        blind: Whether it was made with the proposals, the marks and others' labels hidden.
+        verdicts: Its verdicts on events.
+        spans: Its edits of spans. A later one lies over an earlier one.
+        outcomes: Its edits of outcomes.
+        undoes: The ID of the decision that it takes back, if it is an undo.
+        settles: The ID of the disagreement that it settles, if it is a settlement.
+        discards: The episodes that it discards or restores.
     """
 
     id: str
@@ -75,7 +112,7 @@ class Decision:
     at_ns: int
     action: str
     blind: bool = False
-    verdicts: tuple[Verdict, ...] = ()
+    verdicts: tuple[EventVerdict, ...] = ()
     spans: tuple[SpanEdit, ...] = ()
     outcomes: tuple[OutcomeEdit, ...] = ()
     undoes: str = ""
@@ -84,17 +121,22 @@ class Decision:
 
 
 def in_force(decisions: Iterable[Decision]) -> list[Decision]:
-    """The decisions that have not been undone, oldest first."""
-    ordered = sorted({d.id: d for d in decisions}.values(), key=lambda d: (d.at_ns, d.by, d.id))
-    gone = {decision.undoes for decision in ordered}
-    return [decision for decision in ordered if not decision.undoes and decision.id not in gone]
+    """Return the decisions that count, oldest first.
+
+    Undone decisions are left out, and so are the undos themselves. A decision that is given twice,
+    as from a copied file, counts once.
+    """
+    by_id = {decision.id: decision for decision in decisions}
+    ordered = sorted(by_id.values(), key=lambda each: (each.at_ns, each.by, each.id))
+    undone_ids = {decision.undoes for decision in ordered}
+    return [each for each in ordered if not each.undoes and each.id not in undone_ids]
 
 
-def event_key(source: Source, event: Event) -> str:
-    """A name for an event that does not depend on the IDs of one run of the detectors."""
+def event_key(source: EventOrigin, event: Event) -> str:
+    """Return a key for an event. Unlike its ``id``, it is the same in each run of the detectors."""
     return f"{source}:{event.kind}:{event.hand}:{event.time_ns}"
 
 
-def added(event: Event) -> Verdict:
-    """The verdict that adds an event."""
-    return Verdict(f"added:{uuid.uuid4().hex}", "added", event, event)
+def verdict_that_adds(event: Event) -> EventVerdict:
+    """Return the verdict that adds a new event, under a random key."""
+    return EventVerdict(f"added:{uuid.uuid4().hex}", "added", original=event, event=event)

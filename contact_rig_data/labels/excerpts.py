@@ -1,4 +1,8 @@
-"""A stretch of some channels, chosen by the samples' times and not by when they arrived."""
+"""Read a short stretch of some channels, chosen by the samples' times.
+
+A bag is indexed by when its messages were received, and labels are on the rig's clock. This module
+goes from the one to the other, so that little of the bag has to be read.
+"""
 
 from collections.abc import Sequence
 
@@ -6,30 +10,52 @@ from contact_rig.samples import Samples
 from contact_rig.units import MILLISECOND, SECOND, from_ms
 from contact_rig_data.recording import Recording
 
-_DELIVERY_NS = SECOND // 2
+# How long a message may take from being stamped to being received. This much more of the bag is
+# read on each side, beyond the channel's latency. Chosen by judgement.
+_MAX_DELIVERY_NS = SECOND // 2
 
 
 def start_of(recording: Recording) -> int:
-    """The first receive time, on the rig's clock. Times in files of labels count from it."""
-    return recording.receive_clock.now(recording.reader.span[0]) if recording.reader.span else 0
+    """Return the first receive time on the rig's clock, or 0 for an empty bag.
+
+    Times in files of labels count from it.
+    """
+    if not recording.reader.span:
+        return 0
+    return recording.receive_clock.now(recording.reader.span[0])
 
 
 def read_between(
     recording: Recording, names: Sequence[str], first_ns: int, last_ns: int
 ) -> dict[str, Samples]:
-    """The samples between two times on the rig's clock. Little else of the bag is read."""
-    latencies = (recording.rig.channels[name].latency_ms or 0 for name in names)
-    reach_ns = _DELIVERY_NS + from_ms(max(map(abs, latencies), default=0))
-    span = _received(recording, first_ns - reach_ns), _received(recording, last_ns + reach_ns)
-    read = recording.read_all(names, span, nearby_clocks=True)
-    return {name: s[(s.time_ns >= first_ns) & (s.time_ns <= last_ns)] for name, s in read.items()}
+    """Return the samples of the named channels from ``first_ns`` to ``last_ns``, both included.
+
+    The times are on the rig's clock, with latency removed.
+    """
+    latencies_ms = [abs(recording.rig.channels[name].latency_ms or 0) for name in names]
+    margin_ns = _MAX_DELIVERY_NS + from_ms(max(latencies_ms, default=0))
+    receive_span = (
+        _receive_time(recording, first_ns - margin_ns),
+        _receive_time(recording, last_ns + margin_ns),
+    )
+    channels = recording.read_all(names, receive_span, nearby_clocks=True)
+    return {
+        name: samples[(samples.time_ns >= first_ns) & (samples.time_ns <= last_ns)]
+        for name, samples in channels.items()
+    }
 
 
-def _received(recording: Recording, time_ns: int) -> int:
-    """The bag's receive time at which the rig's clock showed ``time_ns``."""
-    low, high = recording.reader.span or (0, 0)
-    while high - low > MILLISECOND:
-        middle = (low + high) // 2
-        early = recording.receive_clock.now(middle) < time_ns
-        low, high = (middle, high) if early else (low, middle)
-    return low if recording.receive_clock.now(low) >= time_ns else high
+def _receive_time(recording: Recording, time_ns: int) -> int:
+    """Return the bag's receive time at which the rig's clock showed ``time_ns``.
+
+    It is found by bisection, to a millisecond. A time outside the bag gives the nearer end.
+    """
+    rig_time = recording.receive_clock.now
+    low_ns, high_ns = recording.reader.span or (0, 0)
+    while high_ns - low_ns > MILLISECOND:
+        middle_ns = (low_ns + high_ns) // 2
+        if rig_time(middle_ns) < time_ns:
+            low_ns = middle_ns
+        else:
+            high_ns = middle_ns
+    return low_ns if rig_time(low_ns) >= time_ns else high_ns

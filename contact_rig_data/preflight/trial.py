@@ -22,12 +22,12 @@ from contact_rig_data.export.settings import ExportSettings
 from contact_rig_data.preflight.report import PreflightFinding
 from contact_rig_data.recording import Recording
 from contact_rig_data.required import (
-    LABELS,
+    LABEL_FIELDS,
     RequiredFieldError,
     assert_fields,
     channels_of,
     columns_of,
-    describe,
+    describe_field_fault,
     required_fields,
 )
 
@@ -125,7 +125,7 @@ def _field_findings(
             )
         else:
             cure = "Check that the session node records marks."
-        message = describe(field, fault, episode_indices)
+        message = describe_field_fault(field, fault, episode_indices)
         yield PreflightFinding("error", code, channel, message, cure)
 
 
@@ -164,7 +164,7 @@ def _removal_is_noticed(
     # A command that may pause would still be in force from before, so it leaves every episode.
     stays_in_force = any(rig.channels[name].may_pause for name in channels)
     removed_from_ns = episodes[0].start_ns if stays_in_force else last.start_ns
-    if field in LABELS:
+    if field in LABEL_FIELDS:
         # A label is a string or a tuple, and the slice gives an empty one of the same type.
         emptied: dict[str, Any] = {field: getattr(last, field)[:0]}
         episodes = [*episodes[:-1], replace(last, **emptied)]

@@ -25,7 +25,7 @@ from contact_rig_data.campaign.facts import EpisodeFacts, episode_facts
 from contact_rig_data.campaign.lineage import origin_of, provenance_of
 from contact_rig_data.campaign.tally import Vocabulary, vocabulary_of
 from contact_rig_data.labels import Labels, read_labels
-from contact_rig_data.labels.view import taxonomy_of
+from contact_rig_data.labels.labels import taxonomy_of
 from contact_rig_data.recording import Recording
 from contact_rig_sync.validity.rates import measure_rate
 
@@ -307,7 +307,7 @@ def _agreement_figures(recording: Recording, labels: Labels) -> dict[str, float]
         return {}
     # These are slow to import.
     from contact_rig_data.agreement import Comparison, measure
-    from contact_rig_data.labels.sets import label_set
+    from contact_rig_data.labels.label_sets import label_set
 
     label_sets = [label_set(recording, labels, reviewer) for reviewer in labels.reviewers]
     comparison = Comparison("", recording, labels, sets=label_sets)

@@ -16,7 +16,7 @@ from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding, duration, episode_finding, limit_recurrences
 from contact_rig_data.labels import read_labels
 from contact_rig_data.recording import Recording
-from contact_rig_data.required import LABELS, required_fields
+from contact_rig_data.required import LABEL_FIELDS, required_fields
 
 # The evidence needs scipy, and an export from the cache imports this file.
 if TYPE_CHECKING:
@@ -52,7 +52,9 @@ def label_findings(
         yield from _simultaneous_labels(marks_in_force(recording.marks()), context)
 
     # An export can be given a task, so the lack of one fails no episode.
-    required = [name for name in required_fields(recording) if name in LABELS and name != "task"]
+    required = [
+        name for name in required_fields(recording) if name in LABEL_FIELDS and name != "task"
+    ]
     groups_in_use = [
         group for group in _CONTINUOUS_GROUPS if any(getattr(each, group) for each in episodes)
     ]

@@ -34,7 +34,7 @@ from contact_rig_data.export.survey.scan import BagScan, ChannelTally, EpisodeBo
 from contact_rig_data.export.survey.zeros import SensorZero, ZeroFinder
 from contact_rig_data.export.workers.stages import ProgressFile
 from contact_rig_data.labels import read_labels
-from contact_rig_data.labels.view import taxonomy_of
+from contact_rig_data.labels.labels import taxonomy_of
 from contact_rig_data.recording import Recording
 from contact_rig_data.required import FieldWatch, RequiredFieldError, required_fields
 

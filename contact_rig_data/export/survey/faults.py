@@ -22,7 +22,7 @@ from contact_rig_data.export.errors import MOST_NAMED_EPISODES
 from contact_rig_data.export.state_action.action import NEXT_STATE
 from contact_rig_data.export.survey.frame_grid import FrameGrid
 from contact_rig_data.export.survey.scan import BagScan
-from contact_rig_data.required import RequiredFieldError, describe
+from contact_rig_data.required import RequiredFieldError, describe_field_fault
 
 BROKEN_CLOCK = "backwards"
 """The code of the reason for a channel whose samples cannot be put in order of time."""
@@ -133,7 +133,7 @@ def field_reasons(error: RequiredFieldError | None, rig: Rig) -> Iterator[tuple[
         for field_name, episodes in episodes_by_field.items():
             prefix = field_name.partition(".")[0]
             channel = prefix if prefix in rig.channels else None
-            message = describe(field_name, state, episodes)
+            message = describe_field_fault(field_name, state, episodes)
             cure = _field_cure(field_name, channel, still_required)
             for episode in episodes:
                 yield episode, FaultReason(code, channel, message, cure)

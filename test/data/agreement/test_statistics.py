@@ -6,8 +6,8 @@ import pytest
 
 from contact_rig.episodes import LabelledSpan
 from contact_rig_data.agreement import Comparison, measure
-from contact_rig_data.agreement.statistics import cohens_kappa, krippendorffs_alpha
-from contact_rig_data.labels.sets import LabelSet
+from contact_rig_data.agreement.spans import cohens_kappa, krippendorffs_alpha
+from contact_rig_data.labels.label_sets import LabelSet
 
 STATES = ("free", "touching", "grasped", "slipping")
 
