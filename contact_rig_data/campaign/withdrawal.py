@@ -72,7 +72,8 @@ def consent_standings(holdings: Holdings, paths: Sequence[Path]) -> list[Consent
         decision = decisions.get(name)
         standings.append(
             ConsentStanding(
-                operator=spellings[name],
+                # Of the operator of a replay's original, only the canonical name may be known.
+                operator=spellings.get(name, name),
                 status=_status(decision, references[name]),
                 episodes=episode_counts[name],
                 references=sorted(references[name] - {""}),

@@ -158,3 +158,13 @@ def test_a_session_with_added_hands_stands_for_its_original(cli, session, tmp_pa
     cli("consent", "withdraw", "op_07", session.parent)
     other_user()
     assert not is_admitted(moved)
+
+
+def test_the_operator_of_a_replays_original_is_listed_and_can_withdraw_there(
+    cli, session, tmp_path
+):
+    again = renamed_replay(cli, session, tmp_path / "elsewhere")
+    listed = cli("consent", "list", again, "--json").json["operators"]
+    assert [each["operator"] for each in listed] == ["op_07", "op_99"]
+    assert cli("consent", "withdraw", "op_07", again).status == 0
+    assert not is_admitted(again)
