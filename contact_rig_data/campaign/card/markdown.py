@@ -21,15 +21,22 @@ _MARKUP_CHARACTER = re.compile(
     | _(?![^\W_])           # and after it, as in pick_place.
     | ^[-+=](?![\d.])       # The start of a list or a rule, but not the sign of a number.
     | :(?=//)               # The colon of an address, which would become a link.
+    | (?<=www)\.            # The dot after www, which would make a link too.
     """,
     re.VERBOSE,
 )
+# The start of a numbered list: its number, and the dot or the bracket after that.
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
 def escaped(text: object) -> str:
-    """Return ``text`` on one line, with a backslash before whatever could be markup or HTML."""
+    """Return ``text`` on one line, with a backslash before whatever could be markup or HTML.
+
+    A viewer may still make a link of an email address, which no backslash prevents.
+    """
     line = " ".join(str(text).split())
-    return _MARKUP_CHARACTER.sub(r"\\\g<0>", line)
+    line = _MARKUP_CHARACTER.sub(r"\\\g<0>", line)
+    return _LIST_NUMBER.sub(r"\1\\\2", line)
 
 
 def table(head: Sequence[object], rows: Iterable[Sequence[object]]) -> str:

@@ -112,3 +112,9 @@ def test_users_text_stays_text(tmp_path, text):
     front, body = card_of(tmp_path, make_session(tmp_path / "a", [{"by": text}]))
     assert front["pretty_name"] == text
     assert not any(markup in body for markup in ("<b>", "[a](b)", "> |", "\n---\n"))
+
+
+def test_users_text_becomes_no_numbered_list_and_no_link(tmp_path):
+    (tmp_path / "campaign.yaml").write_text("description: 2026. See www.example.org for 1.5 more.")
+    _, body = card_of(tmp_path, make_session(tmp_path / "a", [{}]))
+    assert r"2026\. See www\.example.org for 1.5 more." in body.splitlines()
