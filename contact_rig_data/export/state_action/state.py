@@ -46,8 +46,7 @@ def choose_state(
         ExportError: ``chosen`` names something that cannot be in the state.
     """
     if chosen:
-        forms = [_state_items(rig, columns, chosen, each) for each in (_FULL_PAD, *_SHORTER_PADS)]
-        state = forms[0]
+        state = _state_items(rig, columns, chosen, _FULL_PAD)
     else:
         state = _default_state(rig, columns, notes)
     if len(state) > STATE_LIMIT:

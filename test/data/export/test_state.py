@@ -159,6 +159,14 @@ def test_the_state_can_be_chosen(bag, export):
     assert found["observation.state"][0, -3:].tolist() == [1, 2, 3]
 
 
+def test_the_state_can_take_one_part_of_a_pads_shear(bag, export):
+    source = bag(arm=still_arm(ticks(50, 4)), tip=touched_pad(ticks(50, 4)))
+    found = export(source, "--state", "arm,tip.shear_x")
+    state = found.named("observation.state")
+    assert list(state) == ["a", "b", "tip.shear_x"]
+    np.testing.assert_allclose(state["tip.shear_x"], 0.1 * press(found["time_ns"]), atol=0.05)
+
+
 @pytest.mark.parametrize(
     ("words", "text"),
     [
