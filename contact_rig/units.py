@@ -1,4 +1,4 @@
-"""Units of time.
+"""Units of time and of size.
 
 Every time and duration in the code is an int64 count of nanoseconds. People write seconds and
 milliseconds, which are converted here.
@@ -10,6 +10,9 @@ from datetime import datetime, timezone
 MILLISECOND = 1_000_000
 # Nanoseconds in a second.
 SECOND = 1_000_000_000
+
+# Bytes in a megabyte.
+MEGABYTE = 1_000_000
 
 # A time later than any stamp (it falls in 2116), or a wait without end. Its negative is earlier
 # than any stamp. It is half of the range of int64, so a real time can be added to it or taken from

@@ -7,6 +7,7 @@ plain values as YAML.
 
 import io
 import re
+from functools import lru_cache
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -54,7 +55,7 @@ class _DepthLimitedComposer(Composer):
 
 
 def compose(text: str, source: str) -> Node:
-    """Parse the one YAML document in ``text``, and return its root node.
+    """Parse the one YAML document in ``text``, and return its root node, which is read-only.
 
     Args:
         text: The YAML. No-break spaces, which pasted text often has, count as spaces.
@@ -63,10 +64,8 @@ def compose(text: str, source: str) -> Node:
     Raises:
         ConfigError: If the text is empty, nested too deeply, or not valid YAML.
     """
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Composer = _DepthLimitedComposer
     try:
-        root: Node | None = yaml.compose(text.replace("\N{NO-BREAK SPACE}", " "))
+        root = _parse_nodes(text.replace("\N{NO-BREAK SPACE}", " "))
     except _TooDeepError:
         raise ConfigError(
             f"{source}: the YAML is nested too deeply; the limit is {MAX_DEPTH} levels."
@@ -86,6 +85,15 @@ def compose(text: str, source: str) -> Node:
         ) from error
     if root is None:
         raise ConfigError(f"{source} is empty.")
+    return root
+
+
+@lru_cache(maxsize=8)
+def _parse_nodes(text: str) -> Node | None:
+    """Run the parser. It is slow, and one command may open the same session several times."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Composer = _DepthLimitedComposer
+    root: Node | None = yaml.compose(text)
     return root
 
 

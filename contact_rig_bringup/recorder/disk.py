@@ -9,9 +9,7 @@ from collections import deque
 from pathlib import Path
 
 from contact_rig.errors import BagError
-
-# Bytes in a megabyte, as the rig file and our messages count it.
-MEGABYTE = 1e6
+from contact_rig.units import MEGABYTE
 
 # The three times below were chosen by judgement.
 

@@ -23,9 +23,10 @@ from contact_rig.processes import RECORDER_NODE
 from contact_rig.rig import load_rig
 from contact_rig.ros.runtime import Runtime, run_node
 from contact_rig.taxonomy import load_taxonomy
+from contact_rig.units import MEGABYTE
 from contact_rig.yaml_schema import read_yaml_text
 from contact_rig_bringup.recorder.backends import RECORDERS, RecorderBackend, choose_recorder
-from contact_rig_bringup.recorder.disk import MEGABYTE, DiskGauge, check_space, free_bytes
+from contact_rig_bringup.recorder.disk import DiskGauge, check_space, free_bytes
 from contact_rig_bringup.recorder.embedded import EmbeddedRecorder
 from contact_rig_bringup.recorder.selection import FirstMessageCheck, RecordedTopics
 from contact_rig_data.calibration import write_snapshots

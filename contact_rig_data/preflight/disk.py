@@ -10,11 +10,9 @@ from pathlib import Path
 
 from contact_rig.errors import BagError
 from contact_rig.rig import Rig
+from contact_rig.units import MEGABYTE
 from contact_rig.wording import beside
 from contact_rig_data.preflight.report import PreflightFinding
-
-# Bytes in a megabyte.
-MEGABYTE = 1_000_000
 
 # The speed is measured by writing blocks of this size, and syncing each. Chosen by judgement.
 _BLOCK_MB = 8

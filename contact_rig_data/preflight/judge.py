@@ -11,13 +11,13 @@ from typing import Any
 from contact_rig.episodes import Episode
 from contact_rig.errors import ChannelError
 from contact_rig.rig import Rig
-from contact_rig.units import SECOND
+from contact_rig.units import MEGABYTE, SECOND
 from contact_rig_data.calibration import read_snapshots
 from contact_rig_data.calibration.excerpt import sensor_span
 from contact_rig_data.checks import Result, check
 from contact_rig_data.preflight.action import action_findings, describe_vectors, silent_commands
 from contact_rig_data.preflight.cameras import camera_findings
-from contact_rig_data.preflight.disk import MEGABYTE, DiskFigures, disk_findings
+from contact_rig_data.preflight.disk import DiskFigures, disk_findings
 from contact_rig_data.preflight.graph import RosGraph, graph_findings
 from contact_rig_data.preflight.report import PreflightFinding, Report
 from contact_rig_data.preflight.rest import rest_findings, taxel_findings

@@ -46,7 +46,7 @@ _MEASURED_BLOCKS = 50
 _MAX_EVENTS = 100
 
 # Longer than any recording, and yet small enough to be added to a time without overflow.
-_FOREVER_NS = 2**61
+_LONGER_THAN_ANY_RECORDING_NS = 2**61
 
 
 class ChannelStream:
@@ -104,7 +104,7 @@ class ChannelStream:
     def gap_ns(self) -> int:
         """The longest time between samples that a curve is drawn across."""
         if self.channel.may_pause:
-            return _FOREVER_NS
+            return _LONGER_THAN_ANY_RECORDING_NS
         return from_s(max(_MIN_GAP_S, self._allowed_periods_s))
 
     @property
