@@ -1,4 +1,4 @@
-"""Turns bags into training sets: LeRobot, robomimic's HDF5 and RLDS. See docs/export.md.
+"""Turns bags into training sets: LeRobot, robomimic's HDF5 and RLDS. See docs/guides/export.md.
 
 ``run.export`` does what ``contact-rig export`` does, and ``run.py`` is the place to start reading.
 An export goes through these steps:

@@ -24,7 +24,7 @@ _MAX_IMAGE_SIDE = 8192
 
 @dataclass(frozen=True)
 class ExportSettings:
-    """The options of ``contact-rig export``, under the same names. See docs/export.md.
+    """The options of ``contact-rig export``, under the same names. See docs/guides/export.md.
 
     An option that is None is taken from the dataset that is appended to, or else from the bags.
 

@@ -1,7 +1,7 @@
 """The layout of a dataset: the features that each of its frames has, and where they come from.
 
 A *feature* is one named column of the frames, such as ``observation.state`` or ``valid.wrist``.
-docs/export.md lists them all.
+docs/guides/export.md lists them all.
 
 The fields of these dataclasses are the keys of ``layout`` in ``contact_rig.json``, so renaming one
 changes the stored format.

@@ -1,4 +1,4 @@
-"""The numbers that a policy sees and gives. docs/state-and-action.md describes them for users.
+"""The numbers that a policy sees and gives. See docs/concepts/state-and-action.md.
 
 Nothing here reads a bag, so preflight can describe them and a live observer can compute them.
 

@@ -42,7 +42,7 @@ class FaultReason:
     """One error of an episode. ``export --json`` prints these fields.
 
     Attributes:
-        code: One of the codes in docs/check.md.
+        code: One of the codes in docs/guides/check.md.
         channel: The channel at fault, or None.
         message: Sentences on what is wrong.
         cure: Sentences on what to do about it.

@@ -1,7 +1,7 @@
 """Prepares a bag's samples for the export. Surveying and making frames must do this alike.
 
 Three things happen to a block of samples. *Strays*, whose stamps are far from when they were
-received, are left out by ``checks.strays``. The rest become one row for each sample. Last, rows
+received, are left out by ``find_strays``. The rest become one row for each sample. Last, rows
 that ``check`` found bad are masked: they keep their times, but lose their values.
 
 In the shapes below, N counts samples and K counts columns.

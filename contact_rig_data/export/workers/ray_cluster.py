@@ -1,4 +1,4 @@
-"""Runs an export's tasks on a Ray cluster that is already running. See docs/export-cluster.md.
+"""Runs an export's tasks on a running Ray cluster. See docs/guides/export-cluster.md.
 
 Before each stage, every node is checked: it must have the same contact_rig as this process, and see
 the same files. Each task repeats that check, for the sake of nodes that join later.
