@@ -21,8 +21,7 @@ from contact_rig.topics import Topic
 from contact_rig.yaml_syntax import yaml_text
 from contact_rig_bringup.sim.cdr import camera_info, restamp
 from contact_rig_data.hands.contact import touched_vertices
-from contact_rig_data.hands.mesh_file import obj_text, require_trimesh
-from contact_rig_data.hands.shape import Shape
+from contact_rig_data.hands.meshes import Shape, obj_text, require_trimesh
 from contact_rig_data.session import write_session
 
 FRAMES, RATE = 150, 30

@@ -29,10 +29,10 @@ from contact_rig_data.campaign.holdings import Holdings
 from contact_rig_data.campaign.planning import next_plan, progress_on_targets
 from contact_rig_data.campaign.splits import assign_splits, split_settings
 from contact_rig_data.campaign.withdrawal import consent_standings
-from contact_rig_data.hands.extension import read_objects
-from contact_rig_data.hands.formats.keypoints import Choices
-from contact_rig_data.hands.importing import Placement, import_keypoints
-from contact_rig_data.hands.shape import Shape
+from contact_rig_data.hands.formats.keypoints import KeypointFileOptions
+from contact_rig_data.hands.importing import KeypointPlacement, import_keypoints
+from contact_rig_data.hands.meshes import Shape
+from contact_rig_data.hands.new_session import read_objects
 from contact_rig_data.importing import import_session, parse_source
 from contact_rig_data.labels import episodes_of, read_disagreements, read_marks
 from contact_rig_data.labels.review_files import ReviewFiles
@@ -127,8 +127,8 @@ def saved(save, *array, **arrays):
 
 
 def import_hand(path):
-    given = Choices(unit="m" if path.suffix.startswith(".np") else None)
-    place = Placement(rate_hz=None if path.suffix == ".npz" else 30)
+    given = KeypointFileOptions(unit="m" if path.suffix.startswith(".np") else None)
+    place = KeypointPlacement(rate_hz=None if path.suffix == ".npz" else 30)
     return import_keypoints(path, path.parent / "out", given, place)
 
 

@@ -7,7 +7,7 @@ import pytest
 from hands_builders import HEIGHT, TIMES, WIDTH, Grasp, hand_points, seen_from
 
 from contact_rig import topics
-from contact_rig_data.hands.skeleton import NAMES
+from contact_rig_data.hands.skeleton import KEYPOINT_NAMES
 
 _ROWS = 60
 
@@ -66,10 +66,10 @@ def _keypoints(path):
 
 
 def _coco(path):
-    points = np.column_stack([50 + 300 * hand_points()[:, :2], np.full(len(NAMES), 2)])
+    points = np.column_stack([50 + 300 * hand_points()[:, :2], np.full(len(KEYPOINT_NAMES), 2)])
     content = {
         "images": [{"id": 1, "file_name": "front_0000.jpg", "width": WIDTH, "height": HEIGHT}],
-        "categories": [{"id": 1, "name": "right_hand", "keypoints": NAMES}],
+        "categories": [{"id": 1, "name": "right_hand", "keypoints": KEYPOINT_NAMES}],
         "annotations": [{"image_id": 1, "category_id": 1, "keypoints": points.ravel().tolist()}],
     }
     path.write_text(json.dumps(content))

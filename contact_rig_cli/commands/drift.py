@@ -16,9 +16,8 @@ from contact_rig.files.plots import check_format
 from contact_rig.wording import beside
 from contact_rig_cli.options import BAG_HELP, given_rig
 from contact_rig_cli.output import add_json, print_json, print_table, warn
-from contact_rig_data.calibration.drift import Drift
-from contact_rig_data.calibration.plot import save_wear_plot
-from contact_rig_data.calibration.wear import SessionDrift, wear
+from contact_rig_data.calibration.drift import Drift, SessionDrift
+from contact_rig_data.calibration.wear import follow_wear, save_wear_plot
 from contact_rig_data.recording import Recording
 
 
@@ -39,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     rig = given_rig(args)
     sessions = [SessionDrift.of(Recording(path, rig)) for path in dict.fromkeys(args.sessions)]
     sessions.sort(key=lambda session: session.time_ns)
-    trends = wear(sessions)
+    trends = follow_wear(sessions)
     worn = [trend for trend in trends if trend.recalibrate]
     passed = not worn and all(_is_steady(session) for session in sessions)
     plot = args.plot if trends else None

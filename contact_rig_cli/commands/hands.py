@@ -23,16 +23,16 @@ from contact_rig.wording import counted
 from contact_rig_cli.options import add_bag, check_range, open_recording
 from contact_rig_cli.output import add_json, format_number, print_json, print_table, warn
 from contact_rig_data.campaign.inheritance import hand_down_consent
-from contact_rig_data.hands.contact import MARGIN_M
+from contact_rig_data.hands.contact import CONTACT_MARGIN_M
 from contact_rig_data.hands.deriving import derive_contacts, derive_hands
-from contact_rig_data.hands.extension import read_objects
 from contact_rig_data.hands.formats.cvat_task import write_cvat
-from contact_rig_data.hands.formats.keypoints import Choices
+from contact_rig_data.hands.formats.keypoints import KeypointFileOptions
 from contact_rig_data.hands.formats.mujoco_scene import write_mujoco
-from contact_rig_data.hands.importing import Placement, import_keypoints
+from contact_rig_data.hands.importing import KeypointPlacement, import_keypoints
 from contact_rig_data.hands.maps import zone_contacts
-from contact_rig_data.hands.reference import score_against
+from contact_rig_data.hands.new_session import read_objects
 from contact_rig_data.hands.scene import Scene
+from contact_rig_data.hands.scores import score_against
 from contact_rig_data.recording import Recording
 
 _OBJECTS_HELP = "a YAML file with an 'objects' section, whose meshes and zones the session gets"
@@ -112,9 +112,11 @@ def _run_import(args: argparse.Namespace) -> None:
     points = args.points
     if points:
         points = [name.strip() for name in points.split(",")]
-    how_to_read = Choices(args.hand or "", args.unit, args.label, points, args.first_frame)
+    how_to_read = KeypointFileOptions(
+        args.hand or "", args.unit, args.label, points, args.first_frame
+    )
     into = open_recording(args) if args.bag else None
-    where_to_put = Placement(
+    where_to_put = KeypointPlacement(
         into, args.camera, args.rate, args.start, args.name, args.frame_id, _given_objects(args)
     )
     notes = import_keypoints(args.file, args.out, how_to_read, where_to_put)
@@ -128,7 +130,7 @@ def _add_contacts_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--margin-mm",
         type=float,
-        default=1e3 * MARGIN_M,
+        default=1e3 * CONTACT_MARGIN_M,
         metavar="MM",
         help="how far from the skin is still contact (%(default)g)",
     )

@@ -7,10 +7,10 @@ import numpy as np
 from contact_rig.errors import ContactRigError
 from contact_rig.samples import Floats, Mask
 from contact_rig_data.browse.browser import Browser
-from contact_rig_data.hands.frames import moved, rotations
+from contact_rig_data.hands.geometry import rotation_matrices, transform_points
+from contact_rig_data.hands.meshes import Shape
 from contact_rig_data.hands.scene import Scene
-from contact_rig_data.hands.shape import Shape
-from contact_rig_data.hands.unpacking import hand_stream, map_stream, pose_stream
+from contact_rig_data.hands.streams import hand_stream, map_stream, pose_stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ class Stage:
             pose = None if sample is None else pose_stream(name, sample, body.name, "").poses
             if pose is not None and np.isfinite(pose).all():
                 placing = np.eye(4)
-                placing[:3, :3], placing[:3, 3] = rotations(pose)[0], pose[0, :3]
+                placing[:3, :3], placing[:3, 3] = rotation_matrices(pose)[0], pose[0, :3]
                 body.placing = self._into[name] @ placing
         for name in self._rig.of_kind("contact_map"):
             self._add_map(tableau, name, time_ns)
@@ -107,7 +107,9 @@ class Stage:
             return
         if not hand.points[0].any():
             tableau.notes.append(f"{name}: relative to its wrist")
-        tableau.hands.append(Skeleton(name, moved(self._into[name], hand.points), hand.occluded))
+        tableau.hands.append(
+            Skeleton(name, transform_points(self._into[name], hand.points), hand.occluded)
+        )
 
     def _add_map(self, tableau: Tableau, name: str, time_ns: int) -> None:
         sample, body = self._browser.sample(name, time_ns), tableau.bodies[self._objects[name]]

@@ -1,4 +1,7 @@
-"""What contact maps say as a whole: their steadiness, their share of frames, and their zones."""
+"""What contact maps say as a whole: which zones they touch, their flicker, and their coverage.
+
+A contact map says, for one moment, which vertices of an object's mesh a hand touches.
+"""
 
 from collections import Counter
 from collections.abc import Collection
@@ -9,25 +12,99 @@ import numpy as np
 from contact_rig.errors import ChannelError
 from contact_rig.samples import Mask, Times
 from contact_rig.units import MILLISECOND
+from contact_rig_data.hands.meshes import Shape
 from contact_rig_data.hands.scene import Scene
-from contact_rig_data.hands.shape import Shape
 from contact_rig_data.hands.streams import MapStream
 from contact_rig_data.labels import read_labels
 from contact_rig_data.recording import Recording
 
+# The name under which the vertices in none of an object's zones are counted.
 NO_ZONE = "(none)"
+
 # The fastest tapping is about 7 Hz, so no finger lifts and returns in less than half its cycle.
-_BLINK_NS = 70 * MILLISECOND
-# Maps further apart than this may differ freely.
-_NEIGHBOUR_NS = 125 * MILLISECOND
+_MAX_BLINK_NS = 70 * MILLISECOND
+# Maps that are further apart than this may differ freely. Chosen by judgement.
+_MAX_NEIGHBOUR_INTERVAL_NS = 125 * MILLISECOND
+# A map flickers only if more than this share of its contact blinks, because the edge of a patch
+# always wavers. Chosen by judgement.
+_MIN_BLINKING_SHARE = 0.5
+# What blinks must also exceed this share of the channel's usual contact, because a slight touch
+# wavers as a whole. Chosen by judgement.
+_MIN_BLINKING_SHARE_OF_USUAL = 0.25
+
+
+def zone_contacts(stream: MapStream, shape: Shape) -> dict[str, Times]:
+    """Count the touched vertices in each of an object's zones.
+
+    Args:
+        stream: N contact maps.
+        shape: The object that they are of.
+
+    Returns:
+        For each zone, and for ``NO_ZONE``, (N,) how many of its vertices each map touches.
+
+    Raises:
+        ChannelError: A map does not have as many vertices as the mesh.
+    """
+    vertex_count = len(shape.vertices)
+    wrong_sizes = Counter(stream.sizes[stream.sizes != vertex_count].tolist())
+    if wrong_sizes:
+        usual_size, _ = wrong_sizes.most_common(1)[0]
+        raise ChannelError(
+            f"Channel '{stream.name}' has maps of {usual_size} vertices, but the mesh of "
+            f"'{stream.object}' has {vertex_count}."
+        )
+    in_any_zone = np.zeros(vertex_count, bool)
+    for in_zone in shape.zones.values():
+        in_any_zone |= in_zone
+    zones = shape.zones | {NO_ZONE: ~in_any_zone}
+    return {
+        name: np.array([in_zone[vertices].sum() for vertices in stream.touched], np.int64)
+        for name, in_zone in zones.items()
+    }
+
+
+def flickering_maps(stream: MapStream) -> Mask:
+    """Return (N,) whether each map flickers.
+
+    A vertex *blinks* if it changes between touched and untouched, and changes back in the next map
+    or faster than a finger can move. A map flickers if most of its contact is in such a blink.
+    """
+    # For each vertex, the row in which it last changed; -1 if it has not since the last pause.
+    last_change_rows = np.full(int(stream.sizes.max(initial=0)), -1)
+    # For each row, the blinks that begin there less those that end there.
+    blink_steps = np.zeros(len(stream))
+    # For each row, its touched vertices, or those that return after it if they are more.
+    contact_sizes = stream.counts.copy()
+
+    for row in range(1, len(stream)):
+        if stream.time_ns[row] - stream.time_ns[row - 1] > _MAX_NEIGHBOUR_INTERVAL_NS:
+            last_change_rows[:] = -1
+            continue
+        changed = np.setxor1d(stream.touched[row - 1], stream.touched[row], assume_unique=True)
+        previous_rows = last_change_rows[changed]
+        elapsed_ns = stream.time_ns[row] - stream.time_ns[previous_rows]
+        is_quick = (elapsed_ns <= _MAX_BLINK_NS) | (previous_rows == row - 1)
+        blink_starts = previous_rows[(previous_rows >= 0) & is_quick]
+        np.add.at(blink_steps, blink_starts, 1)
+        blink_steps[row] -= len(blink_starts)
+        blinked = slice(blink_starts.min(initial=row), row)
+        contact_sizes[blinked] = np.maximum(contact_sizes[blinked], stream.counts[row])
+        last_change_rows[changed] = row
+
+    usual_size = np.median(stream.counts[stream.counts > 0]) if stream.counts.any() else 0
+    tolerated = np.maximum(
+        _MIN_BLINKING_SHARE * contact_sizes, _MIN_BLINKING_SHARE_OF_USUAL * usual_size
+    )
+    return np.asarray(np.cumsum(blink_steps) > tolerated)
 
 
 @dataclass(frozen=True)
 class MapSummary:
-    """A recording's contact maps, over the episodes that were not discarded.
+    """Counts over a recording's contact maps. They can be added up across recordings.
 
     Attributes:
-        frames: Those of the fastest hand, or else of a camera, an object or the maps themselves.
+        frames: The frames of the fastest hand, or else of a camera, an object or the maps.
         mapped: The frames that have a map, whether or not it shows contact.
         touching: The maps that show contact, or that flicker off in the middle of one.
         flickering: Those of them in which most of the contact blinks on or off.
@@ -40,7 +117,7 @@ class MapSummary:
 
     @property
     def share(self) -> float | None:
-        """The share of frames with a map; None without frames."""
+        """The share of frames that have a map; None if there are no frames."""
         return self.mapped / self.frames if self.frames else None
 
     @property
@@ -50,73 +127,53 @@ class MapSummary:
 
 
 def summarise_maps(recording: Recording, indices: Collection[int] | None = None) -> MapSummary:
-    """Over the episodes with those ``indices``, or else all that are not discarded.
+    """Count how many frames have a contact map, and how many maps flicker. No mesh is needed.
 
-    The counts add up across recordings. No mesh is needed.
+    Args:
+        recording: The session or bag.
+        indices: The episodes to count in; None for all that are not discarded.
     """
     scene = Scene(recording)
     if indices is None:
-        indices = [e.index for e in read_labels(recording).episodes if not e.discarded]
-    kept = [episode for episode in recording.episodes() if episode.index in indices]
+        labelled = read_labels(recording).episodes
+        indices = [episode.index for episode in labelled if not episode.discarded]
+    episodes = [episode for episode in recording.episodes() if episode.index in indices]
 
-    def inside(time_ns: Times) -> Mask:
-        masks = [(time_ns >= e.start_ns) & (time_ns <= e.end_ns) for e in kept]
-        return np.asarray(np.any([np.zeros(len(time_ns), bool), *masks], axis=0))
+    def in_episodes(time_ns: Times) -> Mask:
+        inside = np.zeros(len(time_ns), bool)
+        for episode in episodes:
+            inside |= (time_ns >= episode.start_ns) & (time_ns <= episode.end_ns)
+        return inside
 
     frame_ns = _frame_times(scene)
-    within_ns = int(np.median(np.diff(frame_ns))) // 2 if len(frame_ns) > 1 else 0
-    mapped, touching, flickering = np.zeros(len(frame_ns), bool), 0, 0
+    half_period_ns = int(np.median(np.diff(frame_ns))) // 2 if len(frame_ns) > 1 else 0
+    has_map = np.zeros(len(frame_ns), bool)
+    touching = 0
+    flickering = 0
     for stream in scene.maps.values():
-        mapped |= stream.nearest(frame_ns, within_ns) >= 0
-        blinks, counted = flicker(stream), inside(stream.time_ns)
-        touching += int(((blinks | (stream.counts > 0)) & counted).sum())
-        flickering += int((blinks & counted).sum())
-    counted = inside(frame_ns)
-    return MapSummary(int(counted.sum()), int((mapped & counted).sum()), touching, flickering)
+        has_map |= stream.nearest(frame_ns, half_period_ns) >= 0
+        flickers = flickering_maps(stream)
+        is_touching = flickers | (stream.counts > 0)
+        map_is_counted = in_episodes(stream.time_ns)
+        touching += int((is_touching & map_is_counted).sum())
+        flickering += int((flickers & map_is_counted).sum())
 
-
-def flicker(stream: MapStream) -> Mask:
-    """(N,) the maps in which most of the contact has just changed, and at once changes back.
-
-    A patch's edge always wavers, and so does a touch that is slight beside the usual one.
-    """
-    changed_at = np.full(int(stream.sizes.max(initial=0)), -1)
-    blinking, at_stake = np.zeros(len(stream) + 1), stream.counts.copy()
-    for row in range(1, len(stream)):
-        if stream.time_ns[row] - stream.time_ns[row - 1] > _NEIGHBOUR_NS:
-            changed_at[:] = -1
-            continue
-        changed = np.setxor1d(stream.touched[row - 1], stream.touched[row], assume_unique=True)
-        since = changed_at[changed]
-        soon = (stream.time_ns[row] - stream.time_ns[since] <= _BLINK_NS) | (since == row - 1)
-        begun = since[(since >= 0) & soon]
-        np.add.at(blinking, begun, 1)
-        blinking[row] -= len(begun)
-        first = begun.min(initial=row)
-        at_stake[first:row] = np.maximum(at_stake[first:row], stream.counts[row])
-        changed_at[changed] = row
-    usual = np.median(stream.counts[stream.counts > 0]) if stream.counts.any() else 0
-    return np.asarray(np.cumsum(blinking)[:-1] > np.maximum(at_stake / 2, usual / 4))
-
-
-def zone_contacts(stream: MapStream, shape: Shape) -> dict[str, Times]:
-    """For each zone, and for ``NO_ZONE``, (N,) how many of its vertices are touched."""
-    if other := Counter(stream.sizes[stream.sizes != len(shape.vertices)].tolist()):
-        raise ChannelError(
-            f"Channel '{stream.name}' has maps of {other.most_common(1)[0][0]} vertices, but the "
-            f"mesh of '{stream.object}' has {len(shape.vertices)}."
-        )
-    rest = ~np.any([np.zeros(len(shape.vertices), bool), *shape.zones.values()], axis=0)
-    return {
-        name: np.array([members[vertices].sum() for vertices in stream.touched], np.int64)
-        for name, members in (shape.zones | {NO_ZONE: rest}).items()
-    }
+    frame_is_counted = in_episodes(frame_ns)
+    return MapSummary(
+        frames=int(frame_is_counted.sum()),
+        mapped=int((has_map & frame_is_counted).sum()),
+        touching=touching,
+        flickering=flickering,
+    )
 
 
 def _frame_times(scene: Scene) -> Times:
+    """Return the times at which there ought to be a map, as ``MapSummary.frames`` lists them."""
+    no_times = np.empty(0, np.int64)
     hands = scene.hands or scene.hands_2d
-    if not hands and (camera := next(iter(scene.rig.of_kind("camera")), None)):
-        times = [block.time_ns for _, block in scene.recording.blocks([camera])]
-        return np.unique(np.concatenate([np.empty(0, np.int64), *times]))
-    streams = (hands or scene.poses or scene.maps).values()
-    return max((stream.time_ns for stream in streams), key=len, default=np.empty(0, np.int64))
+    cameras = list(scene.rig.of_kind("camera"))
+    if cameras and not hands:
+        image_times = [block.time_ns for _, block in scene.recording.blocks(cameras[:1])]
+        return np.unique(np.concatenate([no_times, *image_times]))
+    streams = hands or scene.poses or scene.maps
+    return max((stream.time_ns for stream in streams.values()), key=len, default=no_times)

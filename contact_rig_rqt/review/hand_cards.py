@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from contact_rig.samples import Floats
 from contact_rig_data.browse import Browser
 from contact_rig_data.browse.stage import Body, Skeleton, Stage, Tableau, skeleton_at
-from contact_rig_data.hands.frames import moved
-from contact_rig_data.hands.shape import Shape
-from contact_rig_data.hands.skeleton import BONES, unit
+from contact_rig_data.hands.geometry import transform_points, unit_vectors
+from contact_rig_data.hands.meshes import Shape
+from contact_rig_data.hands.skeleton import BONES
 from contact_rig_rqt.image_view import ImageView
 from contact_rig_rqt.qt import Qt, QtCore, QtGui, pg
 from contact_rig_rqt.review.cards import ImageCard, MomentCard
@@ -155,13 +155,15 @@ class StageView(Canvas):
         point_sets = [hand.points for hand in hands]
         for body, placing in bodies:
             own_points = body.shape.vertices if body.shape else _axis_points()
-            point_sets.append(moved(placing, own_points))
+            point_sets.append(transform_points(placing, own_points))
         if point_sets:
             camera = self._fit_camera(np.vstack(point_sets))
             for body, placing in bodies:
                 _draw_body(painter, theme, body, camera @ placing)
             for index, hand in enumerate(hands):
-                _draw_hand(painter, theme, hand, moved(camera, hand.points)[:, :2], index)
+                _draw_hand(
+                    painter, theme, hand, transform_points(camera, hand.points)[:, :2], index
+                )
 
         line_height = painter.fontMetrics().height()
         for lines_up, text in enumerate(reversed(self.caption_lines()), 1):
@@ -258,7 +260,7 @@ def _draw_body(painter: QtGui.QPainter, theme: Theme, body: Body, to_pixels: Flo
         _draw_mesh(painter, theme, body.shape, body.touched or set(), to_pixels)
     painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
     painter.setPen(QtGui.QColor(theme.text))
-    *tips, origin = moved(to_pixels, _axis_points())[:, :2]
+    *tips, origin = transform_points(to_pixels, _axis_points())[:, :2]
     for axis_name, tip in zip("xyz", tips, strict=True):
         painter.drawLine(QtCore.QLineF(*origin, *tip))
         painter.drawText(QtCore.QPointF(tip[0] + 2, tip[1] + 4), axis_name)
@@ -270,7 +272,7 @@ def _draw_mesh(
     painter: QtGui.QPainter, theme: Theme, shape: Shape, touched: set[int], to_pixels: Floats
 ) -> None:
     """Draw a mesh coloured by zone, with a square on each touched vertex and the zones' names."""
-    pixels = moved(to_pixels, shape.vertices)
+    pixels = transform_points(to_pixels, shape.vertices)
     colours = np.full(len(pixels), theme.muted)
     for index, members in enumerate(shape.zones.values()):
         colours[members] = theme.curve(_ZONE_COLOURS[index % len(_ZONE_COLOURS)])
@@ -299,7 +301,7 @@ def _draw_triangles(
     painter: QtGui.QPainter, theme: Theme, corners: Floats, colours: NDArray[np.str_]
 ) -> None:
     """Draw those of (F, 3, 3) triangles that face the viewer, in their (F,) colours."""
-    normals = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
+    normals = unit_vectors(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
     furthest_first = np.argsort(-corners[..., 2].sum(axis=1))
     painter.setPen(Qt.PenStyle.NoPen)
     for face in furthest_first:

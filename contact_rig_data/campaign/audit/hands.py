@@ -13,8 +13,12 @@ from contact_rig.wording import beside
 from contact_rig_data.campaign.audit.result import AuditResult, SessionMeasurements
 from contact_rig_data.campaign.holdings import Holdings, MemberSession
 from contact_rig_data.hands.maps import MapSummary, summarise_maps
-from contact_rig_data.hands.metrics import Errors, Overlap
-from contact_rig_data.hands.reference import Scores, score_against
+from contact_rig_data.hands.scores import (
+    ContactOverlap,
+    MeasuredErrors,
+    ReferenceScores,
+    score_against,
+)
 from contact_rig_data.recording import Recording
 
 # The largest share of the references' keypoints that may be missing. It guards against a tracker
@@ -55,7 +59,7 @@ class HandItems:
         if not sessions:
             return AuditResult("not_applicable", "No session records a hand in three dimensions.")
         by_session = [scores.joint_mm for scores in self._scores.values]
-        errors = sum(by_session, Errors())
+        errors = sum(by_session, MeasuredErrors())
         if errors.mean is None:
             return self._without_reference("keypoints")
 
@@ -82,7 +86,7 @@ class HandItems:
             return _NO_HANDS
         if not self._sessions_with(["contact_map"]):
             return AuditResult("not_measurable", "No session has a contact map.")
-        overlap = sum((scores.contact for scores in self._scores.values), Overlap())
+        overlap = sum((scores.contact for scores in self._scores.values), ContactOverlap())
         if overlap.dice is None:
             return self._without_reference("contacts")
         limit = self._limits.min_dice
@@ -143,10 +147,10 @@ class HandItems:
         return SessionMeasurements(self._sessions_with(_HAND_KINDS), summarise)
 
     @cached_property
-    def _scores(self) -> SessionMeasurements[Scores]:
+    def _scores(self) -> SessionMeasurements[ReferenceScores]:
         """The scores of each session that has a reference."""
 
-        def score(session: MemberSession) -> Scores | None:
+        def score(session: MemberSession) -> ReferenceScores | None:
             reference = self._references.get(session.path.resolve())
             if reference is None:
                 return None

@@ -283,7 +283,7 @@ def _excerpt_rates_hz(
 def _zero_drifts(recording: Recording, snapshots: "Snapshots") -> dict[str, dict[str, float]]:
     """Return the ``drift`` of each channel that was at rest at both ends, and was not tared."""
     # These are slow to import.
-    from contact_rig_data.calibration.quantities import quantities
+    from contact_rig_data.calibration.drift import drift_quantities
     from contact_rig_data.calibration.tares import tare_times
 
     at_start = snapshots.start.baselines | snapshots.start.joint_errors
@@ -294,7 +294,7 @@ def _zero_drifts(recording: Recording, snapshots: "Snapshots") -> dict[str, dict
         if after is None or not before.comparable(after) or tare_times(recording, name):
             continue
         drifts[name] = {}
-        for quantity in quantities(recording.rig, name, before):
+        for quantity in drift_quantities(recording.rig, name, before):
             if quantity.fits(after):
                 change = after.pick(quantity.columns)[0] - before.pick(quantity.columns)[0]
                 drifts[name][f"{quantity.name} ({quantity.unit})"] = quantity.size(change)

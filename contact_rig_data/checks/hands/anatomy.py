@@ -21,7 +21,7 @@ from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.hands.sides import side_sign
 from contact_rig_data.checks.hands.stretches import known_median, row_max, stretch_findings
 from contact_rig_data.hands import skeleton
-from contact_rig_data.hands.skeleton import BONES, FINGERS, JOINT_ERROR_M, NAMES
+from contact_rig_data.hands.skeleton import BONES, FINGERS, JOINT_ERROR_M, KEYPOINT_NAMES
 from contact_rig_data.hands.streams import HandStream
 
 # The least flexion of a finger's MCP, PIP and DIP joints. The ranges allow for supple hands.
@@ -136,7 +136,9 @@ def bone_findings(hand: HandStream, context: CheckContext) -> Iterator[Finding]:
 
     def describe(row: int) -> str:
         worst = int(np.where(is_wrong[row], sigmas[row], -1).argmax())
-        bone = f"bone to {NAMES[BONES[worst][1]]}" if worst < len(BONES) else "average bone"
+        bone = (
+            f"bone to {KEYPOINT_NAMES[BONES[worst][1]]}" if worst < len(BONES) else "average bone"
+        )
         length_mm = 1e3 * lengths_m[row, worst]
         return f"The {bone} is {length_mm:.0f} mm long, not {1e3 * usual_m[row, worst]:.0f}"
 

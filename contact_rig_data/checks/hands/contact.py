@@ -17,11 +17,11 @@ from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.hands.stretches import lasting, row_max, stretch_findings
 from contact_rig_data.hands.contact import near_surface
-from contact_rig_data.hands.maps import flicker, zone_contacts
+from contact_rig_data.hands.maps import flickering_maps, zone_contacts
+from contact_rig_data.hands.meshes import Shape
 from contact_rig_data.hands.scene import Scene
-from contact_rig_data.hands.shape import Shape
-from contact_rig_data.hands.skeleton import JOINT_ERROR_M, NAMES
-from contact_rig_data.hands.streams import HandStream, MapStream, Stream
+from contact_rig_data.hands.skeleton import JOINT_ERROR_M, KEYPOINT_NAMES
+from contact_rig_data.hands.streams import HandStream, MapStream, SceneStream
 from contact_rig_data.labels.contact import contacts_of
 
 # Skin meets a surface a moment before it presses on it, and detectors take a moment too. So what is
@@ -59,7 +59,7 @@ def penetration_findings(
     def describe(row: int) -> str:
         deepest = int(np.nanargmax(depths_m[row]))
         depth_mm = 1e3 * depths_m[row, deepest]
-        return f"The {NAMES[deepest]} is {depth_mm:.0f} mm inside '{object_name}'"
+        return f"The {KEYPOINT_NAMES[deepest]} is {depth_mm:.0f} mm inside '{object_name}'"
 
     seen_depths_m = np.where(np.isnan(hand.seen[..., 0]), np.nan, depths_m)
     is_serious = is_rigid & (row_max(seen_depths_m) > JOINT_ERROR_M)
@@ -83,7 +83,7 @@ def flicker_findings(stream: MapStream, context: CheckContext) -> Iterator[Findi
             "and back"
         )
 
-    is_faulty = flicker(stream)
+    is_faulty = flickering_maps(stream)
     return stretch_findings(context, stream, "contact_flicker", is_faulty, describe, ~may_be_tap)
 
 
@@ -99,7 +99,7 @@ def mesh_findings(stream: MapStream, scene: Scene) -> Iterator[Finding]:
 
 
 def contradiction_findings(
-    stream: Stream, side: str, is_touching: Mask, is_clear: Mask, context: CheckContext
+    stream: SceneStream, side: str, is_touching: Mask, is_clear: Mask, context: CheckContext
 ) -> Iterator[Finding]:
     """Compare the contact that a hand or a contact map shows with what the hand's sensors feel.
 

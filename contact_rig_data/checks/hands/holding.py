@@ -18,16 +18,16 @@ from contact_rig.units import MILLISECOND
 from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.hands.stretches import known_median, lasting, stretch_findings
-from contact_rig_data.hands.closure import can_exert, contact_wrenches, is_force_closure
-from contact_rig_data.hands.contact import REACH_M, Gaps
-from contact_rig_data.hands.frames import rotations
+from contact_rig_data.hands.contact import GAP_REACH_M, SurfaceGaps
+from contact_rig_data.hands.force_closure import can_exert, contact_wrenches, is_force_closure
+from contact_rig_data.hands.geometry import rotation_matrices, vector_lengths
+from contact_rig_data.hands.meshes import Shape
 from contact_rig_data.hands.scene import Scene
-from contact_rig_data.hands.shape import Shape
-from contact_rig_data.hands.skeleton import JOINT_ERROR_M, length
+from contact_rig_data.hands.skeleton import JOINT_ERROR_M
 from contact_rig_data.hands.streams import HandStream, MapStream, PoseStream
 
 # Hands, each with its gaps from one object.
-HandsWithGaps = Sequence[tuple[HandStream, Gaps]]
+HandsWithGaps = Sequence[tuple[HandStream, SurfaceGaps]]
 
 # An object is raised if it is this far above its lowest place in the episode.
 _RAISED_M = 3 * JOINT_ERROR_M
@@ -65,7 +65,7 @@ def holding_findings(
         if not any(stream.side in ("", hand.side) for stream in maps)
     ]
     z_is_up = "optical" not in pose.frame_id
-    up_in_object = rotations(pose.poses)[:, 2]
+    up_in_object = rotation_matrices(pose.poses)[:, 2]
     is_raised = _is_raised(pose, context)
     is_carried = _is_carried(scene, pose, hands, is_raised)
     is_held = _is_labelled_grasped(pose, context) | (z_is_up & is_carried)
@@ -129,10 +129,12 @@ def _is_carried(scene: Scene, pose: PoseStream, hands: HandsWithGaps, is_raised:
     moves_with_a_hand = np.zeros(len(pose), bool)
     for hand, gaps in hands:
         hand_rows = hand.nearest(pose.time_ns)
-        is_near = (hand_rows >= 0) & (gaps.least[hand_rows] < REACH_M)
+        is_near = (hand_rows >= 0) & (gaps.least[hand_rows] < GAP_REACH_M)
         placed = scene.in_frame(hand, pose.frame_id)
         hand_shift_m = known_median(placed.at(after_ns) - placed.at(before_ns), axis=1)
-        moves_along = length(hand_shift_m - object_shift_m) < length(object_shift_m) / 2
+        moves_along = (
+            vector_lengths(hand_shift_m - object_shift_m) < vector_lengths(object_shift_m) / 2
+        )
         is_near_a_hand |= is_near
         moves_with_a_hand |= is_near & rises_or_sinks & moves_along
 
@@ -162,7 +164,7 @@ def _contacts_at(
             return None
         touched = stream.touched[row]
         vertices = touched[:: len(touched) // _MAX_MAP_CONTACTS + 1]
-        vertices = vertices[length(shape.normals[vertices]) > 0]
+        vertices = vertices[vector_lengths(shape.normals[vertices]) > 0]
         points.append(shape.vertices[vertices])
         normals.append(shape.normals[vertices])
     for hand, gaps in hands:

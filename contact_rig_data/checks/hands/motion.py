@@ -13,8 +13,9 @@ from contact_rig.units import SECOND
 from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.hands.stretches import row_max, stretch_findings
-from contact_rig_data.hands.skeleton import JOINT_ERROR_M, NAMES, length
-from contact_rig_data.hands.streams import HandStream, PoseStream, Stream
+from contact_rig_data.hands.geometry import vector_lengths
+from contact_rig_data.hands.skeleton import JOINT_ERROR_M, KEYPOINT_NAMES
+from contact_rig_data.hands.streams import HandStream, PoseStream, SceneStream
 
 # The top speed of the wrist, and then of each finger's four keypoints from its base to its tip. The
 # fastest reaches peak near 4 m/s, and only throws and blows are faster. Fingers add their own.
@@ -32,7 +33,7 @@ _PERIOD_STRIDE = 12
 def hand_speed_findings(hand: HandStream, context: CheckContext) -> Iterator[Finding]:
     """Report keypoints that leap. That is only a warning for those that the tracker doubts."""
     return _leap_findings(
-        "hand_speed", hand, hand.points, hand.seen, NAMES, _MAX_HAND_SPEEDS_M_S, context
+        "hand_speed", hand, hand.points, hand.seen, KEYPOINT_NAMES, _MAX_HAND_SPEEDS_M_S, context
     )
 
 
@@ -46,7 +47,7 @@ def object_speed_findings(pose: PoseStream, context: CheckContext) -> Iterator[F
 
 def _leap_findings(
     code: str,
-    stream: Stream,
+    stream: SceneStream,
     points: Floats,
     seen_points: Floats,
     names: Sequence[str],
@@ -84,11 +85,11 @@ def _steps_and_excess(
 ) -> tuple[Floats, Floats]:
     """Return (N, K) each step from the frame before, and how much longer than possible it is."""
     steps_m = np.full(points.shape[:2], np.nan)
-    steps_m[1:] = length(np.diff(points, axis=0))
+    steps_m[1:] = vector_lengths(np.diff(points, axis=0))
     excess_m = np.full(points.shape[:2], np.nan)
     excess_m[1:] = steps_m[1:] - max_speeds_m_s * intervals_s
     # With acceleration a, a point gets a * t1 * t2 / 2 away from the line between its neighbours.
-    detour_m = (steps_m[1:-1] + steps_m[2:] - length(points[2:] - points[:-2])) / 2
+    detour_m = (steps_m[1:-1] + steps_m[2:] - vector_lengths(points[2:] - points[:-2])) / 2
     max_detour_m = _MAX_ACCELERATION_M_S2 * intervals_s[:-1] * intervals_s[1:] / 2
     excess_m[1:-1] = np.fmax(excess_m[1:-1], detour_m - max_detour_m)
     return steps_m, excess_m - _STEP_NOISE_M

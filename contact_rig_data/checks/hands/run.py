@@ -15,8 +15,8 @@ from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.hands import anatomy, contact, holding, motion, sides, views
 from contact_rig_data.checks.hands.stretches import or_unverified
-from contact_rig_data.hands.contact import gaps
-from contact_rig_data.hands.frames import GeometryError
+from contact_rig_data.hands.contact import surface_gaps
+from contact_rig_data.hands.geometry import GeometryError
 from contact_rig_data.hands.scene import Scene
 from contact_rig_data.hands.skeleton import JOINT_ERROR_M
 from contact_rig_data.hands.streams import HandStream, PoseStream
@@ -127,7 +127,7 @@ def _grasp_findings(
     for hand in hands:
         points = scene.on_object(hand, pose)
         yield from contact.penetration_findings(hand, points, shape, pose.object, is_rigid, context)
-        hand_gaps = gaps(points, shape)
+        hand_gaps = surface_gaps(points, shape)
         hands_with_gaps.append((hand, hand_gaps))
         gaps_m[hand.name].append(hand_gaps.least)
     for finding in holding.holding_findings(scene, pose, hands_with_gaps, context):

@@ -15,7 +15,8 @@ from contact_rig.samples import Floats, Mask
 from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.hands.stretches import known_median, stretch_findings
-from contact_rig_data.hands.skeleton import JOINT_ERROR_M, handedness, length
+from contact_rig_data.hands.geometry import vector_lengths
+from contact_rig_data.hands.skeleton import JOINT_ERROR_M, handedness
 from contact_rig_data.hands.streams import HandStream
 from contact_rig_sync.validity.rhythm import GAP_FACTOR
 
@@ -126,4 +127,4 @@ def _changes_places(hand: HandStream, theirs: Floats) -> Mask:
 
 def _distance_m(one: Floats, other: Floats) -> Floats:
     """Return (N,) the median distance between the keypoints of two (N, 21, 3) hands."""
-    return known_median(length(one - other), axis=1) if len(one) else np.empty(0)
+    return known_median(vector_lengths(one - other), axis=1) if len(one) else np.empty(0)

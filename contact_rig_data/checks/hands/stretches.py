@@ -14,12 +14,12 @@ from contact_rig.spans import runs
 from contact_rig.wording import counted
 from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.finding import Finding, unverified
-from contact_rig_data.hands.streams import Stream
+from contact_rig_data.hands.streams import SceneStream
 
 
 def stretch_findings(
     context: CheckContext,
-    stream: Stream,
+    stream: SceneStream,
     code: str,
     is_faulty: Mask,
     describe: Callable[[int], str] | str,
@@ -78,7 +78,7 @@ def or_unverified(
         yield unverified(code, channel, f"{subject} could not be verified. {error}")
 
 
-def lasting(stream: Stream, mask: Mask, min_ns: int) -> Mask:
+def lasting(stream: SceneStream, mask: Mask, min_ns: int) -> Mask:
     """Return (N,) a mask over a stream's frames, without its runs of less than ``min_ns``."""
     kept = np.zeros(len(mask), bool)
     for start, end in runs(mask).tolist():

@@ -26,11 +26,11 @@ from contact_rig_data.checks.hands.stretches import (
     row_max,
     stretch_findings,
 )
-from contact_rig_data.hands.frames import Camera
-from contact_rig_data.hands.scene import Scene
-from contact_rig_data.hands.skeleton import JOINT_ERROR_M, length
+from contact_rig_data.hands.cameras import CameraModel, triangulate
+from contact_rig_data.hands.geometry import vector_lengths
+from contact_rig_data.hands.scene import Scene, rays_of, root_frame
+from contact_rig_data.hands.skeleton import JOINT_ERROR_M
 from contact_rig_data.hands.streams import HandStream
-from contact_rig_data.hands.triangulation import rays_of, root_frame, triangulate
 
 # Each of two views may be off by the joint error, so most keypoints must agree to within this.
 _MAX_MEDIAN_DISTANCE_M = 2 * JOINT_ERROR_M
@@ -84,7 +84,7 @@ def _compare_trackers(
     else:
         placed = scene.in_frame(first, second.frame_id)
         offsets_m = placed.at(second.time_ns, seen=True) - second.seen
-    yield from _disagreement_findings(second, first.name, length(offsets_m), context)
+    yield from _disagreement_findings(second, first.name, vector_lengths(offsets_m), context)
 
 
 def _compare_with_pixels(
@@ -152,7 +152,7 @@ def _compare_with_depth(
     yield from stretch_findings(context, hand, "views_disagree", sees_through, describe)
 
 
-def _seen_beyond_m(picture: Picture, points: Floats, camera: Camera) -> float:
+def _seen_beyond_m(picture: Picture, points: Floats, camera: CameraModel) -> float:
     """Return how far behind a hand a depth image puts the nearest surface. NaN if unknown.
 
     That is the median over (21, 3) keypoints in the camera's frame. Each keypoint may be off by the

@@ -53,7 +53,7 @@ def test_wear_calls_for_recalibration_until_the_sensor_is_replaced(session, cli,
     assert (wear.status, calls) == (0, {"A": False, "B": False})
 
 
-def test_bad_input(session, cli, tmp_path):
+def test_an_absent_session_and_a_plot_that_is_no_picture_are_refused(session, cli, tmp_path):
     assert cli("drift", tmp_path / "absent").status == 2
     result = cli("drift", session(), "--plot", tmp_path / "session.yaml")
     assert result.status == 2

@@ -1,3 +1,4 @@
+import json
 import tracemalloc
 
 import numpy as np
@@ -47,6 +48,23 @@ def test_stored_snapshots_equal_measured_ones_and_are_never_replaced(session):
     write_snapshots(folder)
     with pytest.raises(BagError, match=r"calibration_end\.json is not a calibration snapshot"):
         read_snapshots(Recording(folder))
+
+
+def test_a_damaged_snapshot_file_is_refused_with_the_cause(session):
+    folder = session(seconds=3)
+    write_snapshots(folder)
+    file = folder / "calibration_end.json"
+    stored = json.loads(file.read_text())
+    wrist = stored["baselines"]["wrist"]
+    damaged = {
+        "no 'extrinsics'": {key: value for key, value in stored.items() if key != "extrinsics"},
+        "samples": stored | {"baselines": {"wrist": wrist | {"samples": "many"}}},
+        "one mean and one noise": stored | {"baselines": {"wrist": wrist | {"mean": [0.0]}}},
+    }
+    for cause, content in damaged.items():
+        file.write_text(json.dumps(content))
+        with pytest.raises(BagError, match=f"is not a calibration snapshot .*{cause}"):
+            read_snapshots(Recording(folder))
 
 
 def test_only_the_ends_of_a_long_session_are_read(session, monkeypatch):
@@ -102,7 +120,7 @@ def test_calibration_latched_in_the_first_split_holds_at_the_end(tmp_path):
     assert (end.extrinsics["eye"].parent, end.extrinsics["eye"].translation) == ("base", [1, 0, 0])
 
 
-def test_the_simulated_rig(tmp_path, cli):
+def test_a_simulated_rig_has_baselines_and_shows_its_planted_drift(tmp_path, cli):
     settings = SimSettings(episodes=1, cameras=False, wrench_drift_n_per_min=30)
     write_session(tmp_path / "s", settings)
     start, end = read_snapshots(Recording(tmp_path / "s"))

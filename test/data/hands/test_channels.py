@@ -92,7 +92,7 @@ def test_a_mesh_is_found_beside_its_rig_file_and_must_exist(tmp_path):
         ("hand", "mug: {mesh: m.obj, zones: {rim: {}}}", "exactly one of"),
     ],
 )
-def test_bad_rigs(channel, objects, message):
+def test_rigs_with_bad_hands_or_objects_are_refused(channel, objects, message):
     with pytest.raises(ConfigError, match=message):
         parse_rig(
             f"name: r\nchannels: {{c: {{topic: /c, kind: {channel}}}}}\nobjects: {{{objects}}}"

@@ -7,10 +7,10 @@ import pytest
 from hands_builders import FRAMES, TIMES, Grasp, bar, hand_points, seen_from
 from scipy.spatial.transform import Rotation
 
-from contact_rig_data.hands.formats.keypoints import Choices
+from contact_rig_data.hands.formats.keypoints import KeypointFileOptions
 from contact_rig_data.hands.importing import read_keypoints
 from contact_rig_data.hands.scene import Scene
-from contact_rig_data.hands.skeleton import NAMES
+from contact_rig_data.hands.skeleton import KEYPOINT_NAMES
 from contact_rig_data.recording import Recording
 
 HANDS = hand_points() + np.linspace(0, 0.01, 5)[:, None, None]
@@ -89,14 +89,14 @@ def test_pixels_never_become_a_hand_in_metres(imported, refusal, tmp_path):
     np.testing.assert_allclose(scene.hands_2d["hand_2d"].points, PIXELS, atol=1e-4)
 
 
-def test_cvat_s_own_files(refusal, data):
+def test_files_from_cvat_are_read_once_their_points_are_named(refusal, data):
     images, video = (data("hand_object") / "cvat" / f"for_{k}.xml" for k in ("images", "video"))
     assert "skeleton (4)" in refusal(images, "--rate", 30)
     assert "holds pixels" in refusal(video, "--rate", 30, "--unit", "m")
-    (hand,), nan = read_keypoints(images, Choices(points=FOUR)), [np.nan] * 2
+    (hand,), nan = read_keypoints(images, KeypointFileOptions(points=FOUR)), [np.nan] * 2
     expected = [[nan, [2, 2], [3, 3], [4, 4]], [[3, 3], [4, 4], nan, [6, 6]]]
     np.testing.assert_array_equal(hand.points[:, [0, 4, 8, 20]], expected)
-    (hand,) = read_keypoints(video, Choices(points=FOUR))
+    (hand,) = read_keypoints(video, KeypointFileOptions(points=FOUR))
     assert (hand.frames.tolist(), hand.size) == ([10, 13, 16], (25, 20))
     np.testing.assert_array_equal(hand.points[:, 8], [[83.27, 106.61], nan, nan])
     assert hand.points[:, 20].tolist() == [[89.11, 159.91]] * 3
@@ -113,7 +113,7 @@ def test_cvat_tracks_of_skeletons_and_of_points(tmp_path, encoding):
         <track label="händ"><points frame="5" points="{listed}">
         <attribute name="side">RIGHT</attribute></points></track></annotations>"""
     (tmp_path / "a.XML").write_text(text, encoding)
-    left, right = read_keypoints(tmp_path / "a.XML", Choices())
+    left, right = read_keypoints(tmp_path / "a.XML", KeypointFileOptions())
     assert (left.side, right.side, left.extras["occluded"][0].argmax()) == ("left", "right", 2)
     np.testing.assert_array_equal([left.points[0], right.points[1]], PIXELS[:2])
 
@@ -150,7 +150,7 @@ def test_coco_by_name_and_whole_body(imported, refusal, tmp_path):
             {"id": 3, "file_name": "cam2_0002.jpg"},
             {"id": 9, "file_name": "cam2_0001.jpg"},
         ],
-        "categories": [{"id": 1, "name": "left_hand", "keypoints": NAMES[::-1]}],
+        "categories": [{"id": 1, "name": "left_hand", "keypoints": KEYPOINT_NAMES[::-1]}],
         "annotations": annotations,
     }
     (file := tmp_path / "c.json").write_text(json.dumps(content | {"annotations": annotations * 2}))
@@ -166,7 +166,7 @@ def coco_file(path, pixels, flags):
     points = np.dstack([pixels, np.broadcast_to(flags, pixels.shape[:2])])
     content = {
         "images": [{"id": i, "file_name": f"{i:08d}.jpg"} for i in range(len(points))],
-        "categories": [{"id": 1, "name": "hand", "keypoints": NAMES}],
+        "categories": [{"id": 1, "name": "hand", "keypoints": KEYPOINT_NAMES}],
         "annotations": [
             {"image_id": i, "category_id": 1, "keypoints": each.ravel().tolist()}
             for i, each in enumerate(points)
@@ -179,11 +179,11 @@ def coco_file(path, pixels, flags):
 def test_flag_1_is_visible_in_a_coco_file_that_has_no_flag_2(tmp_path):
     flags = np.ones((5, 21))
     flags[:, 3] = 0
-    (hand,) = read_keypoints(coco_file(tmp_path / "c.json", PIXELS, flags), Choices())
+    (hand,) = read_keypoints(coco_file(tmp_path / "c.json", PIXELS, flags), KeypointFileOptions())
     assert not hand.extras["occluded"].any()
     assert (np.isnan(hand.points[..., 0]) == (flags == 0)).all()
     flags[4] = 2
-    (hand,) = read_keypoints(coco_file(tmp_path / "c.json", PIXELS, flags), Choices())
+    (hand,) = read_keypoints(coco_file(tmp_path / "c.json", PIXELS, flags), KeypointFileOptions())
     assert (hand.extras["occluded"] == (flags == 1)).all()
 
 
@@ -195,7 +195,7 @@ def test_coco_points_that_are_shares_of_the_image_are_refused(refusal, tmp_path)
 def test_an_arrays_points_may_be_named_in_any_order(imported, tmp_path, order):
     confidence = np.tile(np.arange(21) / 32, (5, 1))
     np.savez(tmp_path / "k.npz", keypoints=HANDS[:, order], confidence=confidence[:, order])
-    names = ",".join(NAMES[index] for index in order)
+    names = ",".join(KEYPOINT_NAMES[index] for index in order)
     hand = imported(tmp_path / "k.npz", "--unit", "m", "--rate", 30, "--points", names).hands[
         "hand"
     ]
@@ -206,7 +206,7 @@ def test_an_arrays_points_may_be_named_in_any_order(imported, tmp_path, order):
 
 def test_an_array_may_begin_at_a_later_frame_and_have_mano_in_its_own_unit(tmp_path):
     np.savez(tmp_path / "k.npz", keypoints=1000 * HANDS, mano_translation=[400, 100, 250])
-    (hand,) = read_keypoints(tmp_path / "k.npz", Choices(unit="mm", first_frame=-3))
+    (hand,) = read_keypoints(tmp_path / "k.npz", KeypointFileOptions(unit="mm", first_frame=-3))
     assert hand.frames.tolist() == [3, 4, 5, 6, 7]
     assert hand.extras["mano_translation"][0] == pytest.approx([0.4, 0.1, 0.25])
 
@@ -255,7 +255,7 @@ def test_mujoco_replays_the_scene(cli, tmp_path):
     assert model.nkey == FRAMES
     for i, seconds in enumerate(frames(model, state)):
         assert seconds == pytest.approx(i / 30)
-        points = [state.body(f"right/{name}").xpos for name in NAMES]
+        points = [state.body(f"right/{name}").xpos for name in KEYPOINT_NAMES]
         np.testing.assert_allclose(points, grasp.right[i], atol=1e-6)
         middle = state.geom_xpos[model.body("right/ring_pip").geomadr[0]]
         np.testing.assert_allclose(middle, grasp.right[i, 13:15].mean(axis=0), atol=1e-6)
@@ -272,5 +272,5 @@ def test_a_signalling_nan_is_an_unknown_keypoint(tmp_path):
     points = Grasp(maps=False).right[:2]
     points.view(np.uint64)[1, 4, 0] = 0x7FF0_0000_0000_0001
     np.save(tmp_path / "h.npy", points)
-    (hand,) = read_keypoints(tmp_path / "h.npy", Choices(unit="m"))
+    (hand,) = read_keypoints(tmp_path / "h.npy", KeypointFileOptions(unit="m"))
     assert np.argwhere(np.isnan(hand.points).all(axis=2)).tolist() == [[1, 4]]

@@ -8,11 +8,10 @@ from scipy.spatial.transform import Rotation
 from contact_rig.errors import ConfigError
 from contact_rig.rig.sections import RigObject, Zone
 from contact_rig_data.calibration.snapshot import Intrinsics
-from contact_rig_data.hands.closure import can_exert, contact_wrenches, is_force_closure
+from contact_rig_data.hands.cameras import CameraModel
 from contact_rig_data.hands.contact import touched_vertices
-from contact_rig_data.hands.frames import Camera
-from contact_rig_data.hands.mesh_file import read_mesh
-from contact_rig_data.hands.shape import Shape
+from contact_rig_data.hands.force_closure import can_exert, contact_wrenches, is_force_closure
+from contact_rig_data.hands.meshes import Shape, read_mesh
 from contact_rig_data.hands.skeleton import finger_angles, handedness
 from contact_rig_data.recording import Recording
 from contact_rig_data.required import required_fields
@@ -82,7 +81,7 @@ def test_other_formats_units_and_zones(tmp_path, suffix):
 
 def test_a_distorted_camera_projects_a_worked_example_and_back():
     k = [500, 0, 320, 0, 400, 240, 0, 0, 1]
-    camera = Camera(Intrinsics("c", 640, 480, "plumb_bob", [-0.2, 0, 0.01, 0, 0], k, [], []))
+    camera = CameraModel(Intrinsics("c", 640, 480, "plumb_bob", [-0.2, 0, 0.01, 0, 0], k, [], []))
     point = np.array([0.6, 0.8, 2.0])  # x = 0.3, y = 0.4 and r² = 0.25
     pixel = [320 + 500 * (0.3 * 0.95 + 0.0024), 240 + 400 * (0.4 * 0.95 + 0.0057)]
     np.testing.assert_allclose(camera.project(point), pixel)

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from sklearn.metrics import precision_score, recall_score
 
 from contact_rig_data.hands.maps import summarise_maps
-from contact_rig_data.hands.metrics import Errors, Overlap, pose_errors
+from contact_rig_data.hands.scores import ContactOverlap, MeasuredErrors, pose_errors
 from contact_rig_data.recording import Recording
 
 
@@ -41,7 +41,11 @@ def test_scores_agree_with_worked_figures_and_other_libraries(cli, tmp_path):
 
 
 def test_nothing_to_compare_is_no_perfect_score(cli, filmed, tmp_path):
-    assert (Errors().mean, Overlap().dice, Overlap(false=3).recall) == (None, None, None)
+    assert (MeasuredErrors().mean, ContactOverlap().dice, ContactOverlap(false=3).recall) == (
+        None,
+        None,
+        None,
+    )
     assert np.isnan(pose_errors(np.full((1, 7), np.nan), np.eye(7)[6:])).all()
     np.save(tmp_path / "k.npy", filmed[0].right)
     words = "--unit", "m", "--rate", 30, "--hand", "right", "--out", tmp_path / "other"
