@@ -164,8 +164,8 @@ def _rest_and_trial(
     for number in range(1, TRIAL_EPISODES + 1):
         client.mark(Mark("start", task, by=_MARKED_BY))
         say(
-            f"Trial {number} of {TRIAL_EPISODES}, {trial_s:g} s: drive the arm and the gripper as you "
-            "will in a session, and tap a hard surface with every pad, in view of the cameras."
+            f"Trial {number} of {TRIAL_EPISODES}, {trial_s:g} s: drive the arm and the gripper as "
+            "you will in a session, and tap a hard surface with every pad, in view of the cameras."
         )
         if taxonomy.phases:
             client.mark(Mark("phase", taxonomy.phases[0], by=_MARKED_BY))

@@ -1,7 +1,7 @@
 """The interface of a detector, built in or plugged in.
 
 A `Detector` is made from a `Setup`, is given the samples of one channel in blocks, and returns
-`Cue` objects. docs/detectors.md has an example, and describes each kind of cue.
+`Cue` objects. docs/concepts/detectors.md has an example, and describes each kind of cue.
 """
 
 from abc import ABC, abstractmethod

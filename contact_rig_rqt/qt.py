@@ -24,7 +24,7 @@ except ImportError as error:
     if isinstance(error, ModuleNotFoundError):
         _cure = 'Run: pip install "contact_rig[gui]"'
     else:
-        _cure = "Install the system libraries that docs/panels.md lists."
+        _cure = "Install the system libraries that docs/guides/panels.md lists."
     raise SetupError(f"The panels need PyQt5 and pyqtgraph ({error}). {_cure}") from error
 
 Qt = QtCore.Qt

@@ -130,7 +130,7 @@ def _create_application() -> QtWidgets.QApplication:
             return
         # Qt aborts as soon as this returns, so no exception can be raised.
         cause = " ".join([*warnings, *_missing_x11_libraries()]) or text
-        cure = "Check DISPLAY, and the system libraries that docs/panels.md lists."
+        cure = "Check DISPLAY, and the system libraries that docs/guides/panels.md lists."
         print(f"error: Qt cannot open a window: {cause} {cure}", file=sys.stderr, flush=True)
         os._exit(SetupError.exit_status)
 

@@ -9,7 +9,7 @@ Three things are followed, step by step:
 - A slip is the item sliding far enough while both pads touch it.
 
 Contacts bounce, so short gaps are bridged and very short contacts are ignored. The thresholds are
-definitions, chosen by judgement, and docs/simulator.md states them.
+definitions, chosen by judgement, and docs/reference/simulator.md states them.
 """
 
 from dataclasses import dataclass, field

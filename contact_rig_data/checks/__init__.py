@@ -2,7 +2,7 @@
 
 ``check`` reads the bag once and gathers *evidence*, a few bytes for each sample. Each check then
 looks at the evidence and yields *findings*. ``checklist.py`` lists the checks, and says how to add
-one. docs/check.md describes every finding.
+one. docs/guides/check.md describes every finding.
 
 The files, in the order of the work:
 

@@ -37,7 +37,7 @@ class Finding:
 
     Attributes:
         severity: An ``error`` fails the episodes that it bears on. A ``warning`` does not.
-        code: The sort of fault, such as ``gap``. docs/check.md lists the codes.
+        code: The sort of fault, such as ``gap``. docs/guides/check.md lists the codes.
         channel: The channel's name, or None if it concerns no single channel.
         message: Whole sentences, which call the channel "it".
         scope: Whether it bears on every episode, on ``episode`` alone, or on none, because it lies

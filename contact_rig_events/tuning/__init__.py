@@ -19,8 +19,8 @@ The comment above each number says what it does, and then where its value comes 
   the tests and the benchmarks, which does not show that it is the best one.
 
 The data is the simulator, with objects of wood, steel and foam, and three public sets that
-docs/events.md credits: `franka_contacts`, `uskin_slip` and `gelsight_slip`. After changing a
-number, run benchmarks/events_real.py and benchmarks/events_simulated.py.
+docs/concepts/events.md credits: `franka_contacts`, `uskin_slip` and `gelsight_slip`. After
+changing a number, run benchmarks/events_real.py and benchmarks/events_simulated.py.
 """
 
 from typing import NamedTuple

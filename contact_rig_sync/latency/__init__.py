@@ -2,7 +2,7 @@
 
 Two sensors that feel the same tap should agree. We shift one in time until it best predicts the
 other. That shift, the lag, is the difference of their latencies. The lags of all pairs are then
-solved together. docs/latency.md has the method's limits and its measured accuracy.
+solved together. docs/concepts/latency.md has the method's limits and its measured accuracy.
 
 The files, in the order of the work:
 

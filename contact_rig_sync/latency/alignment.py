@@ -56,7 +56,7 @@ class ChannelAlignment:
     Attributes:
         offset_ms: How much later it is stamped than the consensus; None if not measurable.
         sigma_ms: The standard deviation of that; None if not measurable.
-        verdict: One of those that docs/latency.md lists.
+        verdict: One of those that docs/concepts/latency.md lists.
         reason: The verdict in words, as a clause that may follow the channel's name and a colon.
         delay: For a command, the time to the motion that it causes.
     """

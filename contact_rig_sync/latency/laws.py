@@ -6,7 +6,7 @@ coefficients are fitted anew in short windows, so a law needs no robot model, no
 and no units. It fits well only when the two channels are shifted by their true lag.
 
 Each law has a rough form, smoothed so that a wide search in large steps cannot miss it, and one or
-more exact forms. docs/latency.md has a table of the laws.
+more exact forms. docs/concepts/latency.md has a table of the laws.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -67,7 +67,7 @@ class Law:
     The fits are set up only when they are called for, since that takes time.
 
     Attributes:
-        name: As docs/latency.md and ``Estimate.law`` give it.
+        name: As docs/concepts/latency.md and ``Estimate.law`` give it.
         rough_fit: Sets up the smoothed form, for the wide search.
         search_step_s: The step between the lags that the wide search tries.
         exact_fits: Each sets up an exact form, given the rough lag in seconds. Of those that are

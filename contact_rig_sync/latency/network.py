@@ -34,7 +34,7 @@ class Estimate:
     Attributes:
         first: A channel's name.
         second: The other channel's name.
-        law: The name of the law or the method that gave it, as docs/latency.md lists them.
+        law: The name of the law or the method that gave it, as docs/concepts/latency.md lists them.
         lag: How many seconds later ``second`` is stamped than ``first``.
         sigma: The standard deviation of ``lag``, in seconds.
     """

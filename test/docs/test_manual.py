@@ -1,4 +1,3 @@
-import argparse
 import re
 import subprocess
 
@@ -51,9 +50,10 @@ def test_every_command_in_the_manual_is_valid(parser):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_help_gives_a_valid_example(name, parser):
-    (group,) = (a for a in parser._actions if isinstance(a, argparse._SubParsersAction))
-    examples = [words for words in commands(group.choices[name].format_help()) if words[0] == name]
+def test_help_gives_a_valid_example(name, parser, capsys):
+    with pytest.raises(SystemExit):
+        parser.parse_args([name, "--help"])
+    examples = [words for words in commands(capsys.readouterr().out) if words[0] == name]
     assert examples
     assert all(parser.parse_args(words).run for words in examples)
 

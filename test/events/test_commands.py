@@ -62,7 +62,7 @@ def test_score_takes_the_simulators_truth(cli, simulated):
 
 @pytest.fixture
 def plugin(tmp_path, monkeypatch):
-    """The example of docs/detectors.md, installed."""
+    """The example of docs/concepts/detectors.md, installed."""
     page = (Path(__file__).parents[2] / "docs" / "concepts" / "detectors.md").read_text()
     (tmp_path / "my_switch.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
     (info := tmp_path / "my_switch-1.dist-info").mkdir()

@@ -1,4 +1,6 @@
-"""The checks of hands, objects and contact maps. docs/hand-checks.md describes their findings.
+"""The checks of hands, objects and contact maps.
+
+docs/reference/hand-checks.md describes their findings.
 
 They need whole keypoints and meshes, which a track does not keep. So they read a ``Scene`` of their
 own, and the list of checks has one entry for all of them.

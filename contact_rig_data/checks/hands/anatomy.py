@@ -5,7 +5,7 @@ for the same operator, in units of the tracker's own noise. A fault is only a wa
 keypoints that the tracker itself calls occluded or doubtful.
 
 The numbers in this file were chosen by judgement, with one real trajectory in view.
-docs/hand-checks.md names it.
+docs/reference/hand-checks.md names it.
 """
 
 from collections.abc import Iterator

@@ -163,7 +163,7 @@ def _lerobot_v2_advice(dataset: Dataset, out: Path) -> Iterator[str]:
         )
     if count < len(dataset.entries):
         yield f"openpi and GR00T do not read splits. Train on the first {count} episode(s)."
-    yield "docs/training.md has a configuration for each, which reads one of these files:"
+    yield "docs/guides/training.md has a configuration for each, which reads one of these files:"
     yield f"openpi: {out / 'meta/openpi.json'}"
     yield f"GR00T: {out / 'meta/modality.json'}"
 
