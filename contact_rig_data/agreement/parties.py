@@ -172,11 +172,12 @@ def _check_set_names(names: Sequence[str], all_labels: Sequence[Labels]) -> None
 def _default_set_names(labels: Labels, of: Sequence[str]) -> list[str]:
     """Return the sets that a bag gives: those of ``of`` that it has, or else its reviewers'.
 
-    Someone who has only settled disagreements has given no labels.
+    Someone who has only settled disagreements, or discarded episodes, has given no labels.
     """
     if of:
         return [name for name in of if name in RESERVED_NAMES or name in labels.reviewers]
-    return sorted({decision.by for decision in labels.decisions if not decision.settles})
+    labelling = [each for each in labels.decisions if not each.settles and not each.discards]
+    return sorted({decision.by for decision in labelling})
 
 
 def _add_marks_and_proposals(comparison: Comparison) -> None:

@@ -181,3 +181,12 @@ def test_an_exported_file_knows_its_recording(cli, recording, files, tmp_path):
         assert cli("agreement", typed, out, "--json").json["event_f1"] == pytest.approx(1 / 3)
     refused = cli("labels", "import", other.path, out, "--author", "op_08")
     assert (refused.status, "from another recording" in refused.err) == (2, True)
+
+
+def test_someone_who_only_discarded_an_episode_is_no_party(cli, recording):
+    label_blind(recording, "op_07", ("onset", 1000))
+    label_blind(recording, "op_08", ("onset", 1000))
+    Review(recording, "op_09").discard(1)
+    result = cli("agreement", recording.path, "--json")
+    assert result.status == 0, result.err
+    assert (result.json["parties"], result.json["event_f1"]) == (["op_07", "op_08"], 1)
