@@ -28,7 +28,7 @@ from contact_rig_cli.sessions import (
     run_options,
     simulation_settings,
 )
-from contact_rig_data.browse.overview_plot import save_overview
+from contact_rig_data.browse.session_plot import save_overview
 from contact_rig_events import score
 
 

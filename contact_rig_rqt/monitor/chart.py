@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from contact_rig_data.browse.plots import group_of
+from contact_rig_data.browse.lanes import group_of
 from contact_rig_rqt.live.verdict import SEPARATOR
 from contact_rig_rqt.monitor.chart_plan import ChartedQuantity
 from contact_rig_rqt.monitor.judge import NOT_SENT_YET

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from contact_rig.rig import KindSpec, Rig
 from contact_rig.rig.kind_spec import Plot
-from contact_rig_data.browse.plots import group_of, plots_of
+from contact_rig_data.browse.lanes import group_of, plots_of
 
 ColumnsByChannel = Mapping[str, tuple[str, ...]]
 

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 from contact_rig.rig import IMAGE_KINDS, Rig
-from contact_rig_data.browse.plots import goals_in_other_units
+from contact_rig_data.browse.lanes import goals_in_other_units
 from contact_rig_rqt.live.panel import LivePanel
 from contact_rig_rqt.live.verdict import Banner, PanelVerdict, VerdictLevel
 from contact_rig_rqt.monitor.chart import Chart

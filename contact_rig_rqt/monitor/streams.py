@@ -19,7 +19,7 @@ from contact_rig.ros.runtime import Runtime
 from contact_rig.ros.transport import RawSubscription
 from contact_rig.samples import EMPTY, Samples
 from contact_rig.units import MILLISECOND, SECOND, from_s
-from contact_rig_data.browse.plots import largest_position
+from contact_rig_data.browse.lanes import largest_position
 from contact_rig_data.browse.traces import is_summarised, traces_of
 from contact_rig_rqt.image_view import DisplayImage, decode_for_display
 from contact_rig_rqt.live.health import STALE_S

@@ -15,7 +15,7 @@ import numpy as np
 
 from contact_rig.samples import EMPTY, Floats, Samples, Times, concatenate, widen
 from contact_rig.units import MILLISECOND, SECOND
-from contact_rig_data.browse.steps import Steps, filled_forward
+from contact_rig_data.browse.bands import Steps, filled_forward
 
 WINDOW_S = 10
 """How much of the past a plot shows. It was chosen by judgement."""

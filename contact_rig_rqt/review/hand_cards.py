@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from contact_rig.samples import Floats
 from contact_rig_data.browse import Browser
-from contact_rig_data.browse.stage import Body, Skeleton, Stage, Tableau, skeleton_at
+from contact_rig_data.browse.stage import RigidBody, Skeleton, Stage, StageSnapshot, skeleton_at
 from contact_rig_data.hands.geometry import transform_points, unit_vectors
 from contact_rig_data.hands.meshes import Shape
 from contact_rig_data.hands.skeleton import BONES
@@ -129,7 +129,7 @@ class StageView(Canvas):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tableau = Tableau()
+        self.tableau = StageSnapshot()
         self._angles_rad = np.array(_START_ANGLES_RAD)
         self._radius_m = _AXIS_LENGTH_M
         self._last_mouse = QtCore.QPoint()
@@ -184,7 +184,7 @@ class StageView(Canvas):
             self._angles_rad += _TURN_RAD_PER_PX * np.array([step.x(), step.y()])
             self.update()
 
-    def _placed_bodies(self) -> list[tuple[Body, Floats]]:
+    def _placed_bodies(self) -> list[tuple[RigidBody, Floats]]:
         """Return the objects that can be drawn, each with its 4 x 4 pose.
 
         A mesh whose pose is unknown is drawn at the origin, but not beside hands, where its place
@@ -254,7 +254,7 @@ def _draw_hand(
         _draw_name(painter, theme, pixels[is_known, 0].mean(), above_y, hand.name, colour)
 
 
-def _draw_body(painter: QtGui.QPainter, theme: Theme, body: Body, to_pixels: Floats) -> None:
+def _draw_body(painter: QtGui.QPainter, theme: Theme, body: RigidBody, to_pixels: Floats) -> None:
     """Draw an object's mesh and its axes. ``to_pixels`` is 4 x 4, from the object's frame."""
     if body.shape:
         _draw_mesh(painter, theme, body.shape, body.touched or set(), to_pixels)

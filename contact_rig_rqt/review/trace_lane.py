@@ -16,7 +16,7 @@ from contact_rig.samples import Floats
 from contact_rig.units import SECOND
 from contact_rig.wording import counted
 from contact_rig_data.browse import Band, Lane
-from contact_rig_data.browse.envelope import NO_GAPS, Gaps, merged
+from contact_rig_data.browse.bands import NO_GAPS, Gaps, distinct_gaps
 from contact_rig_rqt.qt import Qt, QtCore, QtGui, QtWidgets, pg
 from contact_rig_rqt.review.axis import (
     GUTTER_PX,
@@ -93,7 +93,7 @@ class TraceLane(TimelineStrip):
         """Show a new view, given its data by channel and the stretches that are still unread."""
         self.curves = lane_curves(self.lane, bands, self.axis.view.start_ns, self.relative)
         names = [name for name in (self.lane.channel, self.lane.command) if name in bands]
-        self.gaps = merged(*(bands[name].gaps for name in names))
+        self.gaps = distinct_gaps(*(bands[name].gaps for name in names))
         self.pending = pending
         low = min((float(curve.values.min()) for curve in self.curves), default=0.0)
         high = max((float(curve.values.max()) for curve in self.curves), default=0.0)

@@ -9,7 +9,7 @@ from contact_rig import topics
 from contact_rig.errors import BagError, ChannelError, ConfigError
 from contact_rig.messages.types import encode
 from contact_rig.rig import message_types, parse_rig
-from contact_rig_data.browse import Browser, clock_text, find_moment, plan_lanes, tiles
+from contact_rig_data.browse import Browser, clock_text, find_moment, plan_lanes, tile_cache
 from contact_rig_data.recording import Recording
 
 
@@ -85,13 +85,13 @@ def test_frames_are_the_nearest_and_there_is_none_in_a_gap(scanned):
 
 
 def test_memory_is_bounded_and_large_pictures_are_read_again(bag, monkeypatch):
-    monkeypatch.setattr(tiles, "CACHE_BYTES", 300_000)
-    monkeypatch.setattr(tiles, "_PICTURE_BYTES", 0)
+    monkeypatch.setattr(tile_cache, "CACHE_BYTES", 300_000)
+    monkeypatch.setattr(tile_cache, "PICTURE_BYTES_PER_TILE", 0)
     browser = Browser(open_bag(bag))
     for second in range(0, SECONDS, 2):
         sample = browser.sample("scene", at(second * 1000))
         assert sample.payloads[0].pixels()[0, 0] == second * 20 % 256
-        assert 0 < browser._cache.size <= 300_000
+        assert 0 < browser.cached_bytes <= 300_000
 
 
 def test_commands_share_the_lane_of_their_joints(scanned):

@@ -15,7 +15,7 @@ from PyQt5.QtTest import QTest
 from contact_rig.rig import load_rig
 from contact_rig.samples import Samples
 from contact_rig_data.browse import Band, Lane
-from contact_rig_data.browse.envelope import NO_GAPS
+from contact_rig_data.browse.bands import NO_GAPS
 from contact_rig_data.recording import Recording
 from contact_rig_rqt.review import ReviewPanel
 from contact_rig_rqt.review.curves import lane_curves
