@@ -22,7 +22,7 @@ from contact_rig.ros.availability import require_ros
 from contact_rig_cli.options import BAG_HELP, check_range
 from contact_rig_cli.output import add_json, format_number, print_json, print_table, warn
 from contact_rig_data.bags import Reader
-from contact_rig_data.draft import Draft, Entry, draft_rig
+from contact_rig_data.draft import Draft, DraftChannel, draft_rig
 from contact_rig_data.session import SESSION_FILE, bag_folders
 
 
@@ -104,7 +104,7 @@ def _as_json(draft: Draft, rig: Rig, path: Path) -> dict[str, Any]:
     }
 
 
-def _suggestion_as_json(entry: Entry) -> dict[str, Any]:
+def _suggestion_as_json(entry: DraftChannel) -> dict[str, Any]:
     keys = {key: value for key, (value, _comment) in entry.keys.items()}
     return {"kind": entry.kind, "topic": entry.topic, **keys, "hints": entry.notes}
 

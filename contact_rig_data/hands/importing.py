@@ -27,7 +27,7 @@ from contact_rig_data.hands.formats.numpy_arrays import read_numpy
 from contact_rig_data.hands.new_session import UNSET_TOPIC, NewChannel, write_new_session
 from contact_rig_data.hands.scene import Scene
 from contact_rig_data.hands.streams import SAME_IMAGE_NS, HandStream
-from contact_rig_data.importing.times import LAST_NS, ORIGIN_NS
+from contact_rig_data.importing.times import ORIGIN_NS, STAMP_LIMIT_NS
 from contact_rig_data.recording import Recording
 
 _READERS: dict[str, Callable[[Path, KeypointFileOptions], list[Keypoints]]] = {
@@ -180,7 +180,7 @@ def _frame_times(hand: Keypoints, placement: KeypointPlacement, path: Path) -> t
     file_ns = hand.time_ns
     if file_ns is None:
         file_s = hand.frames / (placement.rate_hz or 1)
-        if file_s[-1] > LAST_NS / SECOND / 2:
+        if file_s[-1] > STAMP_LIMIT_NS / SECOND / 2:
             raise ConfigError(f"At that --rate, {path} would last for decades.")
         file_ns = np.rint(file_s * SECOND).astype(np.int64)
     time_ns = _place_on_rig_clock(file_ns, placement, path)
@@ -198,7 +198,7 @@ def _place_on_rig_clock(file_ns: Times, placement: KeypointPlacement, path: Path
     else:
         start_ns = ORIGIN_NS
         earliest_ns = 1  # A stamp of 0 means that a message has none.
-        too_late_ns = LAST_NS
+        too_late_ns = STAMP_LIMIT_NS
 
     # Times before the year 2000 are no dates, and count from the recording's start.
     origin_ns = start_ns if file_ns[0] < ORIGIN_NS else 0

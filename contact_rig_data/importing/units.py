@@ -1,46 +1,83 @@
-"""The units that logs use, the ways in which they are spelt, and what each is in SI units."""
+"""The units that logs use, the ways in which they are spelt, and their sizes in SI units.
+
+Every unit has one standard spelling: abbreviated, in lower case, and with no punctuation but the
+slash. So ``N·mm`` is ``nmm`` and ``m/s²`` is ``m/s2``. Case is dropped because logs use it
+carelessly, so the prefix ``m`` always means milli.
+"""
 
 import math
 import re
 
-_GRAVITY = 9.80665
-_POUND_N = 0.45359237 * _GRAVITY
-_METRIC_FORCE = {
-    "n": 1, "mn": 1e-3, "cn": 1e-2, "dan": 10, "kn": 1e3,
-    "kgf": _GRAVITY, "kg": _GRAVITY, "gf": _GRAVITY / 1000,
-}  # fmt: skip
-_IMPERIAL_FORCE = {"lbf": _POUND_N, "lb": _POUND_N, "ozf": _POUND_N / 16, "oz": _POUND_N / 16}
-_METRIC_LENGTH = {"m": 1, "cm": 1e-2, "mm": 1e-3}
-_IMPERIAL_LENGTH = {"in": 0.0254, "ft": 0.3048}
-_LENGTH = _METRIC_LENGTH | _IMPERIAL_LENGTH | {"um": 1e-6}
-_ANGLE = {"rad": 1, "mrad": 1e-3, "deg": math.pi / 180, "rev": math.tau}
+from contact_rig.units import MILLISECOND, SECOND
+
+# Standard gravity, which is exact by definition.
+_GRAVITY_M_S2 = 9.80665
+# The weight of one pound, which is exact by definition too.
+_POUND_N = 0.45359237 * _GRAVITY_M_S2
+
+# Forces in newtons. A mass stands for its weight.
+_METRIC_FORCES = {
+    "n": 1,
+    "mn": 1e-3,
+    "cn": 1e-2,
+    "dan": 10,
+    "kn": 1e3,
+    "kgf": _GRAVITY_M_S2,
+    "kg": _GRAVITY_M_S2,
+    "gf": _GRAVITY_M_S2 / 1000,
+}
+# More forces in newtons. A pound has 16 ounces.
+_IMPERIAL_FORCES = {"lbf": _POUND_N, "lb": _POUND_N, "ozf": _POUND_N / 16, "oz": _POUND_N / 16}
+# The lengths that a torque's lever may have, in metres.
+_METRIC_LEVERS = {"m": 1, "cm": 1e-2, "mm": 1e-3}
+_IMPERIAL_LEVERS = {"in": 0.0254, "ft": 0.3048}  # Exact by definition.
+# All lengths, in metres.
+_LENGTHS = _METRIC_LEVERS | _IMPERIAL_LEVERS | {"um": 1e-6}
+# Angles in radians.
+_ANGLES = {"rad": 1, "mrad": 1e-3, "deg": math.pi / 180, "rev": math.tau}
 
 
 def _products(first: dict[str, float], second: dict[str, float]) -> dict[str, float]:
-    return {a + b: first[a] * second[b] for a in first for b in second}
+    """Combine each unit of ``first`` with each of ``second``, as ``n`` and ``mm`` to ``nmm``."""
+    return {
+        first_unit + second_unit: first_scale * second_scale
+        for first_unit, first_scale in first.items()
+        for second_unit, second_scale in second.items()
+    }
 
 
-# What one of each unit is in SI units, by quantity. Units are in lower case, with no punctuation.
+# For each quantity, its units in their standard spelling, and the size of each in SI units.
 SCALES: dict[str, dict[str, float]] = {
     "time": {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60, "h": 3600},
-    "force": _METRIC_FORCE | _IMPERIAL_FORCE,
+    "force": _METRIC_FORCES | _IMPERIAL_FORCES,
     "torque": (
-        _products(_METRIC_FORCE, _METRIC_LENGTH)
-        | _products(_IMPERIAL_FORCE, _IMPERIAL_LENGTH)
-        | _products(_IMPERIAL_LENGTH, _IMPERIAL_FORCE)
+        _products(_METRIC_FORCES, _METRIC_LEVERS)
+        | _products(_IMPERIAL_FORCES, _IMPERIAL_LEVERS)
+        | _products(_IMPERIAL_LEVERS, _IMPERIAL_FORCES)
     ),
-    "length": _LENGTH,
-    "angle": _ANGLE,
-    "speed": _products(_LENGTH, {"/s": 1}),
-    "turn rate": _products(_ANGLE, {"/s": 1}) | {"rpm": math.tau / 60},
-    "acceleration": _products(_LENGTH, {"/s2": 1}) | {"g": _GRAVITY, "mg": _GRAVITY / 1000},
-    "pressure": {"pa": 1, "hpa": 100, "kpa": 1e3, "mbar": 100, "psi": _POUND_N / 0.0254**2},
+    "length": _LENGTHS,
+    "angle": _ANGLES,
+    "speed": _products(_LENGTHS, {"/s": 1}),
+    "turn rate": _products(_ANGLES, {"/s": 1}) | {"rpm": math.tau / 60},
+    "acceleration": (
+        _products(_LENGTHS, {"/s2": 1}) | {"g": _GRAVITY_M_S2, "mg": _GRAVITY_M_S2 / 1000}
+    ),
+    "pressure": {
+        "pa": 1,
+        "hpa": 100,
+        "kpa": 1e3,
+        "mbar": 100,
+        "psi": _POUND_N / _IMPERIAL_LEVERS["in"] ** 2,
+    },
     "raw": {"counts": 1},
 }
 KNOWN_UNITS = frozenset(unit for units in SCALES.values() for unit in units)
 
-# A regular expression for each word of a unit that is spelt out.
-_WORDS = {
+# The units that ``unit=`` accepts, and that are tried for times without one, in nanoseconds.
+TIME_UNITS_NS = {"s": SECOND, "ms": MILLISECOND, "us": 1000, "ns": 1}
+
+# For each abbreviation, a regular expression for the other words that mean the same.
+_LONG_FORMS = {
     "s": "secs?|seconds?",
     "ms": "msec|millis|milliseconds?",
     "us": "usec|micros|microseconds?",
@@ -60,15 +97,25 @@ _WORDS = {
     "deg/s": "dps",
     "counts": "count",
 }
+_MICRO = re.compile("[\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}]")
+_PUNCTUATION = re.compile(r"[\s()\[\].*^_\N{MIDDLE DOT}\N{DOT OPERATOR}-]")
 
 
-def unit_of(text: str) -> str:
-    """A unit in the spelling of ``SCALES``, if it is one of those."""
-    unit = text.lower().replace("\u00b0", "deg").replace("\u00b2", "2")
-    unit = re.sub("[\u00b5\u03bc]", "u", unit)
-    unit = re.sub("[a-z]+", _abbreviated, unit)
-    return re.sub(r"[\s()\[\].*^_\u00b7\u22c5-]", "", unit).replace("/s/s", "/s2")
+def standard_spelling(text: str) -> str:
+    """Return a unit as ``SCALES`` spells it, such as ``inlb`` for ``Inch-Pounds``.
+
+    Any other text is simplified in the same way, so look the result up in ``KNOWN_UNITS``.
+    """
+    unit = text.lower()
+    unit = unit.replace("\N{DEGREE SIGN}", "deg").replace("\N{SUPERSCRIPT TWO}", "2")
+    unit = _MICRO.sub("u", unit)
+    unit = re.sub("[a-z]+", lambda word: _abbreviate(word[0]), unit)
+    unit = _PUNCTUATION.sub("", unit)
+    return unit.replace("/s/s", "/s2")
 
 
-def _abbreviated(word: re.Match[str]) -> str:
-    return next((short for short, long in _WORDS.items() if re.fullmatch(long, word[0])), word[0])
+def _abbreviate(word: str) -> str:
+    for abbreviation, long_forms in _LONG_FORMS.items():
+        if re.fullmatch(long_forms, word):
+            return abbreviation
+    return word

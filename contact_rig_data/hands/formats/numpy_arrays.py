@@ -32,7 +32,7 @@ from contact_rig_data.hands.formats.keypoints import (
     user_keypoint_order,
 )
 from contact_rig_data.hands.skeleton import KEYPOINT_NAMES, check_size
-from contact_rig_data.importing.times import LAST_NS
+from contact_rig_data.importing.times import STAMP_LIMIT_NS
 
 _ARRAY_NAMES = ("keypoints", *ARRAY_SIZES, "time_s", "time_ns")
 # The extra arrays that hold a value from 0 to 1 for each point. The others are MANO's.
@@ -215,7 +215,10 @@ def _read_times(arrays: dict[str, Any], frame_count: int, path: Path) -> Times |
     else:
         return None
     times = arrays[name]
-    if times.shape == (frame_count,) and ((times >= 0) & (times < LAST_NS / ns_per_unit)).all():
+    if (
+        times.shape == (frame_count,)
+        and ((times >= 0) & (times < STAMP_LIMIT_NS / ns_per_unit)).all()
+    ):
         # The whole part is scaled as an integer, since a float cannot hold a date in nanoseconds.
         whole = times.astype(np.int64)
         fraction_ns = np.rint((times - whole) * ns_per_unit).astype(np.int64)

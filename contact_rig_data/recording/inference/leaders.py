@@ -1,75 +1,93 @@
-"""Tell a leader from its robot: of two topics with one motion, the earlier is the command."""
+"""Tell a leader device from the robot that follows it.
+
+A leader, such as a GELLO, publishes a JointState just as the robot does, and the topics' names may
+mislead. But the two show the same motion, and the leader shows it first. So of two such topics the
+earlier is the command, whatever their names suggested.
+"""
 
 from collections.abc import Sequence
 from itertools import permutations
 
 from contact_rig.rig import KINDS, message_types
 from contact_rig_data.recording.inference import names
-from contact_rig_data.recording.inference.candidates import accepting_kinds
-from contact_rig_data.recording.inference.guess import Guess, Trace
-from contact_rig_data.recording.inference.matching import is_copy, match
-from contact_rig_data.recording.inference.traces import has_moved
+from contact_rig_data.recording.inference.guess import ChannelGuess, kinds_for_type
+from contact_rig_data.recording.inference.motion import is_copy, match_motions
 
 
-def find_leaders(guesses: Sequence[Guess]) -> None:
-    """Correct the kinds that names gave, where the order in time says otherwise."""
-    measured = [guess for guess in guesses if guess.measures_joints]
-    for leader, robot in permutations(measured, 2):
-        if _may_be_either(leader) and (lead_ms := _lead_ms(leader, robot)):
-            _make_command(leader, robot, lead_ms)
-    named = [g for g in guesses if g.commands_joints and _may_be_either(g) and not g.is_leader]
-    for robot in named:
-        measured = [guess for guess in guesses if guess.measures_joints]
+def find_leaders(guesses: Sequence[ChannelGuess]) -> None:
+    """Correct the kinds that were guessed from names, where the order in time says otherwise."""
+    # Both topics were taken for measurements, and one of them leads.
+    for leader, robot in permutations(_measured(guesses), 2):
+        if _may_be_leader_or_robot(leader):
+            lead_ms = _lead_ms(leader, robot)
+            if lead_ms:
+                _make_command(leader, robot, lead_ms)
+
+    # A topic was taken for a command by its name, but it leads nothing and follows another.
+    named_commands = [
+        guess
+        for guess in guesses
+        if guess.commands_joints and _may_be_leader_or_robot(guess) and not guess.is_leader
+    ]
+    for robot in named_commands:
+        measured = _measured(guesses)
         if any(_lead_ms(robot, other) for other in measured):
             continue
-        for leader in filter(_may_be_either, measured):
-            if lead_ms := _lead_ms(leader, robot):
+        for leader in filter(_may_be_leader_or_robot, measured):
+            lead_ms = _lead_ms(leader, robot)
+            if lead_ms:
                 _make_command(leader, robot, lead_ms)
                 _make_measured(robot, leader)
 
 
-def main_joints(trace: Trace) -> tuple[str, ...]:
-    """An arm's joints without its gripper's. All joints, if they are a gripper's alone."""
-    arm = tuple(joint for joint in trace.joints if not names.names_a_gripper(joint))
-    return arm or trace.joints
+def _measured(guesses: Sequence[ChannelGuess]) -> list[ChannelGuess]:
+    return [guess for guess in guesses if guess.measures_joints]
 
 
-def _may_be_either(guess: Guess) -> bool:
-    """Whether its type serves both leaders and robots, and nothing else settles which it is."""
+def _may_be_leader_or_robot(guess: ChannelGuess) -> bool:
+    """Return whether its type serves both, and nothing else settles which it is."""
     is_joint_state = guess.msgtype == message_types.JOINT_STATE
     return is_joint_state and not names.is_motion_generator(guess.topic)
 
 
-def _lead_ms(leader: Guess, robot: Guess) -> int:
-    """How far one leads the other with the same motion; 0 if not as a command would."""
-    if leader.trace is None or robot.trace is None or not has_moved(robot.trace.values):
+def _lead_ms(leader: ChannelGuess, robot: ChannelGuess) -> int:
+    """Return how much earlier ``leader`` moves than ``robot``, or 0 if it is not its command."""
+    if leader.trace is None or robot.trace is None or not robot.has_moved:
         return 0
-    ours = main_joints(leader.trace)
-    theirs = main_joints(robot.trace)
-    if not ours or len(ours) != len(theirs):
+    leader_joints = names.main_joints(leader.trace.joints)
+    robot_joints = names.main_joints(robot.trace.joints)
+    if not leader_joints or len(leader_joints) != len(robot_joints):
         return 0
-    if names.are_opposite(leader.topic, robot.topic) or names.are_opposite(ours[0], theirs[0]):
-        return 0  # Two arms that carry one thing may move alike.
-    same_names = set(ours) == set(theirs)
-    first = leader.trace.of_joints(ours)
-    second = robot.trace.of_joints(ours if same_names else theirs)
-    found = match(first.values, second.values, find_order=not same_names)
-    if not found.leads or is_copy(second, first, found.lead_ms):
+    # A left and a right arm that carry one thing move alike, and neither leads.
+    if names.are_opposite(leader.topic, robot.topic):
         return 0
-    return found.lead_ms
+    if names.are_opposite(leader_joints[0], robot_joints[0]):
+        return 0
+
+    have_same_names = set(leader_joints) == set(robot_joints)
+    leader_trace = leader.trace.of_joints(leader_joints)
+    robot_trace = robot.trace.of_joints(leader_joints if have_same_names else robot_joints)
+    match = match_motions(leader_trace.values, robot_trace.values, find_order=not have_same_names)
+    if not match.leads or is_copy(robot_trace, leader_trace, match.lead_ms):
+        return 0
+    return match.lead_ms
 
 
-def _make_command(leader: Guess, robot: Guess, lead_ms: int) -> None:
-    if not leader.is_leader:
-        kind = next(kind for kind in accepting_kinds(leader.msgtype) if KINDS[kind].is_command)
-        leader.set_key("kind", kind)
-        leader.is_leader = True
-        leader.hints.append(f"It moves {lead_ms} ms before {robot.topic}, so it is the command.")
+def _make_command(leader: ChannelGuess, robot: ChannelGuess, lead_ms: int) -> None:
+    """Turn a guess into a command, unless that has been done for another robot."""
+    if leader.is_leader:
+        return
+    kind = next(kind for kind in kinds_for_type(leader.msgtype) if KINDS[kind].is_command)
+    leader.set_key("kind", kind)
+    leader.is_leader = True
+    leader.hints.append(f"It moves {lead_ms} ms before {robot.topic}, so it is the command.")
 
 
-def _make_measured(robot: Guess, leader: Guess) -> None:
-    if robot.commands_joints:
-        kinds = [kind for kind in accepting_kinds(robot.msgtype) if KINDS[kind].senses == "motion"]
-        hinted = [kind for kind in kinds if names.hints_at(KINDS[kind], robot.topic)]
-        robot.set_key("kind", (hinted or kinds)[0])
-        robot.hints.append(f"It follows {leader.topic}, so it is the robot, despite its name.")
+def _make_measured(robot: ChannelGuess, leader: ChannelGuess) -> None:
+    """Turn a command into an arm's or a gripper's state, unless that has been done."""
+    if not robot.commands_joints:
+        return
+    kinds = [kind for kind in kinds_for_type(robot.msgtype) if KINDS[kind].senses == "motion"]
+    suggested = [kind for kind in kinds if names.suggests_kind(robot.topic, KINDS[kind])]
+    robot.set_key("kind", (suggested or kinds)[0])
+    robot.hints.append(f"It follows {leader.topic}, so it is the robot, despite its name.")

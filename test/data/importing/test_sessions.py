@@ -3,8 +3,8 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from contact_rig_data.importing import video
 from contact_rig_data.importing.times import ORIGIN_NS
 from contact_rig_data.recording import Recording
 
@@ -84,11 +84,15 @@ def test_nothing_is_overwritten(cli, tmp_path, log):
 
 
 def test_a_failure_while_writing_leaves_nothing(cli, tmp_path, film, monkeypatch):
-    def frames(source, whole=video._frames):
-        yield next(whole(source))
-        raise OSError(28, "No space left on device")
+    save = Image.Image.save
+    saved = []
 
-    monkeypatch.setattr(video, "_frames", frames)
+    def save_only_one(image, *args, **settings):
+        if saved:
+            raise OSError(28, "No space left on device")
+        saved.append(save(image, *args, **settings))
+
+    monkeypatch.setattr(Image.Image, "save", save_only_one)
     result = cli("import", "--out", tmp_path / "new" / "s", "--channel", "a", "camera", film[0])
     assert result.status == 2 and "No space left" in result.err
     assert list(tmp_path.iterdir()) == [film[0]]
