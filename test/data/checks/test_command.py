@@ -175,7 +175,7 @@ def test_the_next_command_suits_the_errors(codes, ending):
 
 def test_every_documented_code_has_a_cure():
     docs = Path(__file__).parents[3] / "docs"
-    findings = (docs / "check.md").read_text("utf-8").partition("## Findings")[2]
+    findings = (docs / "guides" / "check.md").read_text("utf-8").partition("## Findings")[2]
     rows = re.findall(r"^\| (`.*?) \|", findings.partition("\n## ")[0], re.MULTILINE)
     codes = [code for row in rows for code in re.findall(r"`(\w+)`", row)]
     assert len(codes) > 40
