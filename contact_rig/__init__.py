@@ -8,7 +8,7 @@ What a person writes before recording:
 
 From messages to numbers:
     topics.py, processes.py: The names of our own topics and nodes.
-    ros/: Running a node, subscribing and publishing. Only this package imports rclpy.
+    ros/: Running a node, subscribing and publishing. Nothing else here imports rclpy.
     messages/: Decoding serialised messages, with no need for ROS.
     samples.py: A block of decoded samples, which every algorithm takes.
     units.py: Nanoseconds, and conversions to them.

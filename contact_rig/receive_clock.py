@@ -20,6 +20,13 @@ class ReceiveClock:
 
     It follows ticks once it has been given any. Until then it subtracts ``offset_ns``.
 
+    It never reads a clock itself, not even in ``now``. Each method is given the times to convert:
+
+    - ``to_rig``: from an array of wall-clock times to the rig's clock.
+    - ``now``: the same for one time.
+    - ``latest``: how far the rig's clock got during a stretch of wall-clock time.
+    - ``when``: from the rig's clock back to the wall clock, within such a stretch.
+
     Attributes:
         offset_ns: Wall-clock time minus the time of the bag being replayed; 0 on a live rig.
     """

@@ -19,6 +19,9 @@ MEGABYTE = 1_000_000
 # it without overflow. Twice this value does not fit.
 FOREVER_NS = 2**62
 
+# The first time that a ROS stamp cannot hold, since its seconds are an int32. It falls in 2038.
+STAMP_LIMIT_NS = 2**31 * SECOND
+
 
 def from_ms(milliseconds: float) -> int:
     """Convert milliseconds to the nearest whole number of nanoseconds."""

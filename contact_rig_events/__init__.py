@@ -11,6 +11,7 @@ A detector turns one channel into cues, and fusion turns the cues of one hand in
 - `fusion/`: from the cues of a hand to its events and its contact state.
 - `proposer.py`: runs the detectors and the fusion, in the same way live and offline.
 - `node.py`: the ROS node around the proposer.
+- `csv_rows.py`: reads a CSV table of events or labels, as people save it.
 - `truth.py`: reads true events from a CSV file.
 - `scoring.py`: pairs proposed events with true ones, and scores them.
 """

@@ -9,22 +9,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from contact_rig import units
 from contact_rig.rig import Channel, Kind, Rig
 from contact_rig.rig.sections import EventSettings
 from contact_rig.samples import Samples
-from contact_rig.units import SECOND
 
 Role = Literal["finger", "arm", "support"]
 CueKind = Literal[
     "onset", "release", "slip", "stick", "strike", "lift", "click", "tare", "absent", "reading",
 ]  # fmt: skip
 
-# The patience of an offline run, which waits for every channel however long. Twice this still
-# fits in an int64.
-FOREVER_NS = 2**61
+# The patience of an offline run, which waits for every channel however long. It is half of the
+# usual endless time, because a pairing takes twice its patience from an int64 time.
+FOREVER_NS = units.FOREVER_NS // 2
 
 # A time that is earlier than any sample's. It stands for "no sample yet".
-NEVER_NS = -(2**62)
+BEFORE_ANY_SAMPLE_NS = -units.FOREVER_NS
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Setup:
 
     def count(self, seconds: float, least: int = 1) -> int:
         """Return how many of the channel's samples span ``seconds``, but at least ``least``."""
-        return max(least, round(seconds * SECOND / self.period_ns))
+        return max(least, round(seconds * units.SECOND / self.period_ns))
 
     def later_ns(self, other: str) -> int:
         """Return by how much the latency of the channel ``other`` exceeds this one's, or 0."""

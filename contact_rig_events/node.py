@@ -57,7 +57,8 @@ class EventsNode:
         self._publish(self._proposer.finish())
 
     def _read_channels(self, final: bool) -> None:
-        self._feed.now()
+        """Bring the clocks up to date, and give the proposer all the samples that have arrived."""
+        self._feed.now()  # Called for its effect: it reads a replay's offset and /clock.
         serialised = self._clock_maps.drain().data
         clock_maps = [decode(topics.CLOCK_MAPS.msgtype, data) for data in serialised]
         self._timeline.follow(map(ClockPiece.from_message, clock_maps))

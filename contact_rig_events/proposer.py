@@ -20,7 +20,7 @@ import numpy as np
 from contact_rig.events import Event, latest_versions
 from contact_rig.rig import Rig
 from contact_rig.samples import EMPTY, Samples, Times, concatenate
-from contact_rig_events.detector import FOREVER_NS, NEVER_NS, Cue, Detector, Setup
+from contact_rig_events.detector import BEFORE_ANY_SAMPLE_NS, FOREVER_NS, Cue, Detector, Setup
 from contact_rig_events.fusion.hand import ContactState, HandFusion
 from contact_rig_events.fusion.ledger import EventLedger
 from contact_rig_events.registry import choose_detectors
@@ -158,7 +158,7 @@ class _DetectorRunner:
         self._early_companions: deque[tuple[str, Samples]] = deque(maxlen=tuning.MAX_EARLY_BLOCKS)
         # From a cue's detection to its turn. The period is added once it is known.
         self._turn_delay_ns = max(setup.channel.latency_ns, 0)
-        self._last_sample_ns = NEVER_NS
+        self._last_sample_ns = BEFORE_ANY_SAMPLE_NS
         self._stall_ends_ns: deque[int] = deque()
 
     @property
@@ -212,7 +212,7 @@ class _DetectorRunner:
         self._early_samples = EMPTY
 
     def _update_frontier(self) -> None:
-        if self._last_sample_ns == NEVER_NS:
+        if self._last_sample_ns == BEFORE_ANY_SAMPLE_NS:
             return
         if self._detector:
             waiting_ns = self._detector.waiting_since()
@@ -226,7 +226,7 @@ class _DetectorRunner:
     def _note_stalls(self, times_ns: Times) -> None:
         """Remember the time of each sample that ends a long pause of the channel."""
         if times_ns[-1] - self._last_sample_ns > tuning.CLOCK_JUMP_NS:
-            is_first_block = self._last_sample_ns == NEVER_NS
+            is_first_block = self._last_sample_ns == BEFORE_ANY_SAMPLE_NS
             previous_ns = times_ns[0] if is_first_block else self._last_sample_ns
             steps_ns = np.diff(times_ns, prepend=previous_ns)
             self._stall_ends_ns.extend(times_ns[steps_ns > tuning.CLOCK_JUMP_NS].tolist())

@@ -36,7 +36,7 @@ _BASE_WAIT_NS = SECOND
 _MAX_WAIT_NS = 10 * SECOND
 # A stamp that goes back by more than this is a jump of the clock, and not a message out of order.
 # Chosen by judgement.
-_CLOCK_JUMP_NS = SECOND
+_MAX_DISORDER_NS = SECOND
 
 # The pose of a frame in itself.
 _IDENTITY_POSE = np.array([[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]])
@@ -67,7 +67,7 @@ class TfPoseDecoder(RowDecoder):
         chain = self._tree.chain()
         if not chain.interpolated_links:
             return 0
-        return _longest_wait_ns(chain) + _CLOCK_JUMP_NS
+        return _longest_wait_ns(chain) + _MAX_DISORDER_NS
 
     def preview(self, messages: Sequence[bytes], receive_ns: Times) -> None:
         """Show the messages to the tree of frames, until it has found the chain."""
@@ -123,7 +123,7 @@ class TfPoseDecoder(RowDecoder):
         jumps: set[int] = set()
         for link, samples in arrived.items():
             previous_ns = self._last_stamp_ns.get(link, samples.stamp_ns[0])
-            went_back = np.diff(samples.stamp_ns, prepend=previous_ns) < -_CLOCK_JUMP_NS
+            went_back = np.diff(samples.stamp_ns, prepend=previous_ns) < -_MAX_DISORDER_NS
             jumps.update(transforms[link].message_indices[went_back].tolist())
             self._last_stamp_ns[link] = int(samples.stamp_ns[-1])
         return sorted(jumps)

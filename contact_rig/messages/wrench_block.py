@@ -17,11 +17,9 @@ from contact_rig.messages.schema import MalformedError, Schema
 from contact_rig.messages.types import encode, header
 from contact_rig.rig.message_types import WRENCH_BLOCK
 from contact_rig.samples import Floats, Samples, Times
-from contact_rig.units import SECOND
+from contact_rig.units import STAMP_LIMIT_NS
 
 _COLUMN_COUNT = len(WRENCH_COLUMNS)
-# A header's seconds are an int32. A stamp that no header could hold marks its block as damaged.
-_STAMP_LIMIT_NS = 2**31 * SECOND
 
 
 def encode_block(stamps_ns: Times, values: Floats, frame_id: str = "") -> bytes:
@@ -93,7 +91,7 @@ class WrenchBlockDecoder(RowDecoder):
         if len(values) != _COLUMN_COUNT * len(stamps_ns) or len(values) > MAX_VALUES:
             raise MalformedError("A block of wrenches is too long, or has not six values a stamp.")
         if len(stamps_ns) and (
-            stamps_ns.min() < -_STAMP_LIMIT_NS or stamps_ns.max() >= _STAMP_LIMIT_NS
+            stamps_ns.min() < -STAMP_LIMIT_NS or stamps_ns.max() >= STAMP_LIMIT_NS
         ):
             raise MalformedError("A block of wrenches has an impossible stamp.")
         return stamps_ns, values.reshape(-1, _COLUMN_COUNT)

@@ -20,6 +20,10 @@ from contact_rig.yaml_schema import OneOf, Range
 Count = Annotated[int, Range(1, 100_000)]
 Vector = tuple[float, float, float]
 
+# A value is saturated from this share of its channel's ``saturation``. A clipped value may fall
+# just short of the limit itself, after float32 and a calibration matrix. Chosen by judgement.
+SATURATED_SHARE = 0.999
+
 _FULL_TOPIC_NAME = re.compile(r"(/[A-Za-z_][A-Za-z0-9_]*)+")
 
 # Patterns for the names of fields and topics that say what a joint command's numbers are.

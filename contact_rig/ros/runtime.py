@@ -1,7 +1,8 @@
 """The life of a node: its start, a loop of steps, and a stop that loses nothing.
 
-Our nodes are never spun. Each is a ``Program`` whose ``step`` polls its subscriptions, and
-``run_node`` calls that in a loop. When a stop signal comes, the node:
+Each of our nodes is a ``Program``, and ``run_node`` calls its ``step`` in a loop. A step polls the
+node's subscriptions. Only the session node, which offers services, spins an executor in its step.
+When a stop signal comes, the node:
 
 1. keeps stepping until the nodes named by ``--after`` have gone, so as to get all their output;
 2. calls the program's ``finish``, which publishes or writes what is left;
@@ -63,7 +64,11 @@ class Runtime:
         self.restarts: int = self._restart.get("count", 0)
 
     def log_return(self) -> None:
-        """If this is a restart, write to the session's journal that the node is back."""
+        """If this is a restart, write to the session's journal that the node is back.
+
+        This is done once the program is made. A program that takes longer to resume its work, as
+        the recorder does, calls it again then, and the later time counts.
+        """
         session = self._restart.get("session")
         if not session:
             return
@@ -104,8 +109,8 @@ class Program(Protocol):
 def started_node(name: str, args: argparse.Namespace) -> Iterator[Runtime]:
     """Start a node in an rclpy context of its own, and destroy both on leaving.
 
-    The node is never spun, so it offers no services that would go unanswered. It installs no
-    signal handlers.
+    Nothing here spins the node, so rclpy's standard services, which would go unanswered, are
+    turned off. It installs no signal handlers.
 
     Args:
         name: The node's name.

@@ -14,11 +14,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from contact_rig.samples import Times
-from contact_rig.units import MILLISECOND, SECOND
+from contact_rig.units import SECOND
 from contact_rig_sync.clocks.envelope import LagEnvelope, LagLine
+from contact_rig_sync.clocks.steps import CLOCK_STEP_NS
 
-# A sample that is further from the line than this is not explained by jitter. By judgement.
-_CLOCK_STEP_NS = 20 * MILLISECOND
 # A backlog begins to clear sooner than this. Samples that stay late for longer show that the
 # device's clock stood still. By judgement.
 _LONGEST_BACKLOG_NS = SECOND // 2
@@ -103,7 +102,7 @@ class DeviceClock:
         """
         intervals_ns = np.diff(device_ns)
         went_back = intervals_ns < 0
-        jumped_ahead = intervals_ns - np.diff(arrival_ns) > _CLOCK_STEP_NS
+        jumped_ahead = intervals_ns - np.diff(arrival_ns) > CLOCK_STEP_NS
         cuts = np.flatnonzero(went_back | jumped_ahead) + 1
         runs = zip(np.split(device_ns, cuts), np.split(arrival_ns, cuts), strict=True)
         times_ns = np.concatenate([self._map_run(*run) for run in runs])
@@ -125,7 +124,7 @@ class DeviceClock:
         """Forget the fit, if these samples show that the device's clock has left its line."""
         delay_ns = int((arrival_ns - self._on_line(device_ns)).min())
         went_back = device_ns[0] < self._last_device_ns
-        jumped_ahead = delay_ns < -_CLOCK_STEP_NS
+        jumped_ahead = delay_ns < -CLOCK_STEP_NS
         if not (went_back or jumped_ahead or self._detect_stall(delay_ns, int(arrival_ns[-1]))):
             return
         if went_back or len(self._envelope.points) >= _SETTLED_ENVELOPE_POINTS:
@@ -136,12 +135,12 @@ class DeviceClock:
 
     def _detect_stall(self, delay_ns: int, now_ns: int) -> bool:
         """Follow how late samples are. Return whether that shows a stall, and if so count it."""
-        if delay_ns < _CLOCK_STEP_NS:
+        if delay_ns < CLOCK_STEP_NS:
             self._late_spell = None
             return False
         spell = self._late_spell
         # Samples that catch up are a backlog, so the wait begins again.
-        if spell is None or delay_ns < spell.first_delay_ns - _CLOCK_STEP_NS:
+        if spell is None or delay_ns < spell.first_delay_ns - CLOCK_STEP_NS:
             spell = _LateSpell(now_ns, delay_ns, delay_ns)
             self._late_spell = spell
         spell.least_delay_ns = min(spell.least_delay_ns, delay_ns)

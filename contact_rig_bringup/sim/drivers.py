@@ -17,7 +17,7 @@ from contact_rig.messages.message import Message
 from contact_rig.rig import Channel
 from contact_rig.rig.kinds import KINDS
 from contact_rig.samples import Floats, Mask, Times
-from contact_rig.units import SECOND, from_ms
+from contact_rig.units import SECOND, STAMP_LIMIT_NS, from_ms
 from contact_rig_bringup.sim import cdr
 from contact_rig_bringup.sim.cameras import GelCamera, NoisyJpegEncoder, PinholeCamera
 from contact_rig_bringup.sim.channels import CHANNELS
@@ -25,7 +25,6 @@ from contact_rig_bringup.sim.physics import StateTrace
 from contact_rig_bringup.sim.scene import FIELDS_OF_VIEW_DEG
 from contact_rig_bringup.sim.sensors import make_sensor
 from contact_rig_bringup.sim.settings import (
-    STAMP_LIMIT_NS,
     ChannelFaults,
     SimSettings,
     random_stream,

@@ -22,7 +22,7 @@ from contact_rig_bringup.sim.settings import SimSettings, random_stream
 
 # The arm's and the fingers' columns in the trace's signals of the servos.
 _ARM = slice(0, len(JOINTS))
-_FINGERS = slice(len(JOINTS), len(JOINTS) + len(FINGERS))
+_FINGER_COLUMNS = slice(len(JOINTS), len(JOINTS) + len(FINGERS))
 
 # The wrist sensor's torque errors are its force errors times this lever.
 _TORQUE_ERROR_LEVER_M = 0.03
@@ -174,7 +174,7 @@ def _gripper_width() -> IdealSensor:
     """Return the sensor of the distance between the pads."""
 
     def measure(trace: StateTrace, times_s: Floats) -> Floats:
-        return np.asarray(trace.at(times_s, "qpos")[:, _FINGERS].sum(axis=1, keepdims=True))
+        return np.asarray(trace.at(times_s, "qpos")[:, _FINGER_COLUMNS].sum(axis=1, keepdims=True))
 
     template = cdr.joint_state_template(["gripper"], "position")
     return IdealSensor(template, measure, np.ones(1), np.ones(1))
@@ -184,7 +184,7 @@ def _gripper_command() -> IdealSensor:
     """Return the source of the distance that the pads are told to keep."""
 
     def measure(trace: StateTrace, times_s: Floats) -> Floats:
-        width_m = trace.at(times_s, "target")[:, _FINGERS].sum(axis=1, keepdims=True)
+        width_m = trace.at(times_s, "target")[:, _FINGER_COLUMNS].sum(axis=1, keepdims=True)
         return np.asarray(width_m.round(_GRIPPER_GOAL_DECIMALS))
 
     template = cdr.joint_state_template(["gripper"], "position")

@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 
 from contact_rig.errors import ConfigError, choices
-from contact_rig.units import SECOND
+from contact_rig.units import STAMP_LIMIT_NS
 from contact_rig_bringup.sim.channels import CHANNELS
 from contact_rig_bringup.sim.objects import EXTRA_SHAPES, MATERIALS, SHAPES
 
@@ -20,8 +20,6 @@ from contact_rig_bringup.sim.objects import EXTRA_SHAPES, MATERIALS, SHAPES
 HANDLING_SCENARIOS = ("slip", "recover", "insert", "pick_place", "regrasp", "drop")
 SCENARIOS = (*HANDLING_SCENARIOS, "taps", "free_motion")
 
-# A ROS stamp holds its seconds in a signed 32-bit number.
-STAMP_LIMIT_NS = 2**31 * SECOND
 
 # The least and the greatest value of each field of ``Faults``. These only keep out nonsense.
 _FAULT_LIMITS = {

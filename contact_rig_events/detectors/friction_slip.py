@@ -144,6 +144,7 @@ class FrictionSlipWatcher(SlipWatcher):
         self._sliding_friction = float(tests[window].friction[index])
         self._last_sliding_row = row
 
+        # Fusion is told whether the grip has eased since before the slip, as in letting go.
         normal = forces.mean(0, window)[_NORMAL, index]
         normal_before = forces.mean(2 * window, self._plateau)[_NORMAL, index]
         is_easing = normal < tuning.EASING_EVIDENCE_SHARE * normal_before

@@ -16,7 +16,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from contact_rig.rig.channel import Payload
+from contact_rig.rig.channel import SATURATED_SHARE, Payload
 from contact_rig.samples import Floats, Samples, Times, concatenate
 from contact_rig.units import from_s
 from contact_rig_events.detector import Cue, Detector, Setup
@@ -184,7 +184,7 @@ class _SaturationLog:
     """
 
     def __init__(self, limits: tuple[float, ...] | None) -> None:
-        self._limits = tuning.SATURATED_SHARE * np.abs(limits) if limits else None
+        self._limits = SATURATED_SHARE * np.abs(limits) if limits else None
         self._saturated_ns: deque[int] = deque(maxlen=tuning.MAX_SATURATED_SAMPLES)
 
     def note(self, times_ns: Times, rows: Floats) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from contact_rig.samples import Floats, Mask, Times
 from contact_rig_events.detector import Cue, Setup
-from contact_rig_events.payload.model import WRENCH_SCALE, ToolModel
+from contact_rig_events.payload.model import WRENCH_SCALE, WRENCH_WIDTH, ToolModel
 from contact_rig_events.payload.motion import GRAVITY, MOTION_WIDTH, UNCERTAINTY, VELOCITY
 from contact_rig_events.signals.baseline import ALLOWANCE, SensorTraits, make_context
 from contact_rig_events.signals.history import SignalHistory
@@ -133,8 +133,8 @@ class CompensatedWrench:
         """Teach the model the tick before the one that ends at ``end``, if it had poses."""
         tick = self._tracker.tick_samples
         rows = self._measured.rows(end - 2 * tick, end - tick)
-        scaled = rows[:, :6]
-        motion = rows[:, 6:]
+        scaled = rows[:, :WRENCH_WIDTH]
+        motion = rows[:, WRENCH_WIDTH:]
         if motion[0, GRAVITY].any():
             self.model.learn(motion, scaled - baseline)
 
@@ -142,5 +142,5 @@ class CompensatedWrench:
         """Return the scaled wrench of the untouched tool at one motion row; 0 with no bias."""
         payload = self._setup.channel.payload
         if payload is None or payload.bias is None:
-            return np.zeros(6)
+            return np.zeros(WRENCH_WIDTH)
         return np.asarray(np.array(payload.bias) * WRENCH_SCALE + self.model.weight(motion))

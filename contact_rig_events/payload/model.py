@@ -19,6 +19,9 @@ from contact_rig_events.payload.motion import INERTIA, UNCERTAINTY
 from contact_rig_events.signals.numerics import length, mean
 from contact_rig_events.tuning import payload as tuning
 
+# The columns of a wrench: three forces, and then three torques.
+WRENCH_WIDTH = 6
+
 # It leaves the three forces as they are, and divides the three torques by a lever.
 WRENCH_SCALE = np.repeat([1, 1 / tuning.LEVER_M], 3)
 
@@ -36,7 +39,7 @@ class ToolModel:
     """
 
     def __init__(self, payload: Payload | None) -> None:
-        self._weights = np.zeros((_INPUT_COUNT, 6))
+        self._weights = np.zeros((_INPUT_COUNT, WRENCH_WIDTH))
         self.mass_kg = 0.0
         spread_kg = tuning.UNKNOWN_MASS_KG
         if payload:
@@ -47,7 +50,10 @@ class ToolModel:
             self.mass_kg = payload.mass_kg
             spread_kg = tuning.DECLARED_MASS_SHARE * payload.mass_kg + tuning.DECLARED_MASS_KG
         # All six axes share their inputs, and so one covariance serves them all.
-        self._covariance = np.diag([spread_kg**2] * 6 + [tuning.MODEL_NOISE_N**2])
+        variances = np.empty(_INPUT_COUNT)
+        variances[_ACCELERATIONS] = spread_kg**2
+        variances[_CONSTANT] = tuning.MODEL_NOISE_N**2
+        self._covariance = np.diag(variances)
         self._process_noise = np.diag([tuning.MODEL_WANDER_KG**2] * _INPUT_COUNT)
         self._first_inputs: Floats | None = None
 
@@ -68,7 +74,7 @@ class ToolModel:
         """
         inputs = self._inputs(motion)
         variance = np.einsum("ij,ij->i", inputs @ self._covariance, inputs)
-        # The constant's share of the variance is the baseline's concern.
+        # A constant error is left out, because the tracker's baseline absorbs it.
         deviation_n = np.sqrt(np.maximum(variance - tuning.MODEL_NOISE_N**2, 0))
         error_n = tuning.PREDICTION_SIGMAS * deviation_n + self.mass_kg * motion[:, UNCERTAINTY]
         return inputs @ self._weights, error_n

@@ -16,6 +16,7 @@ tool leaves out.
 import numpy as np
 
 from contact_rig.errors import ConfigError, choices
+from contact_rig.messages.columns import POSE_COLUMNS
 from contact_rig.quaternions import from_xyzw
 from contact_rig.rig.channel import Payload
 from contact_rig.samples import Floats, Samples, Times
@@ -31,11 +32,6 @@ INERTIA = slice(3, 6)
 VELOCITY = slice(6, 9)
 UNCERTAINTY = 9
 MOTION_WIDTH = 10
-
-_POSE_COLUMNS = (
-    *(f"position.{axis}" for axis in "xyz"),
-    *(f"orientation.{axis}" for axis in "xyzw"),
-)
 
 # One motion row is computed from a pose, the two before it and the two after it.
 _POSES_PER_ROW = 5
@@ -65,7 +61,7 @@ class SensorMotion:
     """Turns the poses of a tool into motion rows. ``payload`` locates its sensor and mass."""
 
     def __init__(self, payload: Payload) -> None:
-        self._intake = ColumnIntake(columns=_POSE_COLUMNS)
+        self._intake = ColumnIntake(columns=POSE_COLUMNS)
         self._decimator = Decimator(tuning.POSE_BIN_NS, overlap=_POSES_PER_ROW - 1)
         # The sensor's orientation and the centre of mass, both in the frame of the poses.
         self._mounting = from_xyzw(np.array([payload.sensor_orientation]))[0]
@@ -94,6 +90,7 @@ class SensorMotion:
         narrow_acceleration, _, _ = _derivatives(times_ns, centres_m, stride=1)
         uncertainty = _uncertainty(gravity, acceleration, narrow_acceleration, span_s)
 
+        # The first two poses and the last two have no derivatives, and give no row.
         in_sensor_frame = np.stack([-acceleration, velocity], axis=1) @ sensor_rotations[2:-2]
         rows = np.column_stack([gravity[2:-2], in_sensor_frame.reshape(-1, 6), uncertainty])
         # Across a stall or a jump of the clock, differences mean nothing.

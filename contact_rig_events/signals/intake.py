@@ -8,12 +8,11 @@ not depend on where the blocks are cut.
 import numpy as np
 
 from contact_rig.angles import AngleUnwrapper
+from contact_rig.messages.columns import WRENCH_COLUMNS
 from contact_rig.samples import Floats, Samples, Times
-from contact_rig_events.detector import NEVER_NS
+from contact_rig_events.detector import BEFORE_ANY_SAMPLE_NS
 from contact_rig_events.tuning import signals as tuning
 from contact_rig_events.tuning.fusion import CLOCK_JUMP_NS
-
-_WRENCH_COLUMNS = ("force.x", "force.y", "force.z", "torque.x", "torque.y", "torque.z")
 
 # The index of a wanted column that a block does not have. It picks a last column of NaN.
 _ABSENT = -1
@@ -23,7 +22,7 @@ class MonotonicTimes:
     """Holds a channel's time where its stamps go back a little. A long step back is a new start."""
 
     def __init__(self) -> None:
-        self._last_ns = NEVER_NS
+        self._last_ns = BEFORE_ANY_SAMPLE_NS
 
     def push(self, samples: Samples) -> Samples:
         """Return the next samples, of which there must be some, with their times mended."""
@@ -157,12 +156,12 @@ class WrenchIntake:
     """
 
     def __init__(self) -> None:
-        self._intake = ColumnIntake(columns=_WRENCH_COLUMNS)
+        self._intake = ColumnIntake(columns=WRENCH_COLUMNS)
         # Whether the latest row that was not all zeros showed noise; None at the start.
         self._is_noisy: bool | None = None
         self._is_proven_noiseless = False
         self._held_times_ns: Times = np.empty(0, np.int64)
-        self._held_rows: Floats = np.empty((0, len(_WRENCH_COLUMNS)))
+        self._held_rows: Floats = np.empty((0, len(WRENCH_COLUMNS)))
 
     @property
     def waiting_ns(self) -> int | None:

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from contact_rig.samples import Floats, Mask, Times
-from contact_rig_events.detector import NEVER_NS
+from contact_rig.units import FOREVER_NS
+from contact_rig_events.detector import BEFORE_ANY_SAMPLE_NS
 from contact_rig_events.tuning import signals as tuning
 
 # The patience of an `InterpolatedPairing` that will get no companion, so that its rows never wait.
-NO_PATIENCE_NS = -(2**62)
+NO_PATIENCE_NS = -FOREVER_NS
 
 
 class PairedRows(NamedTuple):
@@ -175,7 +176,7 @@ class HeldPairing(CompanionPairing):
         super().__init__(width=0)
         self._wait_ns = wait_ns
         self._newest_row_ns: int | None = None
-        self._waited_until_ns = NEVER_NS
+        self._waited_until_ns = BEFORE_ANY_SAMPLE_NS
 
     def _note_arrival(self, times_ns: Times) -> None:
         # The wait counts from the block before, as the commands beside this one may yet be read.

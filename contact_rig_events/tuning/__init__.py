@@ -13,10 +13,11 @@ A name ends in its unit. `_SHARE` and `_RATIO` have none, and `_SIGMAS` is a mul
 The comment above each number says what it does, and then where its value comes from:
 
 - "Physics:" or "Mathematics:" it follows from a law or a formula, and is not to be tuned.
-- "Fit:" it was set by trial, with no optimiser, while its detector was developed on the data that
-  is named. The trials themselves were not kept. It may not carry over to other sensors.
-- "Judgement:" no fit is on record. The comment says what the value guards against. It has passed
-  the tests and the benchmarks, which does not show that it is the best one.
+- "Fit:" it was set to suit the data that is named, and the history records what that cured.
+- "Developed on" some data: the detector was written with that data in view, so the value suits it
+  and may not carry over to other sensors. How the value itself was chosen is not on record.
+- "Judgement:" it is tied to no particular data. The comment says what the value guards against. It
+  has passed the tests and the benchmarks, which does not show that it is the best one.
 
 The data is the simulator, with objects of wood, steel and foam, and three public sets that
 docs/concepts/events.md credits: `franka_contacts`, `uskin_slip` and `gelsight_slip`. After

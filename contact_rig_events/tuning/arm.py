@@ -17,7 +17,7 @@ ACTIVITY_BIN_NS = 10 * MILLISECOND
 ACTIVITY_SPAN_NS = 2 * ACTIVITY_BIN_NS
 
 # Joints that are slower than this count as still.
-# Fit: franka_contacts. A push on a stiff arm moves its joints up to this fast.
+# Developed on franka_contacts. A push on a stiff arm moves its joints up to this fast.
 PUSHED_RAD_S = 0.05
 
 # The speed at which an arm counts as fully in motion. For measured joints it adds to the above.
@@ -39,26 +39,26 @@ MIN_ACTIVITY = 0.01
 TORQUE_MOVING_FLOORS = 5.0
 
 # How much of a contact's peak may remain after it, and how many floors may remain of a weak one.
-# Fit: franka_contacts, where the baseline shifts after a touch.
+# Developed on franka_contacts, where the baseline shifts after a touch.
 TORQUE_REMAINDER_SHARE = 0.3
 TORQUE_FRICTION_FLOORS = 3
 
 # The fastest that the baseline follows, in thresholds per second.
-# Fit: franka_contacts. The estimate wanders more than a wrench sensor does.
+# Developed on franka_contacts. The estimate wanders more than a wrench sensor does.
 TORQUE_DRIFT_THRESHOLDS_PER_S = 1.0
 
 # --- Divergence of the joints from their commands ---
 
 # The smallest tracking error that counts as contact.
-# Fit: franka_contacts. It is so small because a stiff arm hardly yields to a light touch.
+# Developed on franka_contacts. It is so small because a stiff arm hardly yields to a light touch.
 DIVERGENCE_FLOOR_RAD = 5e-5
 
 # How much of a contact's peak may remain after it.
-# Fit: franka_contacts. It allows for friction that stops a joint short of its command.
+# Developed on franka_contacts. It allows for friction that stops a joint short of its command.
 DIVERGENCE_REMAINDER_SHARE = 0.3
 
 # The fastest that the baseline follows, in thresholds per second.
-# Fit: franka_contacts. The threshold is tiny, so a servo's slow settling must be followed.
+# Developed on franka_contacts. The threshold is tiny, so a servo's slow settling must be followed.
 DIVERGENCE_DRIFT_THRESHOLDS_PER_S = 1.0
 
 # A joint may be anywhere within the range of its commands over this time.

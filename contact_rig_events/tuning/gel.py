@@ -9,7 +9,8 @@ from contact_rig_events.tuning import SampledDuration
 # --- The coarse image ---
 
 # The rows and columns of cells that each frame is reduced to.
-# Fit: gelsight_slip. Coarse cells average out noise, and must still resolve an imprint's shape.
+# Developed on gelsight_slip. Coarse cells average out noise, and must still resolve an imprint's
+# shape.
 GRID_CELLS = (18, 24)
 
 # Pillow first shrinks a frame by a whole factor, to no less than this multiple of the grid.
@@ -17,7 +18,7 @@ GRID_CELLS = (18, 24)
 REDUCING_GAP_RATIO = 3
 
 # How many first frames are skipped.
-# Fit: gelsight_slip, whose brightness jumps in the first frames.
+# Developed on gelsight_slip, whose brightness jumps in the first frames.
 STALE_FRAMES = 6
 
 # A frame whose brightest colour has a lower mean than this, in pixel values, is black.
@@ -31,12 +32,12 @@ DIM_COLOUR_SHARE = 0.2
 # --- Touch. `SensorTraits` describes each. ---
 
 # The smallest imprint that counts as contact, and the same as a multiple of the noise.
-# Fit: gelsight_slip, where key frames add a periodic ripple.
+# Developed on gelsight_slip, where key frames add a periodic ripple.
 FLOOR_SHARE = 0.017
 THRESHOLD_SIGMAS = 2.5
 
 # The gel is at rest again within this share of the floor, or at a level imprint of this size.
-# Fit: gelsight_slip. A gel does not return exactly to its first image.
+# Developed on gelsight_slip. A gel does not return exactly to its first image.
 REST_SHARE = 0.8
 FRICTION_REMAINDER_SHARE = 1.2 * FLOOR_SHARE
 
@@ -45,7 +46,7 @@ FRICTION_REMAINDER_SHARE = 1.2 * FLOOR_SHARE
 DWELL_S = 0.0
 
 # How long a remainder must stay level, and the shortest time without contact.
-# Fit: gelsight_slip. A shorter break, of a few frames, must not split a grasp in two.
+# Developed on gelsight_slip. A shorter break, of a few frames, must not split a grasp in two.
 SETTLE_S = 0.3
 MIN_GAP_S = 0.25
 
@@ -72,15 +73,15 @@ READING_DECIMALS = 6
 # --- Slip as an imprint that changes ---
 
 # The first reference is taken this long after the onset.
-# Fit: gelsight_slip. The imprint changes while the fingers close.
+# Developed on gelsight_slip. The imprint changes while the fingers close.
 SEATING_S = 0.4
 
 # The imprint is the median of the frames of this time.
-# Fit: gelsight_slip, whose objects are shaken. It also removes a torn frame.
+# Developed on gelsight_slip, whose objects are shaken. It also removes a torn frame.
 MEDIAN_WINDOW = SampledDuration(0.16, min_samples=3)
 
 # The imprint's change is measured over this time, and a slip ends after as long without one.
-# Fit: gelsight_slip. A slow slide changes too little from one frame to the next.
+# Developed on gelsight_slip. A slow slide changes too little from one frame to the next.
 CHANGE_WINDOW = SampledDuration(0.4, min_samples=4)
 
 # The imprint at the start of that time is the median of this many frames.
@@ -88,11 +89,11 @@ CHANGE_WINDOW = SampledDuration(0.4, min_samples=4)
 CHANGE_START_FRAMES = 3
 
 # A slip turns the imprint, as a vector, by an angle with this sine: 45 degrees.
-# Fit: gelsight_slip, where 12 of 12 trials with a slip show one, and 3 of 8 without.
+# Developed on gelsight_slip, where 12 of 12 trials with a slip show one, and 3 of 8 without.
 SLIP_SINE = 0.7
 
 # The standard deviation of the blur under which it must have turned too.
-# Fit: gelsight_slip. It hides markers that only shear.
+# Developed on gelsight_slip. It hides markers that only shear.
 BLUR_CELLS = 1.5
 
 # The reference is renewed if the imprint becomes this many times weaker.
@@ -112,7 +113,7 @@ SLIDING_CHANGE_SHARE = SLIP_SINE / 3
 # --- Slip as an object that falls out between two frames ---
 
 # The imprint must go from over the first share of its reference to under the second in two frames.
-# Fit: gelsight_slip. An opening grip takes longer.
+# Developed on gelsight_slip. An opening grip takes longer.
 FALL_BEFORE_SHARE = 0.85
 FALL_AFTER_SHARE = 0.35
 
@@ -133,7 +134,8 @@ MIN_USUAL_CHANGE_SHARE = 0.25
 
 # The object was set down, and did not fall, if a change of this multiple of the usual one lasted,
 # within this many change windows before the imprint went.
-# Fit: gelsight_slip. A landing shifts the imprint, and the grip opens within a second of it.
+# Developed on gelsight_slip. A landing shifts the imprint, and the grip opens within a second of
+# it.
 SET_DOWN_CHANGE_RATIO = 1.4
 SET_DOWN_WINDOWS = 2.5
 

@@ -304,7 +304,7 @@ FINAL_STILL_RATIO = 3
 FINAL_STILL_MIN_SAMPLES = 4
 
 # Still means that creep and scatter are under this share of the change.
-# Fit: uskin_slip, whose trials all start in a grasp.
+# Developed on uskin_slip, whose trials all start in a grasp.
 UNLOADED_STILL_SHARE = 0.02
 
 # Scatter within the known noise also passes, but only up to this share of the change.

@@ -27,7 +27,7 @@ CREEP_SHARE = 0.002
 DRIFT_THRESHOLDS_PER_S = 1.0
 
 # A pad is being unloaded if its net fall is this share of the sum of all its taxels' changes.
-# Fit: uskin_slip. A load that only shifts raises some taxels as it lowers others.
+# Developed on uskin_slip. A load that only shifts raises some taxels as it lowers others.
 UNLOADING_SHARE = 0.7
 
 # The decimals of a reading's load and centre.
@@ -65,11 +65,12 @@ FLICKER_MIN_VALUES = 9
 MIN_FRICTION_RATIO = 0.2
 
 # A break or a vibration of the shear is a slip only above this ratio.
-# Fit: the simulator. Below it, they are more often a change of the load.
+# Developed on the simulator. Below it, they are more often a change of the load.
 HIGH_FRICTION_RATIO = 0.35
 
 # The shear is averaged over each of these times, to find its fall.
-# Fit: the simulator. The shortest finds a sharp slip soon, and the longest a faint one at all.
+# Developed on the simulator. The shortest finds a sharp slip soon, and the longest a faint one at
+# all.
 FALL_WINDOWS = (
     SampledDuration(0.0075, min_samples=3),
     SampledDuration(0.0175, min_samples=3),
@@ -77,7 +78,7 @@ FALL_WINDOWS = (
 )
 
 # The fall is measured from the mean over a plateau of this length before it.
-# Fit: the simulator. The plateau's two halves also show the trend of both forces.
+# Developed on the simulator. The plateau's two halves also show the trend of both forces.
 PLATEAU = SampledDuration(0.08, min_samples=6)
 
 # The noise is measured over this many plateaus.
@@ -85,7 +86,7 @@ PLATEAU = SampledDuration(0.08, min_samples=6)
 NOISE_PLATEAUS = 2
 
 # A fall or a vibration must be this large.
-# Fit: the simulator. Less finds a faint slip sooner, and takes noise for one more often.
+# Developed on the simulator. Less finds a faint slip sooner, and takes noise for one more often.
 FRICTION_SIGMAS = 4.0
 
 # The noise is at least this share of the shear, and a tiny force is added to each divisor.
@@ -98,27 +99,29 @@ TINY_FORCE = 1e-12
 MIN_SHEAR_SIGMAS = 5
 
 # A grip that fades faster than this is being opened, which is a release and no slip.
-# Fit: the simulator. Shear falls with the grip in both cases, so only the speed tells them apart.
+# Developed on the simulator. Shear falls with the grip in both cases, so only the speed tells them
+# apart.
 OPENING_RATE_PER_S = 10.0
 
 # The grip is easing if the plateau's later half has under this share of the earlier half's normal
 # force. The shear follows it if it falls by this share.
-# Fit: the simulator. Smaller changes are a steady grip's noise and sway.
+# Developed on the simulator. Smaller changes are a steady grip's noise and sway.
 EASING_GRIP_SHARE = 0.96
 FOLLOWING_FALL_SHARE = 0.025
 
 # The shear is rising if the plateau's later half has this multiple of the earlier half's.
-# Fit: the simulator. A steady shear that falls under a steady grip is only a lighter load.
+# Developed on the simulator. A steady shear that falls under a steady grip is only a lighter load.
 RISING_SHEAR_RATIO = 1.03
 
 # It breaks off if it then falls by this share and by this many thresholds, yet keeps this share.
-# Fit: the simulator. Kinetic friction is only a little under static; a deeper fall is an unloading.
+# Developed on the simulator. Kinetic friction is only a little under static; a deeper fall is an
+# unloading.
 BREAK_FALL_SHARE = 0.08
 BREAK_MIN_STRENGTH = 2
 BREAK_KEPT_SHARE = 0.5
 
 # A vibration must also be this share of the shear.
-# Fit: the simulator. It keeps a quiet sensor from taking every tremor for a texture.
+# Developed on the simulator. It keeps a quiet sensor from taking every tremor for a texture.
 VIBRATION_SHARE = 0.03
 
 # Each of this many parts of its window must have this multiple of the noise's power.
@@ -156,12 +159,13 @@ PATTERN_WINDOW = SampledDuration(0.025, min_samples=3)
 SEATING_HOPS = 4
 
 # A slip is a move of this share of the pattern, and of at least this much noise.
-# Fit: the simulator and uskin_slip. A stuck pattern also changes a little as its load shifts.
+# Developed on the simulator and uskin_slip. A stuck pattern also changes a little as its load
+# shifts.
 MOVED_PATTERN_SHARE = 0.25
 MOVED_PATTERN_SIGMAS = 2
 
 # With no baseline, the move must exceed this multiple of the largest change of shear.
-# Fit: uskin_slip. Shear strains the skin of a stuck contact too.
+# Developed on uskin_slip. Shear strains the skin of a stuck contact too.
 MOVED_PER_SHEAR_RATIO = 1.5
 
 # It must then also be this large, on a pad with shear and on one without.
@@ -202,7 +206,8 @@ TILT_SINGULAR_SHARE = 1e-6
 # --- Slip that is seen at the release of a pad that started in contact ---
 
 # How far before the release's detection the object's way off the pad is examined.
-# Fit: uskin_slip, which has one drop. It is half a second, plus the stillness that a release needs.
+# Developed on uskin_slip, which has one drop. It is half a second, plus the stillness that a
+# release needs.
 SLIDE_OFF_LOOK_BACK = SampledDuration(0.7, min_samples=12)
 
 # The pattern at the start of that time is averaged over this long.

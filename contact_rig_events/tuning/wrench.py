@@ -31,10 +31,6 @@ MAX_COMPANION_BLOCKS = 100
 
 # --- Saturation ---
 
-# An axis is saturated from this share of its declared limit.
-# Judgement: a driver's scaling or float32 may leave a clipped value just under the limit.
-SATURATED_SHARE = 0.999
-
 # How many times of saturated samples are kept until their contact's release.
 # Judgement: it bounds the memory of a sensor that stays at its limit.
 MAX_SATURATED_SAMPLES = 100_000
@@ -43,11 +39,11 @@ MAX_SATURATED_SAMPLES = 100_000
 
 # The force is extrapolated along a line through two segments of this length. A third segment
 # before them adds to the estimate of the noise.
-# Fit: the simulator. The force of an arm's own motion is straight over so short a time.
+# Developed on the simulator. The force of an arm's own motion is straight over so short a time.
 KINK_SEGMENT = SampledDuration(0.012, min_samples=3)
 
 # The line ends this long before the newest sample.
-# Fit: the simulator. An impact rises within this time, so it does not bend the line itself.
+# Developed on the simulator. An impact rises within this time, so it does not bend the line itself.
 KINK_LEAD = SampledDuration(0.010, min_samples=4)
 
 # The mean of this many newest samples is compared with the line.
@@ -55,7 +51,8 @@ KINK_LEAD = SampledDuration(0.010, min_samples=4)
 KINK_SAMPLES = 3
 
 # A kink must leave the line by this much noise, and by this share of the floor.
-# Fit: the simulator's set-downs. The share is under 1 because a kink is only the start of a load.
+# Developed on the simulator's set-downs. The share is under 1 because a kink is only the start of a
+# load.
 KINK_SIGMAS = 4.0
 KINK_FLOOR_SHARE = 0.5
 
@@ -102,12 +99,12 @@ HARD_STRIKE_M_S2 = 2.0
 TARE_REMAINDER_SHARE = 0.125
 
 # A landing exceeds this share of the carried load, and the tool's mass times this acceleration.
-# Fit: the simulator. The latter is what an arm's acceleration changes by as a move begins.
+# Developed on the simulator. The latter is what an arm's acceleration changes by as a move begins.
 LANDING_LOAD_SHARE = 0.2
 LANDING_M_S2 = 0.3
 
 # With a pose, the tool must be travelling at least this fast.
-# Fit: the simulator's set-downs. A jolt of a tool that stands still is no landing.
+# Developed on the simulator's set-downs. A jolt of a tool that stands still is no landing.
 LANDING_SPEED_M_S = 0.003
 
 # With a pose, a landing's cosine to the direction of travel is under the first number, and its
@@ -127,12 +124,12 @@ STRIKE_DEAD_TIME = SampledDuration(0.2)
 # --- Lifts: the end of a strike's contact ---
 
 # How often the support's force is tested.
-# Fit: the simulator. A shorter time finds the lift sooner, and costs more.
+# Developed on the simulator. A shorter time finds the lift sooner, and costs more.
 LIFT_HOP = SampledDuration(0.04)
 
 # The support has let go once, for the rig's ``min_gap_ms``, its force stays under the first share
 # of its peak and averages under the second.
-# Fit: the simulator. They leave room for an object that swings after it is lifted.
+# Developed on the simulator. They leave room for an object that swings after it is lifted.
 LIFT_MAX_SHARE = 0.5
 LIFT_MEAN_SHARE = 0.1
 

@@ -5,7 +5,8 @@ while that is silent. After each frame a grid slot is planned one period later. 
 the reference's next sample is overdue, so normally that sample comes first and replaces it.
 
 The scheduler also starts a new segment when the stamps jump. It sees that from the *delay*, which
-is receive time minus time: only a jump of the clock changes that by much.
+is receive time minus time: only a jump of the clock changes that by much. A *run* is a
+stretch of one channel's samples with no such jump, and its buffer numbers them.
 """
 
 from collections import deque

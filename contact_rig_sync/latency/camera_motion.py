@@ -257,7 +257,7 @@ def _blur(image: _GreyImage, stride: int) -> _GreyImage:
     blurred = 2 * padded[:, 1:-1:stride]
     blurred += padded[:, :-2:stride]
     blurred += padded[:, 2::stride]
-    blurred /= 16
+    blurred /= 16  # The kernel's weights add up to 4 along each axis.
     return np.asarray(blurred, np.float32)
 
 

@@ -24,7 +24,7 @@ from contact_rig_sync.latency.series import Series
 # Judgement: a click gets loud within this many seconds.
 _CLICK_RISE_S = 0.004
 # Mathematics: Gaussian noise's standard deviation is about this many median absolute deviations.
-_SIGMA_PER_MEDIAN_DEVIATION = 1.5
+_NOISE_PER_MEDIAN_DEVIATION = 1.5
 # Judgement: the least background that is believed, as a share of the loudest sound. A recording
 # may be exactly silent between its sounds.
 _MIN_BACKGROUND_SHARE = 1e-4
@@ -73,7 +73,7 @@ def lag_of_swells(load_onsets: Onsets, loudness: Series) -> Lag | None:
 def _find_clicks(loudness: Series) -> Onsets:
     """Put the loudness in units of its noise, and find its onsets."""
     above_background = loudness.values - np.median(loudness.values)
-    noise = _SIGMA_PER_MEDIAN_DEVIATION * float(np.median(np.abs(above_background)))
+    noise = _NOISE_PER_MEDIAN_DEVIATION * float(np.median(np.abs(above_background)))
     noise = max(noise, _MIN_BACKGROUND_SHARE * loudness.values.max())
     return find_onsets(Series(loudness.times_s, above_background / noise), _CLICK_RISE_S)
 

@@ -129,7 +129,7 @@ _INDEPENDENT_ROWS_APART = 3
 _RIDGE_SHARE_OF_FLOOR = 1e-3
 # Judgement: the fewest samples in a window, so that they outnumber the usual coefficients.
 _MIN_WINDOW_SAMPLES = 12
-# Judgement: a window is at most this fraction of the recording, so that there are several.
+# Judgement: a window is shortened until this many fit into the recording, end to end.
 _MIN_WINDOWS_PER_RECORDING = 3
 # Judgement: the most windows, and the most rows in all of them, which bound the time of a fit.
 _MAX_WINDOWS = 160
@@ -352,7 +352,7 @@ _GEL_COMPONENTS = 3
 # Judgement: the knots are even in the logarithm of the load, down to a light touch. That is the
 # larger of this many noise units and the largest load over this ratio.
 _LIGHT_TOUCH_NOISE_UNITS = 10.0
-_FIRM_TO_LIGHT_RATIO = 500
+_LARGEST_TO_LIGHT_RATIO = 500
 # Judgement: a frame tells the lag if the load varies by over this share of its largest value
 # within this many seconds of the frame. The load is read at this many times, 5 ms apart.
 _TELLING_CHANGE_SHARE = 0.01
@@ -385,7 +385,7 @@ class GelCurveFit:
         """Choose the frames that lie near a change of load, if the lag is about ``rough_lag_s``."""
         size = np.linalg.norm(load.values - load.rest, axis=1, keepdims=True)
         self._load_size = Series(load.times_s, size).smoothed(MIN_BLUR_PERIODS * load.period_s)
-        self._light_touch = max(_LIGHT_TOUCH_NOISE_UNITS, size.max() / _FIRM_TO_LIGHT_RATIO)
+        self._light_touch = max(_LIGHT_TOUCH_NOISE_UNITS, size.max() / _LARGEST_TO_LIGHT_RATIO)
         self._log_range = np.log1p(size.max() / self._light_touch)
 
         offsets_s = np.linspace(-_TELLING_REACH_S, _TELLING_REACH_S, _TELLING_READINGS)

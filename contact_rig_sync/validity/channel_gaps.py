@@ -19,7 +19,7 @@ import numpy as np
 from contact_rig.rig import Channel, Rig
 from contact_rig.samples import Mask, Samples, Times
 from contact_rig.spans import spans_of
-from contact_rig.units import SECOND, from_ms
+from contact_rig.units import FOREVER_NS, SECOND, from_ms
 from contact_rig_sync.validity.coverage import (
     WHOLE_MESSAGE,
     Coverage,
@@ -30,8 +30,6 @@ from contact_rig_sync.validity.coverage import (
 from contact_rig_sync.validity.gaps import GapFinder, LongInterval
 from contact_rig_sync.validity.rhythm import Rhythm
 
-# Later than any real time, with room to add to it in 64 bits.
-_FAR_FUTURE_NS = 2**62
 # Late stamps set a timeline's precision once their intervals take up this share of its time.
 # This and the next keep a rare hiccup from doing so, and were chosen by judgement.
 _OFTEN_LATE_SHARE = 0.05
@@ -55,8 +53,8 @@ class ColumnTimeline:
         self._spec = channel.spec
         self._max_wait_ns = from_ms(rig.sync.max_wait_ms)
         self._tolerance_ns = from_ms(rig.tolerance_ms)
-        self._min_time_ns = _FAR_FUTURE_NS
-        self._max_time_ns = -_FAR_FUTURE_NS
+        self._min_time_ns = FOREVER_NS
+        self._max_time_ns = -FOREVER_NS
         # What ``push`` was given for the last sample.
         self._last_duration_ns = 0
         self._last_turns = 0
@@ -147,8 +145,8 @@ class ColumnTimeline:
         rhythm = self.finder.rhythms.current
         forward_ns, back_ns = self.cover_ns(rhythm, self._last_duration_ns, took_turn)
         spans = [
-            (-_FAR_FUTURE_NS, self._min_time_ns - back_ns),
-            (self._max_time_ns + forward_ns + 1, _FAR_FUTURE_NS),
+            (-FOREVER_NS, self._min_time_ns - back_ns),
+            (self._max_time_ns + forward_ns + 1, FOREVER_NS),
         ]
         for hole in holes:
             start_ns = hole.start_ns + hole.cover_forward_ns + 1
@@ -186,7 +184,7 @@ class ChannelGaps:
         self._last_known: Mask = np.zeros((0, 0), bool)
         self._turns = 0
         # The receive time of the first turn, from which the topic is known to be shared.
-        self._first_turn_ns = _FAR_FUTURE_NS
+        self._first_turn_ns = FOREVER_NS
 
     def push(self, samples: Samples) -> None:
         """Add the next block, in order of arrival. Sound must not be expanded into PCM frames."""
@@ -219,7 +217,7 @@ class ChannelGaps:
         needed = set(self._channel.spec.needed_columns(self._columns) or [WHOLE_MESSAGE])
         gaps = []
         for timeline in self.timelines:
-            timeline.finder.rhythms.advance_to(_FAR_FUTURE_NS)
+            timeline.finder.rhythms.advance_to(FOREVER_NS)
             while timeline.intervals and timeline.intervals[0].settled_ns is not None:
                 interval = timeline.intervals.popleft()
                 if interval.is_gap and needed.intersection(timeline.columns):

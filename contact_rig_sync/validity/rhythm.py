@@ -128,6 +128,7 @@ def _burst_rhythm(
     # The period is the mean interval over whole bursts, without the pauses that are losses.
     pauses = np.flatnonzero(intervals_ns >= shortest_pause_ns)
     whole_bursts_ns = intervals_ns[pauses[0] + 1 : pauses[-1] + 1]
+    # The pauses are the longest intervals. Step down past the very longest, and a tenth of them.
     ninth_decile_ns = max(spacing_ns, sorted_ns[-2 - len(pauses) // 10])
     spread_ns = ninth_decile_ns - spacing_ns
     longest_pause_ns = _LOST_BURST_PAUSES * spacing_ns + _LOST_BURST_SPREADS * spread_ns

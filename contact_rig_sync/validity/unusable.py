@@ -14,13 +14,11 @@ from numpy.typing import NDArray
 
 from contact_rig.blending import quaternion_columns
 from contact_rig.rig import Channel
+from contact_rig.rig.channel import SATURATED_SHARE
 from contact_rig.samples import Floats, Mask, Samples, Times
 from contact_rig_sync.validity.jumps import JumpFinder, can_jump, configuration_columns
 from contact_rig_sync.validity.placeholders import DropToZeroFinder, LeapToOriginFinder
 
-# A value is saturated from this share of its limit. It may fall just short of the limit itself,
-# after passing through float32 and a calibration matrix.
-_SATURATED_SHARE = 0.999
 # In newtons or newton metres: ten tonnes, which is far beyond any arm's payload.
 _MAX_LOAD = 1e5
 # The quantities in those units, as the table of kinds names them.
@@ -75,7 +73,7 @@ def saturation_limits(channel: Channel, width: int) -> Floats:
     if len(declared) != 1 and len(declared) < width:
         return np.full(width, np.inf)
     limits = np.resize(declared, width)  # Joints that appear late have the later limits.
-    return np.where(limits > 0, _SATURATED_SHARE * limits, np.inf)
+    return np.where(limits > 0, SATURATED_SHARE * limits, np.inf)
 
 
 class SampleJudge:
