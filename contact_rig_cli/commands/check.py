@@ -9,6 +9,7 @@ example:
 """
 
 import argparse
+import os
 import shutil
 import textwrap
 from dataclasses import replace
@@ -16,11 +17,11 @@ from pathlib import Path
 from typing import Any
 
 from contact_rig.errors import ConfigError
+from contact_rig.files.atomic import replace_text
 from contact_rig_cli.options import add_bag, open_recording
 from contact_rig_cli.output import format_number, print_json, print_table, warn
 from contact_rig_data.checks import Finding, Result, check
-from contact_rig_data.checks.finding import codes_by_cure as cures
-from contact_rig_data.checks.finding import duration
+from contact_rig_data.checks.finding import codes_by_cure, duration
 from contact_rig_data.checks.judgement import remember
 from contact_rig_data.checks.report import render, tally
 from contact_rig_data.session import SESSION_FILE
@@ -66,7 +67,8 @@ def _write_report(result: Result, given: Path | None) -> Path | None:
     path = given or result.path / REPORT_FILE
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(render(result), "utf-8", errors="replace")
+        # If the path is a link, the file that it leads to is replaced.
+        replace_text(Path(os.path.realpath(path)), render(result))
     except OSError as error:
         if given:
             raise ConfigError(f"Cannot write the report {path}: {error.strerror}.") from error
@@ -87,9 +89,9 @@ def _print_result(result: Result, report_path: Path | None) -> None:
         _print_episodes(result)
     for finding in result.findings:
         _print_finding(finding, is_discarded=finding.episode in result.context.discarded)
-    if codes_by_cure := cures(result.findings):
+    if cures := codes_by_cure(result.findings):
         print("\nWhat to do:")
-        for cure, codes in codes_by_cure.items():
+        for cure, codes in cures.items():
             _print_wrapped(f"[{', '.join(codes)}] {cure}")
     if result.findings:
         print()

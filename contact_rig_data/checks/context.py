@@ -31,6 +31,10 @@ from contact_rig_data.checks.finding import Finding, Severity, duration, error_i
 from contact_rig_data.checks.track import ChannelTrack
 from contact_rig_data.labels.contact import SessionContacts
 
+# The longest episode that an export takes. A longer one is put down to a clock that was set
+# meanwhile, and its frames could fill any disk.
+MAX_EPISODE_HOURS = 12
+
 # This much time before and after a contact counts as contact, for the approach and the departure.
 _CONTACT_MARGIN_NS = 50 * MILLISECOND
 # A loss that is longer than this spoils an episode, even far from any contact.

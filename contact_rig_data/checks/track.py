@@ -32,6 +32,10 @@ Float32s = NDArray[np.float32]
 # The columns of ``ChannelTrack.envelope``: a sample's row, its stamp, and ``receive - stamp``.
 ROW, STAMP_NS, LAG_NS = range(3)
 
+# A signal is noisy if it changes direction at more than this share of its samples. White noise does
+# so at two samples in three, and smooth motion almost never.
+NOISY_REVERSAL_SHARE = 0.25
+
 # Losing this many samples in a row, as loggers do now and then, is no error by itself.
 _BEARABLE_SAMPLES = 3.5
 # For images the limit is under one frame, so that a single lost frame counts.

@@ -22,7 +22,7 @@ from contact_rig_data.hands.geometry import GeometryError
 from contact_rig_data.hands.meshes import MAX_VERTICES, Shape, obj_text
 from contact_rig_data.hands.new_session import UNSET_TOPIC, NewChannel, write_new_session
 from contact_rig_data.hands.scene import Scene, rays_of, root_frame
-from contact_rig_data.hands.skeleton import check_size
+from contact_rig_data.hands.skeleton import check_hand_size
 from contact_rig_data.hands.streams import HandStream, PoseStream
 from contact_rig_data.recording import Recording
 
@@ -113,7 +113,7 @@ def _contact_map_channel(
     scene: Scene, hand: HandStream, pose: PoseStream, shape: Shape, margin_m: float
 ) -> NewChannel:
     """Return one hand's maps on one object. Each is computed only when it is written."""
-    check_size(hand.points, f"Channel '{hand.name}'")
+    check_hand_size(hand.points, f"Channel '{hand.name}'")
     points = scene.on_object(hand, pose)
     if not np.isfinite(points).all(axis=(1, 2)).any():
         raise GeometryError(f"All of '{hand.name}' and '{pose.name}' are never known at one time.")
@@ -187,7 +187,7 @@ def _triangulated_channel(scene: Scene, views: Sequence[HandStream]) -> NewChann
     if np.isnan(points).all():
         names = " and ".join(view.name for view in views)
         raise GeometryError(f"{names} never show a keypoint at one time from different places.")
-    check_size(points, "The triangulated hand")
+    check_hand_size(points, "The triangulated hand")
 
     messages = (
         encode_hand(time_ns, points[row], first.side, frame_id, occluded=occluded[row])

@@ -71,7 +71,7 @@ def bone_lengths(points: Floats) -> Floats:
     return vector_lengths(bone_vectors(points))
 
 
-def check_size(points: Floats, subject: str) -> None:
+def check_hand_size(points: Floats, subject: str) -> None:
     """Refuse keypoints that cannot be in metres, because no hand has that size.
 
     Args:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contact_rig.blending import blend
+from contact_rig.messages.columns import POSE_COLUMNS
 from contact_rig.messages.hands import KEYPOINT_COUNT
 from contact_rig.samples import Floats, Mask, Samples, Times
 from contact_rig.units import MILLISECOND
@@ -21,11 +22,6 @@ from contact_rig_sync.validity.rhythm import GAP_FACTOR
 
 # The numbers of some of a mesh's vertices, sorted.
 Vertices = NDArray[np.int32]
-
-_POSE_COLUMNS = (
-    *(f"position.{axis}" for axis in "xyz"),
-    *(f"orientation.{axis}" for axis in "xyzw"),
-)
 
 # Pixels this near in time to an image are of that image. Chosen by judgement.
 SAME_IMAGE_NS = 15 * MILLISECOND
@@ -173,7 +169,7 @@ class PoseStream(SceneStream):
 
     def at(self, time_ns: Times) -> Floats:
         """Return the (M, 7) poses at (M,) other times; NaN in gaps and beyond the ends."""
-        return self._resample(self.poses, _POSE_COLUMNS, time_ns)
+        return self._resample(self.poses, POSE_COLUMNS, time_ns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,7 +235,7 @@ def pose_stream(name: str, samples: Samples, object_id: str, frame_id: str) -> P
     samples = samples[rows]
     poses = np.hstack([samples.field("position"), samples.field("orientation")])
     if not poses.shape[1]:
-        poses = np.full((len(samples), len(_POSE_COLUMNS)), np.nan)
+        poses = np.full((len(samples), len(POSE_COLUMNS)), np.nan)
     poses[~_is_plausible(poses)] = np.nan
     poses[:, 3:] = unit_vectors(poses[:, 3:])
     poses[np.isnan(poses).any(axis=1)] = np.nan

@@ -8,11 +8,9 @@ are worked out from the rig file.
 from collections.abc import Iterator, Mapping
 
 from contact_rig.rig import Rig, message_types
+from contact_rig_data.export.state_action.state import ChannelColumns
 from contact_rig_data.export.state_action.vectors import VectorSummary, describe_default
 from contact_rig_data.preflight.report import PreflightFinding
-
-ChannelColumns = Mapping[str, tuple[str, ...]]
-"""The names of the columns of each channel that has samples, such as ``position.elbow``."""
 
 
 def silent_commands(rig: Rig, columns: ChannelColumns) -> list[str]:

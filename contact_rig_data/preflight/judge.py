@@ -109,8 +109,8 @@ def _judge_recording(recording: Recording, observed: RunObservations) -> Report:
         findings += taxel_findings(recording, snapshots.start)
         findings += camera_findings(recording, snapshots, rest_end_ns)
     whole_episodes = [episode for episode in episodes if episode.complete]
-    idle = _idle_commands(result, whole_episodes)
-    trial_findings, proven_fields = judge_trial(recording, whole_episodes, idle)
+    unsent = _unsent_commands(result, whole_episodes)
+    trial_findings, proven_fields = judge_trial(recording, whole_episodes, unsent)
 
     channel_figures: dict[str, dict[str, Any]] = {
         name: result.channel(name) | {"arrival_ms": arrival_ms(result.tracks.get(name))}
@@ -138,16 +138,16 @@ def _topic_types(recording: Recording, graph: RosGraph) -> dict[str, str]:
     return types
 
 
-def _idle_commands(result: Result, episodes: list[Episode]) -> list[str]:
+def _unsent_commands(result: Result, episodes: list[Episode]) -> list[str]:
     """Return the commands that may pause, and had not been sent when the first episode ended."""
-    idle = []
+    unsent = []
     for name, channel in result.context.rig.commands.items():
         if not channel.may_pause:
             continue
         track = result.tracks.get(name)
         if track is None or not episodes or track.time_ns.min() > episodes[0].end_ns:
-            idle.append(name)
-    return idle
+            unsent.append(name)
+    return unsent
 
 
 def _crash_findings(recording: Recording) -> Iterator[PreflightFinding]:

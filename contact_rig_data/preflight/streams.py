@@ -19,7 +19,7 @@ from contact_rig.units import MILLISECOND, SECOND
 from contact_rig_data.checks import Finding, Result
 from contact_rig_data.checks.finding import error_if
 from contact_rig_data.checks.measure.clock_shape import clock_shape
-from contact_rig_data.checks.track import ChannelTrack
+from contact_rig_data.checks.track import LAG_NS, ChannelTrack
 from contact_rig_data.preflight.report import PreflightFinding
 
 _RECALIBRATE = "Measure the latencies again with 'contact-rig calibrate latency'."
@@ -107,7 +107,7 @@ def arrival_ms(track: ChannelTrack | None) -> float | None:
         return None
     if track.channel.clock == "device" or not _has_latency(track.channel):
         return None
-    ages_ns = track.envelope[:, 2]
+    ages_ns = track.envelope[:, LAG_NS]
     return int(ages_ns.min()) / MILLISECOND
 
 

@@ -42,14 +42,14 @@ _IMAGES_PER_BLOCK = 4
 
 
 def judge_trial(
-    recording: Recording, episodes: list[Episode], idle: Collection[str] = ()
+    recording: Recording, episodes: list[Episode], unsent: Collection[str] = ()
 ) -> tuple[list[PreflightFinding], list[str]]:
     """Export the trial, and prove its required fields.
 
     Args:
         recording: The preflight's recording.
         episodes: Its episodes that were ended.
-        idle: The commands that the operator did not use. The trial goes without them.
+        unsent: The commands that the operator did not use. The trial goes without them.
 
     Returns:
         The findings, and the fields that were proven.
@@ -60,10 +60,12 @@ def judge_trial(
         return [PreflightFinding("error", "trial_incomplete", None, message, cure)], []
 
     rig = recording.rig
-    fields = [field for field in required_fields(recording) if field.partition(".")[0] not in idle]
+    fields = [
+        field for field in required_fields(recording) if field.partition(".")[0] not in unsent
+    ]
     findings = []
     try:
-        if export_finding := _try_export(recording, idle):
+        if export_finding := _try_export(recording, unsent):
             findings.append(export_finding)
             # The export stopped before it came to the fields.
             assert_fields(fields, episodes, recording.blocks(channels_of(fields)), rig)
@@ -85,7 +87,7 @@ def judge_trial(
     return findings, proven
 
 
-def _try_export(recording: Recording, idle: Collection[str]) -> PreflightFinding | None:
+def _try_export(recording: Recording, unsent: Collection[str]) -> PreflightFinding | None:
     """Export the trial and read it back. Return why that could not be done, or None if it was.
 
     Raises:
@@ -95,7 +97,7 @@ def _try_export(recording: Recording, idle: Collection[str]) -> PreflightFinding
         rig=None if recording.has_own_rig else recording.rig,
         fps=_EXPORT_FPS,
         trial=True,
-        without=tuple(idle) or None,
+        without=tuple(unsent) or None,
     )
     try:
         with tempfile.TemporaryDirectory(prefix="contact_rig_") as folder:

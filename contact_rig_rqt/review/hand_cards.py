@@ -27,7 +27,7 @@ _HAND_COLOURS = (2, 1)
 # Those that an object's zones take in turn, which are none of the hands'.
 _ZONE_COLOURS = (4, 3, 6, 5)
 # A keypoint that is further off than this is not drawn. Nor is one that is NaN.
-_FAR_PX = 1e5
+_MAX_KEYPOINT_PX = 1e5
 # Keypoints without an image get a margin of this share of their extent on each side.
 _KEYPOINT_MARGIN = 0.15
 
@@ -236,7 +236,7 @@ def _draw_hand(
 ) -> None:
     """Draw a hand at (21, 2) pixels. An occluded point is hollow, and its bones are dotted."""
     colour = theme.curve(_HAND_COLOURS[index % len(_HAND_COLOURS)])
-    is_known = np.asarray((np.abs(pixels) < _FAR_PX).all(axis=1))
+    is_known = np.asarray((np.abs(pixels) < _MAX_KEYPOINT_PX).all(axis=1))
     painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
     for bone in BONES:
         ends = list(bone)

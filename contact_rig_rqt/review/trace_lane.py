@@ -1,7 +1,7 @@
 """One lane of curves, under a legend that gives their values at the cursor.
 
-The curves are pyqtgraph's paths, painted once into the strip's backdrop. A ``PlotWidget`` would
-stroke them again for each frame of playback, and take twice as long.
+The curves are pyqtgraph's paths, painted once into the strip's backdrop. pyqtgraph's
+``PlotWidget`` would stroke them again for each frame of playback, and take twice as long.
 
 Each curve has a tag of a letter or a number. The tag stands in the legend and on the curve, so that
 curves can be told apart without colour.

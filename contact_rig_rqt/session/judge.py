@@ -1,6 +1,6 @@
 """The Session panel's verdicts on the episode and on the plan.
 
-Both take the session node's latest ``Status``, which is None while no session node answers.
+Both take the session node's latest ``SessionStatus``, which is None while no session node answers.
 """
 
 from contact_rig.units import SECOND

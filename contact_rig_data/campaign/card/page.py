@@ -173,7 +173,7 @@ def _with_counts(counts: Counter[str]) -> str:
 
 
 def _sensors_section(sources: Sequence[CardSource]) -> Iterator[str]:
-    """Each channel's kind, model, measured rates and latency."""
+    """Describe each channel's kind, model, measured rates and latency."""
     rows = []
     for figures in _figures_by_channel(sources):
         first = figures[0]
@@ -228,7 +228,7 @@ def _latency_cell(figures: Sequence[SensorFigures]) -> str:
 
 
 def _drift_section(sources: Sequence[CardSource]) -> Iterator[str]:
-    """The drift of the sensors' zeros, and of device clocks."""
+    """Describe the drift of the sensors' zeros, and of device clocks."""
     rows = []
     for figures in _figures_by_channel(sources):
         name = figures[0].name
@@ -252,7 +252,7 @@ def _drift_section(sources: Sequence[CardSource]) -> Iterator[str]:
 
 
 def _coverage_section(tally: LabelTally) -> Iterator[str]:
-    """The grid of material and geometry, and the counts on the other axes."""
+    """Show the grid of material and geometry, and the counts on the other axes."""
     if tally.cells:
         geometries = list(tally.axes["geometry"])
         grid = [
@@ -270,7 +270,7 @@ def _coverage_section(tally: LabelTally) -> Iterator[str]:
 
 
 def _splits_section(sources: Sequence[CardSource]) -> Iterator[str]:
-    """The sizes of the splits, and what they hold out."""
+    """Give the sizes of the splits, and what they hold out."""
     sizes = Counter(split for source in sources for split in source.splits)
     if not sizes:
         yield "No splits were assigned, so every episode is in train."
@@ -300,7 +300,7 @@ def _agreement_section(sources: Sequence[CardSource]) -> Iterator[str]:
 
 
 def _biases_section(sources: Sequence[CardSource], tally: LabelTally) -> Iterator[str]:
-    """The biases that the data shows, and then those that the campaign files state."""
+    """List the biases that the data shows, and then those that the campaign files state."""
     sentences = list(find_biases(sources, tally))
     stated = dict.fromkeys(text for source in sources for text in source.known_biases)
     sentences += [f"Stated by the authors: {text}" for text in stated]

@@ -76,7 +76,7 @@ _MAX_STEP_INTERVAL_NS = 110 * MILLISECOND
 def size_finding(hand: HandStream) -> Finding | None:
     """Return an error if a hand is not in metres. No other check of it then means anything."""
     try:
-        skeleton.check_size(hand.points, "It")
+        skeleton.check_hand_size(hand.points, "It")
     except ChannelError as error:
         return Finding("error", "hand_size", hand.name, str(error), start_ns=int(hand.time_ns[0]))
     return None

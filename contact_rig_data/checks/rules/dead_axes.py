@@ -20,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from contact_rig import angles
+from contact_rig.messages.columns import WRENCH_COLUMNS
 from contact_rig.samples import Floats, Mask, Times, concatenate
 from contact_rig.spans import covered, lengths, merged, spans_of
 from contact_rig.units import MILLISECOND, SECOND
@@ -28,7 +29,12 @@ from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.evidence import Evidence
 from contact_rig_data.checks.finding import MAX_NAMES_IN_MESSAGE, Finding
 from contact_rig_data.checks.measure.stuck_columns import MIN_HOLD_REPEATS
-from contact_rig_data.checks.track import ChannelTrack, ColumnActivity, SampleFlag
+from contact_rig_data.checks.track import (
+    NOISY_REVERSAL_SHARE,
+    ChannelTrack,
+    ColumnActivity,
+    SampleFlag,
+)
 from contact_rig_data.recording import Recording
 
 # A hold must be less likely than this, given how often the column normally repeats its value.
@@ -38,9 +44,8 @@ _MIN_HOLD_NS = 250 * MILLISECOND
 
 # Noise of under one count repeats more than this share of samples, and may rest for any time.
 _MAX_REPEAT_SHARE = 0.35
-# A column is noisy if more than this share of its changes reverse. In white noise two thirds do.
-_NOISY_REVERSAL_SHARE = 0.25
-# This share is enough for a kind that is always noisy, since its noise may have been filtered.
+# In a kind that is always noisy, a column counts as noisy if more than this share of its changes
+# reverse. That is less than for other kinds, since the noise may have been filtered.
 _FILTERED_REVERSAL_SHARE = 0.05
 # An encoder's noise shows in motion if more than this share of its changes of speed reverse,
 _MIN_ROUGH_SHARE = 0.4
@@ -59,9 +64,6 @@ _MIN_EDGE_SAMPLES = 10
 _STOPPING_SPEED_RAD_S = 0.05
 # as measured over this many intervals beside the hold.
 _SPEED_INTERVALS = 3
-
-# Three forces and three torques.
-_WRENCH_AXES = 6
 
 
 class _SuspectHold(NamedTuple):
@@ -84,7 +86,7 @@ def check_dead_axes(track: ChannelTrack, evidence: Evidence) -> Iterator[Finding
     if 3 * never_held_count < len(noisy) and not track.channel.spec.always_noisy:
         return
     # Sensors of one, two or three axes exist, but none that measures five of a wrench's six.
-    if track.channel.spec.quantity == "wrench" and never_held_count == _WRENCH_AXES - 1:
+    if track.channel.spec.quantity == "wrench" and never_held_count == len(WRENCH_COLUMNS) - 1:
         yield from _axis_dead_throughout(track, context)
 
     is_unmasked = ~context.is_masked(track.name, track.time_ns)
@@ -138,7 +140,7 @@ def _noisy_columns(track: ChannelTrack) -> list[ColumnActivity]:
                 and activity.roughness > _MIN_ROUGHNESS_STEPS * finest_step
                 and activity.repeat_share <= _MAX_FINE_REPEAT_SHARE
             )
-        return activity.reversal_share > _NOISY_REVERSAL_SHARE
+        return activity.reversal_share > NOISY_REVERSAL_SHARE
 
     return [activity for activity in track.activities if is_noisy(activity)]
 
@@ -236,4 +238,4 @@ class _HoldEdges:
         elapsed_ns = int(time_ns[_SPEED_INTERVALS] - time_ns[0]) or SECOND
         speed = abs((values[_SPEED_INTERVALS] - values[0]) * SECOND / elapsed_ns)
         is_moving = speed > _STOPPING_SPEED_RAD_S * angles.per_radian(self._track.largest_position)
-        return bool(is_moving or np.mean(steps[1:] * steps[:-1] < 0) > _NOISY_REVERSAL_SHARE)
+        return bool(is_moving or np.mean(steps[1:] * steps[:-1] < 0) > NOISY_REVERSAL_SHARE)

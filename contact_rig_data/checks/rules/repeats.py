@@ -22,7 +22,7 @@ from contact_rig_data.checks.context import CheckContext
 from contact_rig_data.checks.evidence import Evidence
 from contact_rig_data.checks.finding import Finding, error_if
 from contact_rig_data.checks.rules.jumps import placeholder_origins
-from contact_rig_data.checks.track import ChannelTrack, SampleFlag
+from contact_rig_data.checks.track import NOISY_REVERSAL_SHARE, ChannelTrack, SampleFlag
 from contact_rig_sync.validity.unusable import UnusableReason
 
 # Fewer samples than this show nothing about how a channel normally behaves.
@@ -41,9 +41,6 @@ _MAX_CHANCE = 1e-9
 # which are those within this many samples on each side.
 _NEARBY_SAMPLES = 100
 
-# A channel is noisy if it changes direction at more than this share of its samples. White noise
-# does so at two samples in three, and smooth motion almost never.
-_NOISY_REVERSAL_SHARE = 0.25
 # Among several noisy columns, one or another changes direction at more than this share of samples.
 _NOISY_AT_REST_SHARE = 0.9
 # That counts as noise at rest if it is seen for this long outside contact.
@@ -58,7 +55,7 @@ _LEAP_RATIO = 3
 # where this many steps after it count.
 _STEPS_AFTER = 5
 
-# Repeats or changes in up to this share of the samples are occasional, and beyond it the rule.
+# Repeats or changes are occasional if they make up at most this share of the samples.
 _OCCASIONAL_SHARE = 0.05
 
 _ZEROS_TEXT = "It reads exactly zero, which is no measurement,"
@@ -207,7 +204,7 @@ def _is_noisy(track: ChannelTrack) -> bool:
     if triple_count < _MIN_SAMPLES:  # Each value is sent several times, or there are only steps.
         return bool(np.count_nonzero(is_new) > _OCCASIONAL_SHARE * len(track))
     reversal_count = np.count_nonzero(track.has(SampleFlag.REVERSED))
-    return bool(reversal_count > _NOISY_REVERSAL_SHARE * triple_count)
+    return bool(reversal_count > NOISY_REVERSAL_SHARE * triple_count)
 
 
 def _is_noisy_at_rest(track: ChannelTrack, context: CheckContext) -> bool:

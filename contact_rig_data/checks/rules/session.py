@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from contact_rig.episodes import Episode
 from contact_rig.units import SECOND
 from contact_rig.wording import beside
+from contact_rig_data.checks.context import MAX_EPISODE_HOURS
 from contact_rig_data.checks.evidence import Evidence
 from contact_rig_data.checks.finding import Finding, episode_finding, error_if, with_spans
 from contact_rig_data.required import RequiredFieldError, channels_of
-
-# The longest episode that an export takes. Chosen by judgement.
-_MAX_EPISODE_HOURS = 12
 
 
 def check_silent_channels(evidence: Evidence) -> Iterator[Finding]:
@@ -65,10 +63,10 @@ def check_episodes_are_exportable(evidence: Evidence) -> Iterator[Finding]:
     lacking = evidence.field_watch.error()
     for episode in evidence.context.episodes:
         hours = (episode.end_ns - episode.start_ns) / SECOND / 3600
-        if hours > _MAX_EPISODE_HOURS:
+        if hours > MAX_EPISODE_HOURS:
             text = (
-                f"It lasts {beside(hours, _MAX_EPISODE_HOURS)} hours, and an export takes at most "
-                f"{_MAX_EPISODE_HOURS}."
+                f"It lasts {beside(hours, MAX_EPISODE_HOURS)} hours, and an export takes at most "
+                f"{MAX_EPISODE_HOURS}."
             )
             yield episode_finding("error", "too_long", None, text, episode)
         has_sample = any(track.is_in(episode).any() for track in evidence.tracks.values())

@@ -74,7 +74,7 @@ class FeatureStats:
 
 
 def _is_padded(feature: Feature) -> bool:
-    """Whether its first axis is the rows of a window, of which only some are samples."""
+    """Return whether a feature is a window, in which only some of the rows are samples."""
     return feature.role == "window" and bool(feature.shape)
 
 

@@ -47,7 +47,7 @@ class EpisodeFiles:
         return self._path(_PIXEL_COUNTS)
 
     def video(self, key: str) -> Path:
-        """The MP4 file of the feature ``key``."""
+        """Return the MP4 file of the feature ``key``."""
         return self._path(self.templates.video, key)
 
     def _path(self, template: str, video_key: str = "") -> Path:

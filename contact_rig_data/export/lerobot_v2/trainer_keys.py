@@ -59,7 +59,7 @@ def openpi_keys(dataset: Dataset) -> dict[str, Any]:
 
 
 def _openpi_images(layout: DatasetLayout) -> dict[str, str]:
-    """The feature for each of openpi's three images, as far as the dataset has any.
+    """Return the feature for each of openpi's three images, as far as the dataset has any.
 
     The first fixed camera is the base. The wrists' places go to cameras on an arm, a right one
     last, then to tactile images, and then to the other cameras and to depth.

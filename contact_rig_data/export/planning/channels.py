@@ -107,7 +107,7 @@ def check_channels_fit(survey: BagSurvey, layout: DatasetLayout) -> None:
 
 
 def _check_channel_names(survey: BagSurvey, streams: Mapping[str, ChannelLayout]) -> None:
-    """A bag must have no channel that the dataset lacks. One that it declares may be empty."""
+    """Refuse a bag whose channels are not the dataset's. One that its rig declares may be empty."""
     own = survey.usable_profiles
     has_extra = bool(own.keys() - streams.keys())
     has_undeclared = bool(streams.keys() - survey.rig.channels.keys())

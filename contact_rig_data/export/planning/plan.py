@@ -192,7 +192,11 @@ class _ExportPlanner:
                 self._remove(record, "discarded")
 
     def _frame_rate(self, first: SelectedBag) -> int:
-        """Return the dataset's, or ``--fps``, or the first rig's, or its camera's as measured."""
+        """Return the frame rate.
+
+        The first that is known counts: the existing dataset's, ``--fps``, the one that the first
+        bag's rig declares, and the measured rate of that bag's reference camera.
+        """
         if self._existing:
             return self._existing.layout.fps
         if self._settings.fps:
@@ -320,7 +324,10 @@ class _ExportPlanner:
 
 
 def _raise_missing_fields(surveys: Sequence[BagSurvey]) -> None:
-    """Let preflight name each missing field, unless a broken clock only makes them look absent."""
+    """Raise a survey's ``RequiredFieldError``, from which preflight names each missing field.
+
+    It is not raised for a bag with a broken clock, which only makes fields look absent.
+    """
     for survey in surveys:
         first_codes = [episode.reasons[0].code for episode in survey.episodes if episode.reasons]
         if survey.missing_fields and BROKEN_CLOCK not in first_codes:

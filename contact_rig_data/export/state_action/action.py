@@ -106,7 +106,7 @@ def choose_action(
         items = []
         for name in chosen:
             items += _chosen_items(positions, name)
-        return _with_unique_names(items)
+        return _prefix_clashing_names(items)
     if not commands:
         notes.append(
             "No channel holds a command, so there is no 'action'. Add the robot's command topic "
@@ -249,7 +249,7 @@ def _default_action(
         names = listed([item.name for item in uncommanded], MOST_NAMED_COLUMNS)
         notes.append(f"There is no command for {names}, so the action has the next position there.")
     items = [*commanded, *(replace(item, source="next") for item in uncommanded)]
-    return _with_unique_names(sorted(items, key=positions.sort_key))
+    return _prefix_clashing_names(sorted(items, key=positions.sort_key))
 
 
 def _check_cartesian_owners(rig: Rig, columns: ChannelColumns, commands: Sequence[str]) -> None:
@@ -360,7 +360,7 @@ def _next_positions(positions: Sequence[VectorItem]) -> tuple[VectorItem, ...]:
     return tuple(replace(item, source="next") for item in positions)
 
 
-def _with_unique_names(items: Sequence[VectorItem]) -> tuple[VectorItem, ...]:
+def _prefix_clashing_names(items: Sequence[VectorItem]) -> tuple[VectorItem, ...]:
     """Put its channel's name before each name that is shared. Others stay as in the state."""
     uses = Counter(item.name for item in items)
     return tuple(

@@ -20,7 +20,7 @@ from contact_rig_data.export.errors import ExportError
 from contact_rig_data.export.state_action.observation import ROTATION, SHEAR
 
 ChannelColumns = Mapping[str, tuple[str, ...]]
-"""The column names of each channel, in the dataset's order."""
+"""Each channel's column names, such as ``position.elbow``, in the dataset's order."""
 
 STATE_LIMIT = 32
 """The most numbers that SmolVLA, pi0 and openpi take as their state."""
@@ -123,7 +123,7 @@ def _state_items(
     items = []
     for selector in selectors:
         items += _selected_items(rig, columns, selector, pad_totals)
-    return _with_unique_names(_each_joint_once(rig, items))
+    return _prefix_all_if_names_clash(_each_joint_once(rig, items))
 
 
 def _selected_items(
@@ -233,7 +233,7 @@ def _each_joint_once(rig: Rig, items: Sequence[VectorItem]) -> list[VectorItem]:
     return kept
 
 
-def _with_unique_names(items: Sequence[VectorItem]) -> tuple[VectorItem, ...]:
+def _prefix_all_if_names_clash(items: Sequence[VectorItem]) -> tuple[VectorItem, ...]:
     """If two joints share a name, as on two arms, put its channel's name before every joint's."""
     uses = Counter(item.name for item in items)
     if all(count == 1 for count in uses.values()):

@@ -223,7 +223,10 @@ class _BagSurveyor:
             self._judgement = judgement_of(self._recording, labels=labels_folder)
 
     def _bounds_of(self, episode: Episode) -> EpisodeBounds:
-        """A sample at the very end belongs to the episode, unless the next one starts with it."""
+        """Return the times whose samples belong to an episode.
+
+        That includes its very end, unless the next episode starts there.
+        """
         if self._is_unmarked:
             return EpisodeBounds(self._opening.start_ns, FOREVER_NS)
         if any(other.start_ns == episode.end_ns for other in self._labels.marked_episodes):
@@ -234,7 +237,10 @@ class _BagSurveyor:
         return BagScan(self._rig, self._bounds, self._opening, self._request.fps, self._bad)
 
     def _channels_to_read(self) -> list[str]:
-        """Positions that are left out may still tell a tool's weight, or a command's effect."""
+        """Return the wanted channels, and every channel of positions.
+
+        Positions that the dataset leaves out may still show a tool's weight or a command's effect.
+        """
         positions = self._rig.where(tells_position)
         return [
             name for name in self._rig.channels if name not in self._without or name in positions
@@ -432,7 +438,10 @@ class _BagSurveyor:
         return faults.length_reason(grid) or grid
 
     def _episode_id(self, episode: Episode) -> str:
-        """Make ``EpisodeRecord.id``. Marks that other programs wrote may use an index again."""
+        """Make ``EpisodeRecord.id``.
+
+        Marks that other programs wrote may use an index again. Each later use gets a suffix.
+        """
         content = zlib.crc32(str(self._scan.content_sum).encode())
         episode_id = f"{self._selection.admission.session}{content:08x}-{episode.index}"
         earlier_uses = sum(

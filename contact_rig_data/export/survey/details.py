@@ -206,7 +206,10 @@ def _rig_details(
 
 
 def _is_rig_named_after_bag(recording: Recording) -> bool:
-    """An inferred rig has the name of its bag, and an imported one that of its first folder."""
+    """Return whether the rig's name comes from a path.
+
+    An inferred rig has the name of its bag, and an imported one that of its first folder.
+    """
     if recording.session and recording.has_own_rig:
         return recording.session.provenance.source == "import"
     return recording.rig.name == recording.path.resolve().stem

@@ -14,6 +14,7 @@ from contact_rig.episodes import Episode
 from contact_rig.rig import Rig
 from contact_rig.units import SECOND
 from contact_rig.wording import listed
+from contact_rig_data.checks.context import MAX_EPISODE_HOURS
 from contact_rig_data.checks.finding import Finding
 from contact_rig_data.checks.judgement import Judgement
 from contact_rig_data.checks.measure.following import CommandFault
@@ -26,10 +27,6 @@ from contact_rig_data.required import RequiredFieldError, describe_field_fault
 
 BROKEN_CLOCK = "backwards"
 """The code of the reason for a channel whose samples cannot be put in order of time."""
-
-# A longer episode is taken for a clock that was set meanwhile, whose frames could fill any disk.
-# Chosen by judgement.
-_MAX_EPISODE_HOURS = 12
 
 _KEEP_FAULTY_CURE = "--keep-faulty exports such episodes anyway, with their bad samples masked."
 _RETIME_CURE = "Export with --retime, which removes the offsets that were measured."
@@ -86,10 +83,10 @@ def command_reason(fault: CommandFault) -> FaultReason:
 def length_reason(grid: FrameGrid) -> FaultReason | None:
     """Return the reason why an episode is too long to export, or None if it is not."""
     hours = (grid.stop_ns - grid.start_ns) / SECOND / 3600
-    if hours <= _MAX_EPISODE_HOURS:
+    if hours <= MAX_EPISODE_HOURS:
         return None
     message = (
-        f"It lasts {math.ceil(hours):,} hours, and the limit is {_MAX_EPISODE_HOURS}. A "
+        f"It lasts {math.ceil(hours):,} hours, and the limit is {MAX_EPISODE_HOURS}. A "
         "clock may have been set while it was recorded."
     )
     return FaultReason("too_long", None, message, _DISCARD_CURE)

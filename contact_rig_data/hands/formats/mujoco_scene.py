@@ -30,7 +30,7 @@ from contact_rig_data.hands.skeleton import (
     KEYPOINT_NAMES,
     bone_lengths,
     bone_vectors,
-    check_size,
+    check_hand_size,
 )
 from contact_rig_data.hands.streams import HandStream, PoseStream
 from contact_rig_data.recording import Recording
@@ -121,7 +121,7 @@ def write_mujoco(
     with draft_folder(out, "the folder") as draft:
         draft.mkdir()
         for hand in hands:
-            check_size(hand.points, f"Channel '{hand.name}'")
+            check_hand_size(hand.points, f"Channel '{hand.name}'")
             # in_frame refuses a hand that is relative to its wrist. Alone, one can still be shown.
             placed = scene.in_frame(hand, frame_id) if len(streams) > 1 else hand
             to_scene = scene.frames.between(placed.frame_id, frame_id)

@@ -31,7 +31,7 @@ from contact_rig_data.hands.formats.keypoints import (
     read_keypoint_bytes,
     user_keypoint_order,
 )
-from contact_rig_data.hands.skeleton import KEYPOINT_NAMES, check_size
+from contact_rig_data.hands.skeleton import KEYPOINT_NAMES, check_hand_size
 from contact_rig_data.importing.times import STAMP_LIMIT_NS
 
 _ARRAY_NAMES = ("keypoints", *ARRAY_SIZES, "time_s", "time_ns")
@@ -188,7 +188,7 @@ def _check_plausible(points: Floats, path: Path) -> None:
         raise ConfigError(
             f"{path}: z never changes, so these are no places. Pixels need --unit px."
         )
-    check_size(points, f"{path}, in the --unit given,")
+    check_hand_size(points, f"{path}, in the --unit given,")
     _check_spread(points, path)
 
 
