@@ -20,7 +20,7 @@ _RESERVED_WORDS = ("true", "false", "null", "yes", "no", "on", "off", "y", "n", 
 _WHAT_TO_DO_NEXT = (
     "Kinds are guessed from types and names: check them, rename the channels, and delete those "
     "that you do not need. Latencies are unknown until 'contact-rig calibrate latency' has "
-    "measured them. Every key is described in docs/rig-file.md."
+    "measured them. Every key is described in docs/reference/rig-file.md."
 )
 
 

@@ -1,4 +1,4 @@
-"""Turn CSV logs and videos into a session. ``docs/import.md`` describes what is accepted.
+"""Turn CSV logs and videos into a session. ``docs/guides/import.md`` describes what is accepted.
 
 Start with ``importer``, which calls the rest. In the order of the work:
 

@@ -164,7 +164,9 @@ def _parse_value_units(text: str) -> tuple[str, ...]:
         if unit in SCALES["time"]:
             raise ValueError(f"Those are the units of the values. For the times, give unit={unit}.")
         if unit not in KNOWN_UNITS:
-            raise ValueError("Give units such as deg, mm, g or lbf,lbf-in. See docs/import.md.")
+            raise ValueError(
+                "Give units such as deg, mm, g or lbf,lbf-in. See docs/guides/import.md."
+            )
     return tuple(dict.fromkeys(units))
 
 
