@@ -13,6 +13,7 @@ import numpy as np
 
 from contact_rig.blending import blend, quaternion_columns
 from contact_rig.rig import Channel
+from contact_rig.rig.channel import SATURATED_SHARE
 from contact_rig.samples import EMPTY, Floats, Mask, Samples, Times, concatenate
 from contact_rig.units import FOREVER_NS, SECOND
 from contact_rig_data.export.survey.channel_profile import ChannelProfile
@@ -20,10 +21,6 @@ from contact_rig_data.export.survey.gap_rules import GapRules
 from contact_rig_data.export.survey.initial_values import InitialValues
 from contact_rig_data.export.survey.samples import Indices, column_sets
 from contact_rig_sync.validity.coverage import WHOLE_MESSAGE
-
-# A reading at this share of the declared saturation counts as saturated, since a sensor's highest
-# reading may be just below its nominal limit. Chosen by judgement.
-_SATURATED_SHARE = 0.999
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +153,7 @@ class Resampler:
         sent_ns = [initial.sent_ns.get(column, FOREVER_NS) for column in columns]
         self._initial_ns = np.array(sent_ns, np.int64)
         limits = [profile.saturation.get(column, np.inf) for column in columns]
-        self._limits = _SATURATED_SHARE * np.array(limits)
+        self._limits = SATURATED_SHARE * np.array(limits)
         self.reach_ns = max(rules.reach_ns for rules in self._rules.values())
 
     def at(self, times: Times) -> ResampledChannel:
