@@ -9,10 +9,12 @@ EXTRAS = ("sim", "export", "rlds", "gui", "ray", "video", "drivers", "hands", "t
 
 
 def files(pattern: str) -> list[str]:
+    """Return the paths that match a glob pattern, in order."""
     return sorted(str(path) for path in Path().glob(pattern))
 
 
 def requirements(name: str) -> list[str]:
+    """Return the requirements in ``requirements/NAME.in``."""
     lines = Path("requirements", f"{name}.in").read_text("utf-8").splitlines()
     return [line for line in lines if line and not line.startswith("#")]
 

@@ -19,7 +19,7 @@ from contact_rig.messages.hands import encode_hand, encode_hand_2d
 from contact_rig.rig import Channel
 from contact_rig.rig.sections import METRES_PER_UNIT, RigObject
 from contact_rig.samples import Times
-from contact_rig.units import SECOND, from_s
+from contact_rig.units import SECOND, STAMP_LIMIT_NS, from_s
 from contact_rig_data.hands.formats.coco import read_coco
 from contact_rig_data.hands.formats.cvat import read_cvat
 from contact_rig_data.hands.formats.keypoints import KeypointFileOptions, Keypoints
@@ -27,7 +27,7 @@ from contact_rig_data.hands.formats.numpy_arrays import read_numpy
 from contact_rig_data.hands.new_session import UNSET_TOPIC, NewChannel, write_new_session
 from contact_rig_data.hands.scene import Scene
 from contact_rig_data.hands.streams import SAME_IMAGE_NS, HandStream
-from contact_rig_data.importing.times import ORIGIN_NS, STAMP_LIMIT_NS
+from contact_rig_data.importing.times import ORIGIN_NS
 from contact_rig_data.recording import Recording
 
 _READERS: dict[str, Callable[[Path, KeypointFileOptions], list[Keypoints]]] = {

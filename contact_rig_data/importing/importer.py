@@ -19,11 +19,11 @@ from contact_rig.messages.message import Message
 from contact_rig.rig import Channel, Rig
 from contact_rig.rig.sections import EventSettings
 from contact_rig.topics import Topic
-from contact_rig.units import SECOND
+from contact_rig.units import SECOND, STAMP_LIMIT_NS
 from contact_rig.yaml_syntax import yaml_text
 from contact_rig_data.importing.log import read_log
 from contact_rig_data.importing.source import Source, SourceMessages
-from contact_rig_data.importing.times import ORIGIN_NS, STAMP_LIMIT_NS
+from contact_rig_data.importing.times import ORIGIN_NS
 from contact_rig_data.importing.video import read_video
 from contact_rig_data.session import write_session
 

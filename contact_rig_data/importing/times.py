@@ -20,7 +20,7 @@ import numpy as np
 
 from contact_rig.errors import ConfigError
 from contact_rig.samples import Times
-from contact_rig.units import SECOND
+from contact_rig.units import SECOND, STAMP_LIMIT_NS
 from contact_rig_data.importing.cells import Heading, python_notation
 from contact_rig_data.importing.columns import find_nanoseconds_column
 from contact_rig_data.importing.source import Source
@@ -30,8 +30,6 @@ from contact_rig_data.importing.units import SCALES, TIME_UNITS_NS
 # 2000-01-01 00:00 UTC. An earlier time is taken to be relative, and is counted from here. It cannot
 # count from zero, because a zero stamp means that a message has none.
 ORIGIN_NS = 946_684_800 * SECOND
-# The first time that a ROS stamp cannot hold, in 2038. Its seconds are a signed 32-bit number.
-STAMP_LIMIT_NS = 2**31 * SECOND
 
 # The form and the unit of the times are found from this many rows. Chosen by judgement.
 _SAMPLE_ROWS = 200

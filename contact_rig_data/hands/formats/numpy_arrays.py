@@ -21,7 +21,7 @@ from contact_rig.errors import ConfigError, choices
 from contact_rig.messages.hands import ARRAY_SIZES, KEYPOINT_COUNT
 from contact_rig.rig.sections import METRES_PER_UNIT
 from contact_rig.samples import Floats, Times
-from contact_rig.units import SECOND
+from contact_rig.units import SECOND, STAMP_LIMIT_NS
 from contact_rig_data.hands.formats.keypoints import (
     MAX_FILE_BYTES,
     MAX_FRAMES,
@@ -32,7 +32,6 @@ from contact_rig_data.hands.formats.keypoints import (
     user_keypoint_order,
 )
 from contact_rig_data.hands.skeleton import KEYPOINT_NAMES, check_hand_size
-from contact_rig_data.importing.times import STAMP_LIMIT_NS
 
 _ARRAY_NAMES = ("keypoints", *ARRAY_SIZES, "time_s", "time_ns")
 # The extra arrays that hold a value from 0 to 1 for each point. The others are MANO's.
