@@ -4,7 +4,7 @@ This is the decoder of most quantities. It is given one function, which says whe
 lies in a message, and does the rest with the fast reader of ``layout.py``.
 
 Usually a whole block has the layout that was learnt last, and is read in one step. Otherwise, as
-when two publishers share a topic or a message is damaged, the block is sorted. The first message
+when two publishers share a topic or a message is damaged, the block is split up. The first message
 that is still unread gives a layout, all unread messages of that layout are read together, and so
 on. Layouts are thus met in the order of their first message, so the order of the columns does not
 depend on how the messages were divided into blocks.

@@ -65,7 +65,7 @@ class JointSpline:
         self._durations_ns = np.append(np.diff(offsets_ns), 1)
         least_intervals_ns = _divide_up(self._durations_ns, _MAX_ROWS_BETWEEN_POINTS)
         self._intervals_ns = np.maximum(_ROW_INTERVAL_NS, least_intervals_ns)
-        # The rows are numbered through all segments. This is the number of each one's first row.
+        # The rows are numbered through all segments. This is where each segment's rows start.
         row_counts = _divide_up(self._durations_ns, self._intervals_ns)
         self._first_rows = np.append(0, np.cumsum(row_counts))
         with np.errstate(invalid="ignore", over="ignore"):

@@ -18,8 +18,8 @@ from contact_rig.units import SECOND
 from contact_rig_sync.clocks.envelope import LagEnvelope, LagLine
 from contact_rig_sync.clocks.steps import CLOCK_STEP_NS
 
-# A backlog begins to clear sooner than this. Samples that stay late for longer show that the
-# device's clock stood still. By judgement.
+# Samples that are late because they queued up begin to catch up within this time. If they stay late
+# for longer, the device's clock must have stood still. By judgement.
 _LONGEST_BACKLOG_NS = SECOND // 2
 # The first samples of a connection often wait in a buffer, so later ones seem to jump ahead. Until
 # the envelope has this many points, about a second's worth, such a jump is not counted as a step.

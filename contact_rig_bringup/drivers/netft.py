@@ -139,7 +139,7 @@ class NetFtConverter:
         return is_new, self._highest_record - highest_before - int(is_new.sum())
 
     def _find_new_samples(self, records: _RdtRecords) -> Mask:
-        """Return which of at least one record hold another sample than the record before.
+        """Return (N,) whether each of N >= 1 records holds a new sample, rather than a repeat.
 
         An Axia that sends faster than it samples repeats a sample, with its number. But a box whose
         sample number has never changed may not use that field, so all its records count as new.

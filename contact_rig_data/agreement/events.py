@@ -67,7 +67,7 @@ class EventTally:
         self.second_counts.update(_unmatched_kinds(second, second_matched, first, tolerance_ns))
 
     def has_events_of(self, kind: str) -> bool:
-        """Return whether either party has an event of a kind that counts."""
+        """Return whether an event of this kind has been counted for either party."""
         return self.first_counts[kind] + self.second_counts[kind] > 0
 
     def summary(self, kinds: Sequence[str] = EVENT_KINDS) -> dict[str, Any]:
@@ -113,7 +113,10 @@ def _unmatched_kinds(
 
 
 def _denied_by(party: LabelSet, events: Sequence[Event], tolerance_ns: int) -> list[int]:
-    """Of events that a party lacks, return the indices of those where its silence means no."""
+    """Return the indices of the ``events``, all of which a party lacks, that count against it.
+
+    Those lie within its scope, and are not near a proposal that it has yet to judge.
+    """
     near_pending = pair_events(events, party.pending, max(tolerance_ns, SAME_EVENT_NS))
     undecided = {index for index, _ in near_pending}
     return [

@@ -108,7 +108,11 @@ class CommandBands:
         return int(self._reader.index.edges_ns[self._first_tile(start_ns)]) - self._delay_ns
 
     def _traces(self, name: str, tiles: list[int], start_ns: int) -> Samples:
-        """Return a command's messages in some tiles, after the one in force at ``start_ns``."""
+        """Return a command's traces in some tiles, with missing values filled forward.
+
+        If it may pause and the tiles lack what is in force at ``start_ns``, that is fetched from
+        the bag and put first.
+        """
         may_pause = self._reader.channels[name].may_pause
         if may_pause:
             # An earlier tile may hold a command that has been replaced in a tile that is not held.

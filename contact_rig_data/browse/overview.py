@@ -147,7 +147,7 @@ class Envelope:
         return max(1, row_ns // self._bin_ns)
 
     def _add_last_values(self, traces: Samples, last_offsets_ns: Times) -> None:
-        """Keep a block's last value in each bin, unless an earlier block had a later one."""
+        """Keep a block's last value in each bin, unless the bin already has a later one."""
         steps = Steps.of(traces.with_times(traces.time_ns - self._start_ns), self._bin_ns)
         bins = steps.time_ns // self._bin_ns
         is_later = steps.time_ns >= last_offsets_ns[bins]
@@ -237,7 +237,7 @@ class _SectionGaps:
     itself. Once all earlier ones have been read, it is judged again as ``inspect`` would judge it.
 
     Attributes:
-        gaps: The gaps so far, of both sorts.
+        gaps: The gaps so far, both final and provisional.
     """
 
     def __init__(self, channel: Channel) -> None:

@@ -129,7 +129,8 @@ class TileCache:
         """Yield each piece of the tiles ``first`` up to ``stop``, with its channel's name."""
         for name, block, tile_rows in self._reader.read(first, stop):
             spec = self._reader.channels[name].spec
-            # Traces are made faster by the block, but those of sound have more rows than it has.
+            # It is faster to make a whole block's traces and slice them. That fails for sound,
+            # whose traces have several rows for each message.
             block_traces = None if spec.is_sound else traces_of(spec, block)
             for tile, rows in tile_rows:
                 samples = block[rows]

@@ -4,9 +4,9 @@ A *tile* is one second of the bag by receive time, since that is what a bag can 
 view is in *corrected* time: on the rig's clock, with latency removed. A sample's *delay* is how
 long after its corrected time it was received. It differs from channel to channel, and may change.
 
-``TileIndex`` learns the delays from the tiles that have been read, and so finds any latency or step
-of a clock without a pass over the bag. ``TileReader`` reads tiles, and goes on past a channel that
-cannot be decoded or a damaged stretch of the bag.
+``TileIndex`` learns the delays from the tiles that have been read, and so copes with any latency or
+step of a clock without a pass over the bag. ``TileReader`` reads tiles, and goes on past a channel
+that cannot be decoded or a damaged stretch of the bag.
 """
 
 from collections.abc import Iterator, Mapping

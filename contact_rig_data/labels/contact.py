@@ -20,7 +20,7 @@ from contact_rig_data.labels.proposals import find_proposals
 from contact_rig_data.labels.spans import painted
 from contact_rig_data.recording import Recording
 
-# The contact states. Where two hands are in different ones, the rig is in the later of them.
+# The contact states. If two hands differ, the rig has whichever state comes later in this list.
 _STATES = ("free", "touching", "grasped", "slipping")
 
 # It takes two fingers to hold an object. On a hand with only one sensing finger, that one will do.

@@ -175,6 +175,7 @@ def _start_of_rise(
     first_ns, last_ns = window
     period_ns = np.median(np.diff(times_ns))
     averaged_count = int(np.clip(_AVERAGING_NS // period_ns, 2, len(times_ns) // 4))
+    # Convolution reverses the kernel, so its first half weighs the later samples.
     after_minus_before = np.repeat([1.0, -1.0], averaged_count) / averaged_count
     rise = np.convolve(load, after_minus_before, "valid")
     rise_times_ns = times_ns[averaged_count : averaged_count + len(rise)]

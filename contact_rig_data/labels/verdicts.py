@@ -201,7 +201,7 @@ class _CaseGatherer:
         # A case is found under its own key, and under that of each verdict that has joined it.
         self._case_by_key: dict[str, EventCase] = {}
         # Where each added or settled event is after the last verdict on it. An event that was
-        # added and then moved must join the case where it ends up. None joins no case.
+        # added and then moved must join the case where it ends up. If None, it joins no case.
         self._final_events: dict[str, Event | None] = {}
         # Who has judged which case, and whether blind. A reviewer's blind and sighted verdicts
         # count as those of two people, because the blind one could not see the other.
@@ -257,7 +257,8 @@ class _CaseGatherer:
         if verdict.source == "marked":
             return None
         if verdict.source == "settled":
-            # A rejection names its event by the exact time, so that it cannot hit the winner.
+            # A settlement rejects the losing side's event. That must match by its exact time, or
+            # it could reject the winning side's event close by.
             within_ns = SAME_EVENT_NS if verdict.event else 0
             return next(iter(self._index.near(verdict.original, within_ns)), None)
         final_event = self._final_events.get(verdict.key, verdict.original)

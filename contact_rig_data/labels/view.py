@@ -192,7 +192,8 @@ class ReviewerView:
         items = self._items_by_key()
         if key in items:
             return items[key]
-        # An added event that has joined another case has that case's key, and its verdict the old.
+        # An added event that has joined another case has that case's key. The old key is then
+        # found only in the reviewer's own verdict.
         for item in items.values():
             if item.own and item.own.key == key:
                 return item

@@ -13,6 +13,8 @@ Each is found by comparing the newest samples, the fall window, with a plateau b
     | earlier half of the plateau | later half | half a fall window | fall window |
 
 The slip ends when a tighter grip takes the ratio well below that of the slip, or when all is calm.
+
+A *row* is a sample's index in the signal's history. All windows are counted in samples.
 """
 
 import math
@@ -131,7 +133,7 @@ class FrictionSlipWatcher(SlipWatcher):
 
     def _find_slip(self, forces: _MovingMeans, start: int) -> tuple[int, Cue | None]:
         """Return the next row to look at, and the first slip in these rows if there is one."""
-        tests = {window: self._test(forces, window) for window in self._fall_windows}
+        tests = {window: self._test_for_slip(forces, window) for window in self._fall_windows}
         hits = [
             (int(test.is_slip.argmax()), window)
             for window, test in tests.items()
@@ -154,8 +156,23 @@ class FrictionSlipWatcher(SlipWatcher):
         strength = float(tests[window].strength[index])
         return row + 1, Cue("slip", began_ns, now_ns, strength, abs(now_ns - began_ns), evidence)
 
-    def _test(self, forces: _MovingMeans, window: int) -> _SlipTest:
-        """Test each row for a slip that began ``window`` samples before it."""
+    def _test_for_slip(self, forces: _MovingMeans, window: int) -> _SlipTest:
+        """Test each of N rows for a slip that began ``window`` samples before it.
+
+        A row is a slip if the contact could slide at all, and the shear follows, breaks or
+        vibrates. The last two also need a high ratio of shear to normal force.
+
+        Each force is averaged over three windows, which the prefix of its name tells apart::
+
+            |    early_    |    late_     |  (skipped)  |  no prefix  | <- the row under test
+            |<--- half --->|<--- half --->|<------ plateau_ago ------>|
+            |<-------- plateau ---------->|             |<- window -->|
+
+        Args:
+            forces: The normal force, the shear and the roughness, up to the last of those rows.
+            window: The length of the fall window, in samples.
+        """
+        # Measure the forces, and how far the shear has fallen. Every array is (N,).
         half = self._half_plateau
         plateau_ago = window + window // 2
         normal, shear, roughness = forces.mean(0, window)
@@ -166,9 +183,12 @@ class FrictionSlipWatcher(SlipWatcher):
         friction = late_shear / (late_normal + tuning.TINY_FORCE)
         plateau_shear = (late_shear + early_shear) / 2
         fall = plateau_shear - shear
-        # The fall is a difference of two means, and has the noise of both.
+        # The fall is a difference of two means, and has the noise of both. A strength of 1 is a
+        # fall of ``_sigmas`` standard deviations of that noise.
         fall_strength = fall / (self._sigmas * noise * (1 / window + 1 / self._plateau) ** 0.5)
 
+        # The shear follows: the grip eases throughout, and the shear changed less within the
+        # plateau than it has fallen since.
         is_easing = (late_normal < tuning.EASING_GRIP_SHARE * early_normal) & (normal < late_normal)
         was_steady = np.abs(early_shear - late_shear) < fall
         falls = (fall > tuning.FOLLOWING_FALL_SHARE * plateau_shear) & (fall_strength > 1)
@@ -179,6 +199,8 @@ class FrictionSlipWatcher(SlipWatcher):
         strength = fall_strength
         breaks_or_vibrates = np.zeros(forces.count, np.bool_)
         if not is_longest or len(self._fall_windows) == 1:
+            # The shear breaks: it rose over the plateau, and then fell clearly. Much of it must
+            # remain, or else the load was simply taken off.
             breaks_or_vibrates |= (
                 (late_shear > tuning.RISING_SHEAR_RATIO * early_shear)
                 & (fall > tuning.BREAK_FALL_SHARE * plateau_shear)
@@ -186,24 +208,28 @@ class FrictionSlipWatcher(SlipWatcher):
                 & (shear > tuning.BREAK_KEPT_SHARE * late_shear)
             )
         if is_longest:
-            least_vibration = np.maximum(self._sigmas * noise, tuning.VIBRATION_SHARE * shear)
-            vibration_strength = np.sqrt(roughness) / least_vibration
+            # The shear vibrates: its roughness stands out from both the noise and the shear itself,
+            # and lasts through every part of the window, which a single jolt does not.
+            vibration_threshold = np.maximum(self._sigmas * noise, tuning.VIBRATION_SHARE * shear)
+            vibration_strength = np.sqrt(roughness) / vibration_threshold
             lasts = forces.sustained_roughness(window) > noise**2 * tuning.VIBRATION_POWER_RATIO
             vibrates = (vibration_strength > 1) & lasts
             breaks_or_vibrates |= vibrates
             strength = np.where(vibrates, np.maximum(strength, vibration_strength), strength)
 
-        # Over this many samples, a grip that is being opened would fade to this share.
-        elapsed = plateau_ago + half / 2
+        # The contact could slide if the gripper is not simply letting go, the shear is well above
+        # its noise, and the ratio is one at which some material slides. A grip that is being opened
+        # would fade to ``opening_share`` between the middle of the late window and the row.
+        elapsed_samples = plateau_ago + half / 2
         period_ns = self.signal.setup.period_ns
-        opening_share = math.exp(-tuning.OPENING_RATE_PER_S * elapsed * period_ns / SECOND)
+        opening_share = math.exp(-tuning.OPENING_RATE_PER_S * elapsed_samples * period_ns / SECOND)
         could_slide = (
             (normal > opening_share * late_normal)
             & (late_shear > tuning.MIN_SHEAR_SIGMAS * noise)
             & (friction > tuning.MIN_FRICTION_RATIO)
         )
-        is_high = friction > tuning.HIGH_FRICTION_RATIO
-        is_slip = could_slide & (follows | (breaks_or_vibrates & is_high))
+        has_high_friction = friction > tuning.HIGH_FRICTION_RATIO
+        is_slip = could_slide & (follows | (breaks_or_vibrates & has_high_friction))
         return _SlipTest(is_slip, strength, friction)
 
     def _find_stick(self, forces: _MovingMeans, start: int) -> tuple[int, Cue | None]:

@@ -11,7 +11,7 @@ from contact_rig_sync.validity.gaps import CLOCK_JUMP_NS
 
 
 class SampleBuffer:
-    """N samples in order of arrival. A *row* is a sample's index, from the oldest that is kept.
+    """N samples in order of arrival. An index (``row`` in names) counts from the oldest kept.
 
     The samples are divided into *runs*, each of which lies on one continuous clock. A new run
     starts wherever the times jump. Within a run, a few samples may be out of order.
@@ -82,7 +82,7 @@ class SampleBuffer:
         return bisect_right(self.receive_ns, receive_ns)
 
     def nearest_run(self, time_ns: int, count: int) -> tuple[int, int]:
-        """Return the first row of the run closest to ``time_ns``, and the row after its last.
+        """Return the first index of the run closest to ``time_ns``, and the index after its last.
 
         Only the first ``count`` samples are looked at.
         """
@@ -93,13 +93,13 @@ class SampleBuffer:
         return min(pairwise(edges), key=lambda rows: self._distance_ns(time_ns, *rows))
 
     def last_row_in_order(self, row: int) -> int:
-        """Return the last row, up to ``row`` itself, whose sample did not come out of order."""
+        """Return the last index, up to ``row`` itself, whose sample did not come out of order."""
         while row > 0 and self.time_ns[row] < self.max_time_ns[row]:
             row -= 1
         return row
 
     def _distance_ns(self, time_ns: int, start: int, end: int) -> int:
-        """Return how far a time lies outside the run from row ``start`` to before ``end``."""
+        """Return how far a time lies outside the run from index ``start`` to before ``end``."""
         return max(0, self.time_ns[start] - time_ns, time_ns - self.max_time_ns[end - 1])
 
     def _never_falling(self, received_ns: list[int]) -> list[int]:

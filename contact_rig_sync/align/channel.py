@@ -60,7 +60,7 @@ class BufferedChannel:
         # The timeline of the messages, and its rhythm as the last frame knew it.
         self._messages = self._gaps.timelines[0]
         self._rhythm = self._messages.finder.rhythms.current
-        # How many of the buffer's first rows frames have already carried.
+        # How many of the buffer's first samples frames have already carried.
         self._carried_rows = 0
         # The receive time of the last sample that left the buffer; 0 while none has.
         self._forgotten_receive_ns = 0
@@ -83,9 +83,9 @@ class BufferedChannel:
         return self.period_ns > self._max_wait_ns and not self._spec.is_sound
 
     def push(self, samples: Samples) -> int:
-        """Add a block that is not empty, and return how many rows the buffer gained.
+        """Add a block that is not empty, and return how many samples the buffer gained.
 
-        A block of sound gives a row for each PCM frame. A damaged one gives none, and so a gap.
+        A block of sound gives a sample for each PCM frame. A damaged one gives none: a gap.
         """
         self._gaps.push(samples)
         if self._spec.is_sound:
@@ -172,8 +172,8 @@ class BufferedChannel:
         """Find a frame's place among the first ``count`` samples.
 
         Returns:
-            The first row of the run that is closest to the frame, the deciding row, and the row
-            after the run's last. The last two are equal if the deciding sample has not arrived.
+            Three indices: the start of the run that is closest to the frame, the deciding sample,
+            and one past the run's end. The last two are equal if the deciding one has not arrived.
         """
         start, end = self.buffer.nearest_run(time_ns, count)
         if start < end and self.buffer.time_ns[start] - time_ns > CLOCK_JUMP_NS:
@@ -230,9 +230,9 @@ class BufferedChannel:
     def _value_from_rows(
         self, before: int, after: int, time_ns: int, due_ns: int, run: range
     ) -> tuple[Status, Floats | None]:
-        """Return the status and the value, if any, of a frame that lies between two rows.
+        """Return the status and the value, if any, of a frame that lies between two samples.
 
-        If the two are the same row, the frame takes that sample's values as they are.
+        If the two indices are equal, the frame takes that sample's values as they are.
         """
         if self._is_image:
             return Status.OK, None
@@ -261,7 +261,7 @@ class BufferedChannel:
         return self._joints.fill(buffer, run, time_ns, value, holes, covers_ns), value
 
     def _carry(self, time_ns: int, first_after: int) -> tuple[Times, Floats, list[Any]]:
-        """Return the times, values and payloads of the uncarried rows before ``first_after``.
+        """Return the times, values and payloads of the uncarried samples before ``first_after``.
 
         Those that are too old for the frame, or on another clock, are counted as dropped.
         """

@@ -50,7 +50,7 @@ class JointInterpolator:
 
         Args:
             buffer: The channel's samples.
-            rows: Those of them that the frame may use.
+            rows: The indices of those that the frame may use.
             time_ns: The frame's time.
             value: (K,) the value so far. Entries that are not finite are replaced, in place, and
                 are NaN if the column has no value.

@@ -4,9 +4,21 @@ A rig with no reference has only the grid, at ``sync.rate_hz``. With a reference
 while that is silent. After each frame a grid slot is planned one period later. It opens only once
 the reference's next sample is overdue, so normally that sample comes first and replaces it.
 
-The scheduler also starts a new segment when the stamps jump. It sees that from the *delay*, which
-is receive time minus time: only a jump of the clock changes that by much. A *run* is a
-stretch of one channel's samples with no such jump, and its buffer numbers them.
+For example, take a reference whose samples arrive at once, every 100 ms, and ``max_wait_ms`` of
+150. After its frame at 1000 ms, a grid slot is planned for 1100 ms. That opens one period and one
+wait later, at 1350 ms. If the reference's next sample is received by then, the frame has that
+sample's time. If not, it has the time 1100 ms, and the next grid slot is planned for 1200 ms.
+
+Two clocks are in use. A sample's *time* says when it was measured, and may have any origin. Its
+*receive time* says when it arrived, and all waiting is counted in that. The *delay* is receive time
+minus time, so adding it converts from the first clock to the second.
+
+When the stamps jump, the delay changes by as much, and the scheduler starts a new *segment* of
+frames. A *run* is a stretch of one channel's samples with no such jump. Each channel's buffer
+numbers its runs.
+
+The aligner asks for ``next_slot``, takes the frame's parts from the channels once they are due,
+and then calls ``complete``.
 """
 
 from collections import deque
@@ -34,7 +46,7 @@ class FrameSlot(NamedTuple):
             count from it, so stamps may have any origin as long as the channels share it.
         open_ns: The receive time from which it is certain that this frame comes next.
         segment: The frame's segment.
-        run: The buffer's run of the reference's sample; None for a frame on the grid.
+        run: The number of the run that the reference's sample is in; None for a frame on the grid.
     """
 
     time_ns: int
@@ -93,8 +105,10 @@ class FrameScheduler:
         # is received after ``_paused_ns``.
         self._grid_slot: FrameSlot | None = None
         self._paused_ns = -1
-        # The reference's run at its last slot, and the sum of all runs at the grid's last jump.
+        # The number of the reference's run at its last slot.
         self._reference_run = 0
+        # The sum of all channels' run numbers when the grid last followed a jump. Run numbers only
+        # rise, so a different sum means that some channel has begun a new run since.
         self._run_total = 0
 
     def add_reference_samples(self, count: int) -> None:
@@ -119,6 +133,7 @@ class FrameScheduler:
             self._grid_slot = self._start_grid()
         grid_slot = self._grid_slot
 
+        # The oldest waiting reference sample gets the slot, unless the grid has to go first.
         while self._reference_samples and self._reference:
             time_ns, receive_ns, run = self._reference_samples[0]
             if grid_slot and receive_ns > grid_slot.open_ns:
@@ -127,7 +142,7 @@ class FrameScheduler:
             slot = FrameSlot(time_ns, anchor_ns, receive_ns, self.segment, run)
             if run != self._reference_run and self._has_jumped(slot):
                 return slot._replace(segment=self.segment + 1)
-            if grid_slot and self._must_catch_up(grid_slot, time_ns):
+            if grid_slot and self._grid_owes_frame(grid_slot, time_ns):
                 return grid_slot._replace(open_ns=receive_ns)
             if not self._last_slot or time_ns > self.last_frame_ns:
                 return slot
@@ -138,14 +153,14 @@ class FrameScheduler:
         """Move past ``slot``, whose parts were taken from the channels at ``due_ns``."""
         self._last_slot = slot
         self.segment = slot.segment
-        if slot.run is not None:
+        if slot.run is not None:  # The frame was at a reference sample.
             self._reference_samples.popleft()
             self._reference_run = slot.run
             next_ns = slot.time_ns + self._period_ns
             self._grid_slot = self._slot_on_grid(next_ns, slot.delay_ns, slot.segment)
             return
 
-        # With no reference sample to go by, the grid keeps pace with most of the live channels.
+        # With no reference sample to go by, the grid takes the median delay of the live channels.
         delays_ns = [
             channel.delay_ns - channel.latency_ns
             for channel in self._channels.values()
@@ -157,7 +172,7 @@ class FrameScheduler:
             self.pause_grid(due_ns)
 
     def pause_grid(self, now_ns: int) -> None:
-        """Stop the grid until a sample comes after ``now_ns``, lest it run ahead of the data."""
+        """Stop the grid until a sample comes after ``now_ns``, so it cannot outrun the data."""
         self._grid_slot = None
         self._paused_ns = now_ns
 
@@ -173,8 +188,13 @@ class FrameScheduler:
         last = self._last_slot
         return last is not None and abs(slot.delay_ns - last.delay_ns) > CLOCK_JUMP_NS
 
-    def _must_catch_up(self, grid_slot: FrameSlot, reference_ns: int) -> bool:
-        """Return whether the grid, which runs behind, owes a frame before a returning reference."""
+    def _grid_owes_frame(self, grid_slot: FrameSlot, reference_ns: int) -> bool:
+        """Return whether ``grid_slot`` needs its frame before the reference takes over again.
+
+        Grid slots open late, so when a silent reference returns with a sample at ``reference_ns``,
+        some earlier slots are still waiting. Skipping them would leave a hole in the frames. A slot
+        is skipped only if it is within half a period of that sample, or too old for the buffer.
+        """
         is_standing_in = self._last_slot is not None and self._last_slot.run is None
         behind_ns = reference_ns - grid_slot.time_ns
         return is_standing_in and self._period_ns // 2 < behind_ns < self._buffer_ns
@@ -184,13 +204,13 @@ class FrameScheduler:
         arrivals = []
         for channel in self._channels.values():
             buffer = channel.buffer
-            row = buffer.count_received_by(self._paused_ns)
-            if row < len(buffer):
+            index = buffer.count_received_by(self._paused_ns)
+            if index < len(buffer):
                 arrival = _FirstArrival(
-                    receive_ns=buffer.receive_ns[row],
-                    time_ns=buffer.time_ns[row],
+                    receive_ns=buffer.receive_ns[index],
+                    time_ns=buffer.time_ns[index],
                     latency_ns=channel.latency_ns,
-                    has_jumped=buffer.run[row] != channel.run,
+                    has_jumped=buffer.run[index] != channel.run,
                 )
                 arrivals.append(arrival)
         if not arrivals:
@@ -203,13 +223,13 @@ class FrameScheduler:
             self.start_ns = first.receive_ns
         elif first.has_jumped or time_ns < self.last_frame_ns - self._buffer_ns:
             segment += 1
-        else:
+        else:  # The same segment goes on, so its times must keep rising.
             time_ns = max(time_ns, self.last_frame_ns + 1)
         delay_ns = first.receive_ns - first.latency_ns - first.time_ns
         return self._slot_on_grid(self._round_up_to_grid(time_ns), delay_ns, segment)
 
     def _continue_grid(self, last: FrameSlot, delay_ns: int) -> FrameSlot:
-        """Return the grid slot after ``last``, given the delay of most channels.
+        """Return the grid slot after ``last``, given the live channels' median delay.
 
         It starts a new segment if their clocks have jumped. A change of the delay alone may be a
         stall, so it counts only if a channel has begun a new run, or if it exceeds the buffer.
@@ -219,6 +239,7 @@ class FrameScheduler:
         has_new_run = run_total != self._run_total
         if change_ns > self._buffer_ns or (change_ns > CLOCK_JUMP_NS and has_new_run):
             self._run_total = run_total
+            # Go on one period later in receive time, and convert that to the new clock.
             time_ns = self._round_up_to_grid(last.anchor_ns + self._period_ns - delay_ns)
             return self._slot_on_grid(time_ns, delay_ns, last.segment + 1)
         return self._slot_on_grid(last.time_ns + self._period_ns, delay_ns, last.segment)
@@ -232,6 +253,8 @@ class FrameScheduler:
         reference = self._reference
         if reference is None:
             return FrameSlot(time_ns, anchor_ns, anchor_ns, segment)
+        # The reference's sample is expected after its latency, or later if its samples have been
+        # arriving further behind the other channels than that.
         behind_ns = min((reference.delay_ns or delay_ns) - delay_ns, _MAX_REFERENCE_DELAY_NS)
         expected_ns = anchor_ns + max(reference.latency_ns, behind_ns)
         open_ns = expected_ns + self._period_ns + self._max_wait_ns

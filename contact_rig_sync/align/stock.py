@@ -52,7 +52,7 @@ def import_message_filters() -> Any:
 
 @dataclass(frozen=True)
 class _StampedSample:
-    """Row ``row`` of ``block``, as the library wants it: with its time in ``header.stamp``."""
+    """The sample at index ``row`` of ``block``, with the ``header.stamp`` the library wants."""
 
     header: SimpleNamespace
     channel: str

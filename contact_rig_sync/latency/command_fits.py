@@ -96,7 +96,7 @@ def _start_of_motion(
     times_s = motion.times_s[first:last]
     rest = np.median(motion.values[first:jump], axis=0)
     distance = np.linalg.norm(motion.values[first:last] - rest, axis=1)
-    unrest = distance[: jump - first].max()
+    unrest = distance[: jump - first].max()  # How far the motion strayed before the jump.
     travel = distance.max()
     if travel <= max(_MIN_TRAVEL_UNRESTS * unrest, min_travel):
         return None
@@ -113,7 +113,7 @@ def _start_of_motion(
 
 
 def _crossing_time(times_s: Floats, distance: Floats, row: int, level: float) -> float:
-    """Return when ``distance`` passes ``level``, on its way from the row before to ``row``."""
+    """Return when ``distance`` passes ``level``, on its way from index ``row - 1`` to ``row``."""
     return float(np.interp(level, distance[row - 1 : row + 1], times_s[row - 1 : row + 1]))
 
 
@@ -122,9 +122,10 @@ def _crossing_time(times_s: Floats, distance: Floats, row: int, level: float) ->
 GRID_STEP_S = 0.005
 # The same as the longest lag, in steps of that grid.
 _MAX_SHIFT_STEPS = round(MAX_LAG_S / GRID_STEP_S)
-# Judgement: the command counts as changing from this share of its largest size.
+# Judgement: the command counts as active where it exceeds this share of its largest size.
 _ACTIVE_SHARE = 0.02
-# Judgement: motion counts only within this many seconds of that. Other motion has other causes.
+# Judgement: motion counts only within this many seconds of an active command. Other motion has
+# other causes.
 _ACTIVE_REACH_S = 0.3
 # Judgement: at a shift, over this share of the command must meet measured samples. A small overlap
 # could fit well by chance.
@@ -133,8 +134,8 @@ _MIN_OVERLAP_SHARE = 0.5
 _JACKKNIFE_PARTS = 8
 # Judgement: the least standard deviation is the grid's step over this number.
 _GRID_SIGMA_DIVISOR = 10
-# Judgement: a shift is as good as the best if it leaves at most this many times what the best
-# leaves, plus this share of the response, which rounding and interpolation alone can leave.
+# Judgement: a shift is as good as the best if its unexplained share of the response is at most this
+# many times the best one's, plus this share, which rounding and interpolation alone can cause.
 _AS_GOOD_RATIO = 1.2
 _ROUNDING_SHARE = 0.002
 # Judgement: of shifts that are as good, those before this many seconds come last. A motion cannot
@@ -201,11 +202,11 @@ def best_shift(source: Floats, response: Floats, may_invert: bool) -> FittedShif
 
 
 def _shifted_sums(source: Floats, padded_response: Floats, rows: NDArray[np.intp]) -> Floats:
-    """Sum over some rows of the source, at every shift of the response.
+    """Sum over the source at the indices ``rows``, at every shift of the response.
 
     Returns:
-        (3, shifts, K) the sums of source times response, of source² and of response². A row counts
-        only where the response is known.
+        (3, shifts, K) the sums of source times response, of source² and of response². A sample
+        counts only where the response is known.
     """
     first = rows[0]
     end = rows[-1] + 1
@@ -234,7 +235,7 @@ def _explained_shares(sums: Floats, may_invert: bool) -> Floats:
 
 
 def _best_peak(explained: Floats) -> int | None:
-    """Return the row of the best shift. A motion that repeats has several; the shortest wins."""
+    """Return the index of the best shift. If a motion repeats, the shortest good shift wins."""
     peaks, _ = find_peaks(explained)
     most_left = _AS_GOOD_RATIO * (1 - explained.max()) + _ROUNDING_SHARE
     good = peaks[1 - explained[peaks] <= most_left]
@@ -246,7 +247,7 @@ def _best_peak(explained: Floats) -> int | None:
 
 
 def _summit_s(explained: Floats, row: int) -> float:
-    """Climb from a row to the top of its hill, and return the shift there, between the rows."""
+    """Go uphill from index ``row`` to the nearest peak, and return its interpolated shift."""
     while 1 < row < len(explained) - 2:
         uphill = int(explained[row - 1 : row + 2].argmax()) - 1
         if explained[row + uphill] <= explained[row]:

@@ -119,7 +119,11 @@ def find_onsets(series: Series, rise_s: float = _LOAD_RISE_S) -> Onsets:
 def _candidate_rows(
     values: Floats, quiet_rows: int, rise_rows: int, spacing_rows: int
 ) -> list[int]:
-    """Return the rows where the mean ahead is far from the mean behind, given the spread behind."""
+    """Return the indices at which the signal suddenly moves.
+
+    There the mean of the next ``rise_rows`` samples is far from that of the last ``quiet_rows``,
+    in standard deviations of those. Candidates are at least ``spacing_rows`` samples apart.
+    """
     rows = np.arange(quiet_rows, len(values) - rise_rows)
     padded = np.pad(values, ((1, 0), (0, 0)))
     sums = np.cumsum(padded, axis=0)
@@ -127,7 +131,7 @@ def _candidate_rows(
     mean_behind = (sums[rows] - sums[rows - quiet_rows]) / quiet_rows
     mean_ahead = (sums[rows + rise_rows] - sums[rows]) / rise_rows
     square_behind = (sums_of_squares[rows] - sums_of_squares[rows - quiet_rows]) / quiet_rows
-    # The variance of the noise is 1, so less than that is not believed.
+    # The variance of the noise is 1, so a smaller estimate is raised to that.
     variance_behind = np.maximum((square_behind - mean_behind**2).max(axis=1), 1)
     sigmas = np.linalg.norm(mean_ahead - mean_behind, axis=1) / np.sqrt(variance_behind)
     peaks, _ = find_peaks(sigmas, height=_SUDDEN_SIGMAS, distance=spacing_rows)

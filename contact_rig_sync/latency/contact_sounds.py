@@ -25,7 +25,7 @@ from contact_rig_sync.latency.series import Series
 _CLICK_RISE_S = 0.004
 # Mathematics: Gaussian noise's standard deviation is about this many median absolute deviations.
 _NOISE_PER_MEDIAN_DEVIATION = 1.5
-# Judgement: the least background that is believed, as a share of the loudest sound. A recording
+# Judgement: the least background that is assumed, as a share of the loudest sound. A recording
 # may be exactly silent between its sounds.
 _MIN_BACKGROUND_SHARE = 1e-4
 # Judgement: a swell compares the next millisecond with the four before. Both are in seconds, and

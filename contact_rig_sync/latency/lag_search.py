@@ -34,8 +34,8 @@ _MIN_COVERED_SHARE = 0.3
 _CANDIDATE_GAIN_SHARE = 0.7
 # Judgement: candidates lie at least this many steps apart. Nearer peaks belong to one minimum.
 _CANDIDATE_SPACING_STEPS = 5
-# Judgement: the most candidates. Evenly spaced taps give a few, and a law that fits at more lags
-# tells none of them.
+# Judgement: the most candidates. Evenly spaced taps give a few, but if a law fits at more lags
+# than this, none of them can be trusted.
 _MAX_CANDIDATES = 4
 # Judgement: in over this share of the bootstrap's draws, the best lag must lie within this many
 # steps of a candidate. Otherwise the candidates rest on too few events.

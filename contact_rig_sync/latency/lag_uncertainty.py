@@ -33,7 +33,8 @@ _DATA_REACH_STEPS = 10.0
 # Judgement: a sensor's lag is refused if it scatters by more than this many seconds. That is the
 # default tolerance, so a rougher lag could verify nothing.
 MAX_SCATTER_S = 0.005
-# Judgement: the share of the response that a law may leave, in the windows that tell the lag.
+# Judgement: the most of the response that a law may leave unexplained, as a share, in the windows
+# that determine the lag.
 _MAX_LEFT_SHARE = 0.3
 # Judgement: the same in the median window, for a law that must hold everywhere.
 _MAX_MEDIAN_LEFT_SHARE = 0.8
@@ -100,7 +101,7 @@ def measure_lag(
         min_windows: A lag that rests on fewer windows, counted by their weights, is refused.
 
     Returns:
-        None if the law does not hold near ``start_s``, or does not tell the lag.
+        None if the law does not hold near ``start_s``, or does not determine the lag.
     """
     reach_steps = np.array([-_DATA_REACH_STEPS, 0, _DATA_REACH_STEPS])
     has_data: Mask = np.asarray(np.isfinite(fit.costs(start_s + step_s * reach_steps)).all(axis=1))

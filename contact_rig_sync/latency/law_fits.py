@@ -230,7 +230,7 @@ class RegressionFit:
 
 
 def _liveliest_windows(times_s: Floats, values: Floats, length: int) -> NDArray[np.intp]:
-    """Return the (W, at most ``length``) rows of the windows in which the values vary most.
+    """Return the (W, at most ``length``) sample indices of the windows that vary most.
 
     The windows overlap by half, span no long gap, and are in order of time.
     """
@@ -353,7 +353,7 @@ _GEL_COMPONENTS = 3
 # larger of this many noise units and the largest load over this ratio.
 _LIGHT_TOUCH_NOISE_UNITS = 10.0
 _LARGEST_TO_LIGHT_RATIO = 500
-# Judgement: a frame tells the lag if the load varies by over this share of its largest value
+# Judgement: a frame bears on the lag if the load varies by over this share of its largest value
 # within this many seconds of the frame. The load is read at this many times, 5 ms apart.
 _TELLING_CHANGE_SHARE = 0.01
 _TELLING_REACH_S = 0.03
@@ -362,7 +362,7 @@ _TELLING_READINGS = 13
 # of the picture's variance, which a stamp's jitter accounts for.
 _GEL_NOISE_FLOOR = 10
 _GEL_JITTER_SHARE = 1e-4
-# Judgement: the rounds of reweighting, in which the frames that fit badly lose their say.
+# Judgement: the rounds of reweighting, in which the frames that fit badly lose weight.
 _GEL_ROUNDS = 5
 # Judgement: the penalty on the curve's bends, relative to the best frame's weight. It carries the
 # curve across the knots that no frame is near.

@@ -3,8 +3,8 @@
 The channels are the nodes of a network, and each estimate is an edge. There are usually more edges
 than needed, and a few may be wrong, so the offsets are fitted by robust least squares.
 
-Estimates that share a channel share its errors. So many of them are taken to be no better than the
-best single chain of estimates between two channels, and that chain gives the standard deviation.
+Estimates that share a channel share its errors. Several of them are therefore taken to be no better
+than the best single chain of estimates between two channels, which gives the standard deviation.
 """
 
 from collections.abc import Sequence
@@ -68,7 +68,7 @@ class OffsetNetwork:
         return float(self.offsets_s[j] - self.offsets_s[i]), float(self.sigmas_s[i, j])
 
     def largest_group(self, max_sigma_s: float = np.inf) -> list[str]:
-        """Return the most channels that are linked to one of them with a sigma under a limit."""
+        """Return the largest group whose sigmas to one central channel are all under a limit."""
         is_linked = self.sigmas_s < max_sigma_s
         centre = is_linked.sum(axis=1).argmax()
         return [self.names[i] for i in np.flatnonzero(is_linked[centre])]

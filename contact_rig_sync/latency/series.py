@@ -40,7 +40,7 @@ _KERNEL_REACH_SIGMAS = 5
 # than both this many periods and this many seconds. Two lost samples in a row are still bridged.
 _GAP_PERIODS = 3.5
 _GAP_S = 0.03
-# Mathematics: a reading stays this many rows below a curve's length, so that a next row exists.
+# Mathematics: an index to read at stays this far below a curve's length, so that a next row exists.
 _END_MARGIN_ROWS = 1.001
 
 

@@ -5,8 +5,26 @@ were lost, those after it stay behind their old schedule for good. If its end wa
 late, the next samples come sooner than usual and are soon back on schedule. So a long interval is
 a gap unless the next samples catch up.
 
+For example, with a period of 10 ms, both timelines below have an interval of 30 ms that ends at
+index 3. The schedule counts periods from the sample before it. To be back on schedule, a sample
+must be behind by at most a quarter of the interval, 7.5 ms::
+
+    index              0   1   2   3   4   5   6
+    schedule, ms       0  10  20  30  40  50  60
+
+    stamped late, ms   0  10  20  50  51  52  60
+    behind by                     20  11   2   0    Back on schedule at index 5: no gap.
+
+    two lost, ms       0  10  20  50  60  70  80
+    behind by                     20  20  20  20    Never back: a gap, with 2 samples missing.
+
 The verdict rests on the samples before the interval, and on those up to ``CATCH_UP_NS`` after its
 start. A live frame can therefore wait for it.
+
+A sample's *index* counts from the timeline's first sample; attributes call it ``row``. The finder
+forgets old samples, so a sample's *position* in the arrays that are kept is its index minus the
+number forgotten. A sample's *age* is the sum of all intervals up to it. Verdicts use ages rather
+than times, because ages never fall, even where the stamps do.
 """
 
 from collections import deque
@@ -60,10 +78,10 @@ class LongInterval:
     into a gap depends on the kind of channel, so the finder leaves both covers at 0.
 
     Attributes:
-        row: The number, from 0, of the sample that ends the interval.
+        row: The index of the sample that ends the interval.
         start_ns: The time of the sample before that one.
-        end_ns: The time of the sample at ``row``.
-        received_ns: When the sample at ``row`` was received.
+        end_ns: The time of the sample that ends the interval.
+        received_ns: When the sample that ends the interval was received.
         rhythm: The timeline's rhythm, as it was known at the start of the interval.
         settled_ns: When the sample that settled the verdict was received; None until then.
         missing: About how many samples are lost; 0 if none is, or while the verdict is open.
@@ -104,7 +122,7 @@ class LongInterval:
 
 
 class _JumpBack(NamedTuple):
-    """At the sample ``row``, the times went back from ``from_ns`` to ``to_ns``."""
+    """At the sample with index ``row``, the times went back from ``from_ns`` to ``to_ns``."""
 
     row: int
     from_ns: int
@@ -130,8 +148,8 @@ class GapFinder:
         self._last_time_ns = 0
         self._max_time_ns = 0
         self._last_receive_ns = 0
-        # For each sample that a verdict may still need: the timeline's age, which is the sum of
-        # all intervals up to it, and its receive time. Neither ever falls.
+        # The age and the receive time of each sample that a verdict may still need, by position.
+        # Neither ever falls.
         self._ages_ns: Times = np.empty(0, np.int64)
         self._receives_ns: Times = np.empty(0, np.int64)
         self._unsettled: list[LongInterval] = []
@@ -148,26 +166,29 @@ class GapFinder:
             The long intervals that end in this block. Some may have no verdict yet: a later
             ``push`` or ``finish`` writes it into the same objects.
         """
-        first_row = self.count
-        # Interval i lies between edges i and i + 1, and ends at the block's sample i.
+        first_index = self.count
+        # Interval i lies between edges i and i + 1. It ends at the block's sample i, whose index in
+        # the timeline is first_index + i.
         edges_ns, intervals_ns = self._intervals_to(time_ns)
         received_ns = self._remember(intervals_ns, receive_ns)
 
-        # The rhythm may change within the block, so go through it one measurement at a time.
+        # The rhythm may change within the block, so go through the block in parts. Each part runs
+        # from ``start`` through ``last``, the sample after which the rhythm is next measured. Both
+        # count from the block's first sample, and ``last`` may lie beyond the block.
         rhythms = self.rhythms
         found = []
-        start = 0 if first_row else 1  # The timeline's first sample ends no interval.
+        start = 0 if first_index else 1  # The timeline's first sample ends no interval.
         while start < len(intervals_ns):
-            first_kept_row = self._first_kept_row
-            stretch_end = first_kept_row + int(self._ages_ns.searchsorted(rhythms.stretch_end_ns))
-            measured_row = rhythms.next_measured_row(stretch_end)
-            last = measured_row - first_row
+            first_kept_index = self._first_kept_index
+            stretch_end = first_kept_index + int(self._ages_ns.searchsorted(rhythms.stretch_end_ns))
+            measured_index = rhythms.next_measured_row(stretch_end)
+            last = measured_index - first_index
             part_ns = intervals_ns[start : last + 1]
             rhythms.add(part_ns)
             for offset in (part_ns > rhythms.current.limit_ns).nonzero()[0].tolist():
                 i = start + offset
                 interval = LongInterval(
-                    row=first_row + i,
+                    row=first_index + i,
                     start_ns=int(edges_ns[i]),
                     end_ns=int(edges_ns[i + 1]),
                     received_ns=int(received_ns[i]),
@@ -175,9 +196,9 @@ class GapFinder:
                 )
                 found.append(interval)
             start += len(part_ns)
-            if last < len(intervals_ns):
-                age_ns = int(self._ages_ns[measured_row - first_kept_row])
-                rhythms.measure(measured_row, age_ns, int(received_ns[last]))
+            if last < len(intervals_ns):  # Otherwise the measurement waits for a later block.
+                age_ns = int(self._ages_ns[measured_index - first_kept_index])
+                rhythms.measure(measured_index, age_ns, int(received_ns[last]))
 
         self._unsettled += found
         self._settle(is_final=False)
@@ -218,8 +239,8 @@ class GapFinder:
         return rest
 
     @property
-    def _first_kept_row(self) -> int:
-        """The row of the sample that ``_ages_ns`` and ``_receives_ns`` start at."""
+    def _first_kept_index(self) -> int:
+        """The index of the sample that ``_ages_ns`` and ``_receives_ns`` start at."""
         return self.count - len(self._ages_ns)
 
     def _intervals_to(self, time_ns: Times) -> tuple[Times, Times]:
@@ -250,7 +271,7 @@ class GapFinder:
         edges_ns[0] = self._max_time_ns
         for start, stop in pairwise([0, *jumps, len(edges_ns)]):
             np.maximum.accumulate(edges_ns[start:stop], out=edges_ns[start:stop])
-        for i in jumps:
+        for i in jumps:  # Edge i is the block's sample i - 1.
             jump = _JumpBack(self.count + i - 1, int(edges_ns[i - 1]), int(edges_ns[i]))
             self._jumps_back.append(jump)
         return edges_ns
@@ -278,20 +299,21 @@ class GapFinder:
             self._judge(intervals, rhythm, is_final)
         self._unsettled = [each for each in self._unsettled if each.settled_ns is None]
 
-        needed_row = self._unsettled[0].row if self._unsettled else self.count
-        if not self._is_at_start(needed_row):  # A verdict at the start needs every sample.
-            surplus = max(0, needed_row - 1 - _SCHEDULE_SAMPLES - self._first_kept_row)
+        # Keep the sample that starts the oldest open interval, and the voters before it.
+        needed_index = self._unsettled[0].row if self._unsettled else self.count
+        if not self._is_at_start(needed_index):  # A verdict at the start needs every sample.
+            surplus = max(0, needed_index - 1 - _SCHEDULE_SAMPLES - self._first_kept_index)
             self._ages_ns = self._ages_ns[surplus:]
             self._receives_ns = self._receives_ns[surplus:]
 
-    def _is_at_start(self, row: int) -> bool:
-        """Return whether too few samples came before ``row`` for a reliable rhythm."""
-        mature_row = self.rhythms.first_mature_row
-        return mature_row is None or row < mature_row
+    def _is_at_start(self, index: int) -> bool:
+        """Return whether too few samples came before ``index`` for a reliable rhythm."""
+        mature_index = self.rhythms.first_mature_row
+        return mature_index is None or index < mature_index
 
     def _judge_at_start(self, interval: LongInterval, is_final: bool) -> None:
         """Judge an interval by a rhythm that the samples just after it help to measure."""
-        ages_ns = self._ages_ns  # Nothing has been forgotten yet, so rows are indices.
+        ages_ns = self._ages_ns  # Nothing has been forgotten yet, so positions equal indices.
         last = int(ages_ns.searchsorted(ages_ns[interval.row] + _START_LOOK_AHEAD_NS))
         if last == self.count and not is_final:
             return
@@ -308,8 +330,10 @@ class GapFinder:
     def _judge(self, intervals: list[LongInterval], rhythm: Rhythm, is_final: bool) -> None:
         """Settle each interval at the first sample back on schedule, or the last that could be."""
         kept = len(self._ages_ns)
-        ends = np.array([interval.row for interval in intervals]) - self._first_kept_row
+        ends = np.array([interval.row for interval in intervals]) - self._first_kept_index
         caught_up, last_chances = _find_catch_ups(self._ages_ns, ends, rhythm)
+        # A position of ``kept`` or more stands for a sample that has not come. An interval that
+        # nothing has caught up with is a gap only once its last chance has come, or at the end.
         is_gap = caught_up == kept
         deciding = np.where(is_gap, last_chances, caught_up)
         is_settled = (deciding < kept) | is_final
@@ -339,14 +363,18 @@ def find_gaps(time_ns: Times, declared_hz: float | None = None) -> list[LongInte
 def _find_catch_ups(ages_ns: Times, ends: Times, rhythm: Rhythm) -> tuple[Times, Times]:
     """Find where the samples get back on schedule after each of M long intervals.
 
+    In the module's example, ``ends`` is [3]. The first result is [5] for the late stamps, and [7],
+    which is N, for the loss. Its last chance, at 160 ms, is yet to come, so its verdict waits.
+
     Args:
-        ages_ns: (N,) the timeline's age at each sample.
-        ends: (M,) rising indices of the samples that end the intervals.
+        ages_ns: (N,) the age of each sample that is kept.
+        ends: (M,) the positions in ``ages_ns`` of the samples that end the intervals, rising.
         rhythm: The rhythm that sets the schedule.
 
     Returns:
-        (M,) the index of the first sample that is back on schedule in time, or N if none is.
-        (M,) the index of the last sample that would be in time; N or more if it is yet to come.
+        (M,) the position of the first sample that is back on schedule soon enough, or N if none is.
+        (M,) the last chance: the position of the last sample that would be soon enough. It is N or
+        more if that sample is yet to come.
     """
     period_ns = max(rhythm.period_ns, 1.0)
     starts_ns = ages_ns[ends - 1]
@@ -361,8 +389,13 @@ def _find_catch_ups(ages_ns: Times, ends: Times, rhythm: Rhythm) -> tuple[Times,
     last_by_time = ages_ns.searchsorted(starts_ns + CATCH_UP_NS)
     last_chances = np.minimum(last_by_count, last_by_time)
 
-    # Lay the candidates of all intervals end to end, and test them in one go. For each candidate,
-    # ``owners`` has its interval, and ``steps`` how many samples after that one's end it comes.
+    # An interval's candidates are the samples from its end through its last chance. Lay those of
+    # all intervals end to end, and test them in one go. For ends [3, 9] and last chances [5, 10]:
+    #     counts      3        2       how many candidates each interval has
+    #     offsets     0        3       where each interval's candidates start in the lists below
+    #     owners      0  0  0  1  1    which interval each candidate belongs to
+    #     steps       0  1  2  0  1    how many samples after that interval's end it comes
+    #     candidates  3  4  5  9 10    its position in ages_ns
     counts = np.minimum(last_chances + 1, len(ages_ns)) - ends
     offsets = counts.cumsum() - counts
     owners = np.repeat(np.arange(len(ends)), counts)
@@ -370,20 +403,30 @@ def _find_catch_ups(ages_ns: Times, ends: Times, rhythm: Rhythm) -> tuple[Times,
     candidates = ends[owners] + steps
     behind_ns = ages_ns[candidates] - starts_ns[owners] - period_ns * (steps + 1)
     on_schedule = np.where(behind_ns <= allowed_ns[owners], candidates, len(ages_ns))
+    # The minimum over each interval's candidates is the first that is on schedule, or else N.
     return np.minimum.reduceat(on_schedule, offsets), last_chances
 
 
-def _lead_over_schedule_ns(ages_ns: Times, indices: Times, rhythm: Rhythm) -> Floats:
+def _lead_over_schedule_ns(ages_ns: Times, positions: Times, rhythm: Rhythm) -> Floats:
     """Return (M,) how far some samples are ahead of the schedule of those before; at least 0.
 
-    Each of a few earlier samples predicts the time by counting periods, and the median counts.
-    Of a burst only the last sample votes, because it is the least late one.
+    The sample itself and a few before it are the *voters*. Each predicts the sample's age: its own
+    age plus one period for each sample since. The lead is the median prediction minus the real age.
+    Of a burst only the last sample votes, because it is the least late one. In an even rhythm,
+    every sample is a burst of its own.
+
+    Args:
+        ages_ns: (N,) the age of each sample that is kept.
+        positions: (M,) the positions in ``ages_ns`` of samples that start long intervals, rising.
+        rhythm: The rhythm that sets the schedule.
     """
-    first = max(0, int(indices[0]) - _SCHEDULE_SAMPLES)
-    intervals_ns = np.diff(ages_ns[first : indices[-1] + 2])
+    first = max(0, int(positions[0]) - _SCHEDULE_SAMPLES)
+    intervals_ns = np.diff(ages_ns[first : positions[-1] + 2])
     burst_ends = first + np.flatnonzero(intervals_ns >= WITHIN_BURST_SHARE * rhythm.spacing_ns)
 
-    judged = indices[:, None]
+    # ``voters`` is (M, _SCHEDULE_VOTERS) positions, newest first. If too few bursts are within
+    # reach, the oldest of them votes several times.
+    judged = positions[:, None]
     latest_bursts = burst_ends.searchsorted(judged) - np.arange(_SCHEDULE_VOTERS)
     oldest_burst = burst_ends.searchsorted(judged - _SCHEDULE_SAMPLES)
     voters = burst_ends[np.maximum(latest_bursts, oldest_burst)]

@@ -59,7 +59,7 @@ _ROTATION_PART = 1
 
 # The numbers below were chosen by judgement.
 
-# How many earlier rows a verdict may rest on. They span a slow joint's samples on a fast topic.
+# How many earlier samples a verdict may rest on. They span a slow joint's values on a fast topic.
 _HISTORY_ROWS = 512
 # A sample is compared with this many before it, so that one or two strays are outvoted.
 _VOTERS = 5
@@ -156,9 +156,9 @@ class JumpFinder:
         return is_jump
 
     def _find_suspects(self, configurations: Floats) -> list[int]:
-        """Return the rows at and just after a step that is longer than the slack.
+        """Return the indices of the samples at and just after a step that is longer than the slack.
 
-        This only saves time: the slow ``_ends_in_jump`` would pass all other rows.
+        This only saves time: the slow ``_ends_in_jump`` would pass all other samples.
         """
         before = widen(self._last, configurations.shape[1])
         held = angles.held_through_nan(np.concatenate([before, configurations]))

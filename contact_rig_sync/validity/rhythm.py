@@ -150,9 +150,10 @@ def _is_as_declared(period_ns: float, declared_period_ns: float) -> bool:
 class RhythmTracker:
     """Keeps a timeline's usual rhythm up to date as its intervals come in.
 
-    The rhythm changes only after rows that the times themselves determine, which is why block
+    The rhythm changes only after samples that the times themselves determine, which is why block
     size cannot change it. The caller asks for ``next_measured_row``, gives ``add`` the intervals
-    up to that row, and then calls ``measure``. Rows count the timeline's samples from 0.
+    up to that sample, and then calls ``measure``. In names, ``row`` is a sample's index, counted
+    from the timeline's first sample.
 
     Args:
         declared_period_ns: The period that the rig file expects, or 0. It is the rhythm until
@@ -161,8 +162,8 @@ class RhythmTracker:
     Attributes:
         current: The usual rhythm, by which the next interval will be judged.
         changes: Each rhythm so far, after the receive time from which it held.
-        first_mature_row: The row after the first stretch; None until that is complete. Earlier
-            rows had too few samples before them for a reliable rhythm.
+        first_mature_row: The index of the sample after the first stretch; None until that is
+            complete. Earlier samples had too few before them for a reliable rhythm.
         stretch_end_ns: The timeline's age at which the stretch being gathered is long enough.
     """
 
@@ -179,11 +180,11 @@ class RhythmTracker:
         self._stretches: deque[tuple[Rhythm, int]] = deque(maxlen=_STRETCHES_KEPT)
 
     def next_measured_row(self, row_at_stretch_end: int) -> int:
-        """Return the row after which ``measure`` is due. It may not have come yet.
+        """Return the index of the sample after which ``measure`` is due. It may not have come yet.
 
         Args:
-            row_at_stretch_end: The first row at or past ``stretch_end_ns``, or the number of
-                rows if there is none yet.
+            row_at_stretch_end: The index of the first sample at or past ``stretch_end_ns``, or the
+                number of samples if there is none yet.
         """
         earliest_row = self._stretch_start_row + _MIN_STRETCH_INTERVALS
         latest_row = self._stretch_start_row + _MAX_STRETCH_INTERVALS
@@ -202,7 +203,7 @@ class RhythmTracker:
         """Bring ``current`` up to date with the intervals that were added.
 
         Args:
-            row: The sample that ends the last of them.
+            row: The index of the sample that ends the last of them.
             age_ns: The time from the timeline's first sample to that one.
             receive_ns: When that sample was received.
         """

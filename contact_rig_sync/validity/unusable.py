@@ -183,7 +183,7 @@ class SampleJudge:
         _add_reason(reasons, is_lacking & ~is_damaged, UnusableReason.NAN)
 
     def _judge_motion(self, samples: Samples, rows: Times, reasons: ReasonFlags) -> None:
-        """Mark the lost markers and the jumps among ``rows``, which are usable by themselves."""
+        """Mark the lost markers and the jumps among the otherwise usable samples at ``rows``."""
         configurations = samples.values[rows][:, self._configuration_columns]
         if not self._spec.per_joint:
             is_complete = np.isfinite(configurations).all(axis=1)
