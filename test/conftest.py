@@ -11,11 +11,13 @@ from drivers.fakes import NetBox, Pipe
 from hypothesis import settings
 from peers import peer  # noqa: F401
 from scheduling import (  # noqa: F401
+    pytest_collection_finish,
     pytest_collection_modifyitems,
     pytest_configure,
     pytest_runtest_protocol,
 )
 from screen import qt_problem
+from simulated import simulated  # noqa: F401
 
 from contact_rig_cli.main import main
 

@@ -26,6 +26,8 @@ OFFLINE = {
     "OMP_NUM_THREADS": "1",
 }
 PRELUDE = """\
+import gc
+gc.set_threshold(100_000)  # Collecting as often as usual slows the import of torch by a fifth.
 import sys, numpy
 def reply(**values):
     numpy.savez("reply.npz", **{key: numpy.asarray(value) for key, value in values.items()})

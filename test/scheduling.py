@@ -6,6 +6,7 @@ the time between at a lower priority.
 """
 
 import fcntl
+import gc
 import os
 import tempfile
 from contextlib import contextmanager
@@ -57,6 +58,11 @@ def pytest_collection_modifyitems(config, items):
             group = f"live {live_files.index(item.path) % live_workers}"
         item.add_marker(pytest.mark.xdist_group(group))
     return result
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from searching all that has been imported, again and again."""
+    gc.freeze()
 
 
 @contextmanager

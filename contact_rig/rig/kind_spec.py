@@ -77,9 +77,11 @@ class KindSpec:
             type, through the channel's ``field`` key.
         quantity: The name of its decoder, which is a key of ``DECODERS`` in
             ``contact_rig.messages``. Kinds whose messages hold the same thing share one.
-        subject: What it tells about. ``hand`` means a person's hand.
+        subject: What it tells about. ``hand`` means a person's hand. Use ``unknown`` if no other
+            fits; no value then counts as implausible.
         senses: What changes its values: ``load`` for force and touch, ``motion``, ``sound``, or
-            ``nothing`` for a command and for what is computed or of unknown meaning.
+            ``nothing``. That is for a command, for what is computed or of unknown meaning, and for
+            a quantity that neither contact nor motion changes.
         form: Whether a sample is a row of numbers, a picture or a block of sound.
         groups: The groups of its columns, the most important first. Empty if the messages decide.
         optional_groups: Those of ``groups`` that a valid sample may lack, if it has another.

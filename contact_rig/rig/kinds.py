@@ -24,7 +24,7 @@ To add a kind:
    message, as ``twist_columns`` does.
 3. Add the kind to the table in the manual's page on the rig file.
 4. Run ``test/test_every_kind.py``, which takes every kind through every command. If the kind's
-   first message type is new, give ``test/every_kind.py`` a way to write it.
+   first message type has a field of variable length, give ``test/every_kind.py`` a way to write it.
 """
 
 from collections.abc import Callable

@@ -10,6 +10,7 @@ When a stop signal comes, the node:
 """
 
 import argparse
+import gc
 import json
 import os
 import signal
@@ -184,6 +185,9 @@ def run_program(name: str, args: argparse.Namespace, make: Callable[[Runtime], P
     was_told_to_stop = _block_stop_signals()
     with started_node(name, args) as runtime:
         program = make(runtime)
+        # All that has been loaded lasts as long as the node. The garbage collector would otherwise
+        # search through it, which holds up a step and the exit.
+        gc.freeze()
         runtime.log_return()
         try:
             while not (runtime.stopping or was_told_to_stop()):

@@ -6,22 +6,29 @@ takes that channel's ``ChannelTrack`` first, and is listed inside ``for_each_cha
 To add a check:
 
 1. Write the function, in the file of ``rules/`` that suits its subject or in a new one. This one
-   would report a force that changes by over 50 N from one sample to the next::
+   would warn of a force above 100 N::
 
-       # A larger step in newtons is a blow that may harm the sensor. Chosen by judgement.
-       _MAX_FORCE_STEP_N = 50.0
+       # A larger force in newtons may harm the sensor. Chosen by judgement.
+       _MAX_FORCE_N = 100.0
 
-       def check_blows(track: ChannelTrack, evidence: Evidence) -> Iterator[Finding]:
-           '''Report forces that change faster than the sensor can bear.'''
+       def check_overload(track: ChannelTrack, evidence: Evidence) -> Iterator[Finding]:
+           '''Warn of forces that are larger than the sensor can bear.'''
            if track.channel.spec.quantity != "wrench":
                return
-           spans = track.spans_where(track.step > _MAX_FORCE_STEP_N)
-           yield from evidence.context.warn(track, "blow", spans, "It is struck in {amount}")
+           too_large = []
+           for _, block in evidence.recording.blocks([track.name]):
+               too_large.append(np.linalg.norm(block.field("force"), axis=1) > _MAX_FORCE_N)
+           is_usable = track.reasons == 0
+           spans = track.spans_where(np.concatenate(too_large) & is_usable)
+           yield from evidence.context.warn(track, "overload", spans, "It is too high in {amount}")
+
+   A track holds no values, so this check reads them again. The blocks have the track's samples in
+   the same order. It passes over unusable samples, which other checks report.
 
    ``track.py`` and ``evidence.py`` say what has been measured. ``context.py`` says how to choose
    between ``warn``, ``weigh_loss`` and ``fail_episodes``. With ``mask=True`` the last two also keep
    the samples out of exports.
-2. Add it to ``CHECKS`` below.
+2. Add it to ``CHECKS`` below. Its place matters only if it reads what other checks have found.
 3. Give its code a cure in ``cures.py``, and a row in the manual's table of findings.
 4. Test it in ``test/data/checks``. The ``bench`` fixture is a clean session for a test to spoil.
 """

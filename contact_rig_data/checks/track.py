@@ -5,7 +5,7 @@ It holds no images, and not even the samples' values, so that hours of data fit 
 
 Checks use three ways to point at samples, and a track converts between them:
 
-- a *mask* has one boolean for each sample;
+- a *mask* has one boolean for each sample (*to mask* a sample is to keep it out of exports);
 - *runs* are an (R, 2) array, with the first row of each run and the row after its last;
 - *spans* are an (S, 2) array of start and end times in nanoseconds.
 
@@ -143,6 +143,7 @@ class ChannelTrack:
         reasons: (N,) each sample's ``UnusableReason`` bits, as live frames judge it too. Read them
             with ``is_unusable``.
         level: (N,) one number that shows what the channel felt or saw, which the report plots.
+            It is not the value itself: for numbers, it is their distance from the first sample's.
             ``channel.spec.level_label`` names it.
         step: (N,) the distance from the sample before, in the channel's unit. For joints it is the
             largest turn of any joint.

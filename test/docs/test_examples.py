@@ -14,7 +14,6 @@ from manual import PAGES, ROOT, blocks, commands
 from user_files import WRITERS, filmed_session
 
 from contact_rig.taxonomy import DEFAULT_FILE
-from contact_rig_bringup.sim import SimSettings, write_session
 from contact_rig_data.labels import Review
 from contact_rig_data.recording import Recording
 
@@ -40,15 +39,17 @@ def steps(page):
 class Lab:
     """Makes a file when an example first names it."""
 
-    def __init__(self, stock):
+    def __init__(self, stock, simulate):
         self.stock = stock
+        self._simulate = simulate
 
     def simulated(self, scenario, operator="op_08"):
         session = self.stock / scenario
         if not session.exists():
             filmed = scenario != "taps"  # Tracking cameras takes most of a calibration.
-            settings = SimSettings(episodes=1, scenario=scenario, taps=6, cameras=filmed)
-            session.with_suffix(".yaml").write_text(write_session(session, settings).rig_text)
+            original = self._simulate(episodes=1, scenario=scenario, taps=6, cameras=filmed)
+            shutil.copytree(original, session)
+            shutil.copy(original.with_suffix(".yaml"), session.with_suffix(".yaml"))
             file = session / "session.yaml"
             named = f"provenance:\n  operator: {operator}\n"
             file.write_text(file.read_text().replace("provenance:\n", named))
@@ -85,12 +86,14 @@ class Lab:
             for pattern, source in self.sources(page).items():
                 if re.fullmatch(pattern, name) and not Path(name).exists():
                     Path(name).parent.mkdir(exist_ok=True)
-                    (shutil.copytree if (path := source()).is_dir() else shutil.copy)(path, name)
+                    path = source()
+                    copy = shutil.copytree if path.is_dir() else shutil.copy
+                    copy(path, name)
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    return Lab(tmp_path_factory.mktemp("stock"))
+def lab(tmp_path_factory, simulated):
+    return Lab(tmp_path_factory.mktemp("stock"), simulated)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(steps(p))])

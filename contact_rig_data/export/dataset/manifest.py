@@ -143,7 +143,7 @@ def read_manifest(folder: Path) -> Manifest:
             if key not in stored["layout"]:
                 raise KeyError(key)
         entries = tuple(_entry_of(episode, content.recordings) for episode in content.episodes)
-    except (OSError, ValueError, TypeError, KeyError) as error:
+    except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
         raise ExportError(f"{path} is damaged ({error!r}). Export to a new folder.") from error
     dataset = Dataset(folder, content.layout, entries)
     return Manifest(content.format, dataset, content.files, content.card_sha256)

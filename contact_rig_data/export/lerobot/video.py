@@ -196,6 +196,7 @@ class JpegShortcut:
         self._decoder.options = {"err_detect": "explode", "max_pixels": str(most_pixels)}
 
     def __call__(self, picture: Picture) -> Any:
+        """Return the ``VideoFrame`` of one message, or None."""
         try:
             message = picture.schema.decode(picture.data)
             data = message.data.tobytes() if hasattr(message, "format") else b""

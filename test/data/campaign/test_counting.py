@@ -93,7 +93,7 @@ def test_what_is_removed_is_told_from_what_is_filtered(cli, root):
     session = make_session(root / "monday", episodes)
     cli("consent", "withdraw", "op_02", root)
     selection = select_episodes(session, ExportSettings(only_outcome=("failure",)))
-    assert selection.removed == {1: "discarded", 2: "withdrawn"}
+    assert selection.forbidden == {1: "discarded", 2: "withdrawn"}
     assert selection.left_out == {"discarded": 1, "withdrawn": 1, "outcome": 1}
 
 

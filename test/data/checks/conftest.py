@@ -1,9 +1,11 @@
 """A small, clean session that each test spoils in one way."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -63,7 +65,17 @@ def encoded(msgtype, fields, stamp_ns, frame_id, row_bytes):
 
 @dataclass
 class Feed:
-    """One channel: true times in seconds, values, and the stamps and arrival that they get."""
+    """One channel, whose arrays a test may spoil. Each has a row for every sample.
+
+    Attributes:
+        t: The true times, in seconds.
+        values: What ``fields`` turns into a message's fields.
+        stamps: The stamps, in nanoseconds.
+        delay: The seconds until the message arrives.
+        sent: Whether the message is in the bag at all.
+        frame_ids: The frame of its header.
+        cut: Whether the message is damaged, by being cut short.
+    """
 
     msgtype: str
     fields: object
@@ -91,6 +103,35 @@ class Feed:
             yield Message(topic, ns(self.t[i] + self.delay[i]), data[:30] if self.cut[i] else data)
 
 
+class Signal(NamedTuple):
+    """How the bench simulates one kind of channel.
+
+    Attributes:
+        fields: Turns one row of values into the message's fields, without the header.
+        clean: Gives the (N, K) values from the (N, 1) load in newtons and the (N, 1) sweep, which
+            is a slow sine wave between -1 and 1.
+        noise: The standard deviation of the noise that is added to them.
+    """
+
+    msgtype: str
+    fields: Callable
+    clean: Callable
+    noise: float = 0
+
+
+SIGNALS = {
+    "wrench": Signal(WRENCH, wrench, lambda load, _: 0.5 + load * [0.1, 0, 1, 0, 0, 0], 0.02),
+    "tactile": Signal(
+        TACTILE_ARRAY, taxels, lambda load, _: 0.1 + load * [0.1, 0.2, 0.3, 0.4], 0.005
+    ),
+    "joints": Signal(JOINT_STATE, joints, lambda _, sweep: sweep * [1, 0.5, 0.1]),
+    "joint_command": Signal(JOINT_STATE, joints, lambda _, sweep: sweep * [1, 0.5, 0.1]),
+    "gripper": Signal(JOINT_STATE, joints, lambda _, sweep: 0 * sweep + [1, 2, 3]),
+    # Stripes whose contrast follows the load.
+    "camera": Signal(IMAGE, image, lambda load, _: 100 + 5 * load * np.cos(np.arange(768) / 9), 2),
+}
+
+
 class Bench:
     """Two episodes, 0.5 to 4.5 s and 5.5 to 9.5 s, with contact from 2 to 3 s and 7 to 8 s."""
 
@@ -115,18 +156,12 @@ class Bench:
 
     def add(self, name, kind, rate):
         t = np.arange(0, 10, 1 / rate)
-        load = ((np.abs(t % 5 - 2.5) < 0.5) * (8 + 4 * np.sin(np.pi * (t % 5 - 2))))[:, None]
-        sweep = np.sin(t)[:, None]
-        msgtype, fields, clean, noise = {
-            "wrench": (WRENCH, wrench, 0.5 + load * [0.1, 0, 1, 0, 0, 0], 0.02),
-            "tactile": (TACTILE_ARRAY, taxels, 0.1 + load * [0.1, 0.2, 0.3, 0.4], 0.005),
-            "joints": (JOINT_STATE, joints, sweep * [1, 0.5, 0.1], 0),
-            "joint_command": (JOINT_STATE, joints, sweep * [1, 0.5, 0.1], 0),
-            "gripper": (JOINT_STATE, joints, 0 * sweep + [1, 2, 3], 0),
-            "camera": (IMAGE, image, 100 + 5 * load * np.cos(np.arange(768) / 9), 2),
-        }[kind]
-        values = clean + noise * self._random.standard_normal(clean.shape)
-        self.feeds[name] = Feed(msgtype, fields, t, values)
+        in_contact = np.abs(t % 5 - 2.5) < 0.5
+        load = np.where(in_contact, 8 + 4 * np.sin(np.pi * (t % 5 - 2)), 0)
+        signal = SIGNALS[kind]
+        clean = signal.clean(load[:, None], np.sin(t)[:, None])
+        values = clean + signal.noise * self._random.standard_normal(clean.shape)
+        self.feeds[name] = Feed(signal.msgtype, signal.fields, t, values)
         self.rig["channels"][name] = {"kind": kind, "topic": f"/{name}", "rate_hz": rate}
         return self.feeds[name]
 

@@ -20,7 +20,7 @@ def session(tmp_path):
 @pytest.fixture
 def no_encoding(monkeypatch):
     """Call it to make any later encoding of a video fail the test."""
-    return lambda: monkeypatch.setattr(video.Encoder, "add", lambda *_: pytest.fail("encoded"))
+    return lambda: monkeypatch.setattr(video.VideoEncoder, "add", lambda *_: pytest.fail("encoded"))
 
 
 def records(found):

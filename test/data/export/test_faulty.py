@@ -137,7 +137,7 @@ def test_a_current_result_is_reused_and_a_stale_one_is_not(
     assert cli("check", session).status == 0
     checks = []
     check = run.check
-    monkeypatch.setattr(run, "check", lambda bag: checks.append(bag) or check(bag))
+    monkeypatch.setattr(run, "check", lambda bag, *rest: checks.append(bag) or check(bag, *rest))
     assert export(session).report["episodes"] == 3 and not checks
     for file in (frozen_session / "bag").iterdir():
         (session / "bag" / file.name).write_bytes(file.read_bytes())

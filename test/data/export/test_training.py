@@ -12,14 +12,14 @@ from campaign_builders import make_session
 from peers import peer_command
 from signals import arm, camera, ticks
 
-from contact_rig_cli.main import main
 from contact_rig_data.export.dataset.episodes import Dataset, DatasetEntry, EpisodeRecord
 from contact_rig_data.export.dataset.layout import ACTION, STATE, DatasetLayout, Feature
 from contact_rig_data.export.reporting.training_advice import training_advice
 
 BRIEF = "--steps=2 --batch_size=2 --num_workers=0 --trackio.enable=false"
-# Diffusion's own network has 250 million weights. What it accepts does not depend on its width.
-NARROW = "'--policy.down_dims=[16,32]' --save_checkpoint=false"
+# What a policy accepts does not depend on its width, and its own has millions of weights.
+NARROW_ACT = "--policy.dim_model=32 --policy.dim_feedforward=32 --save_checkpoint=false"
+NARROW_DIFFUSION = "'--policy.down_dims=[16,32]' --save_checkpoint=false"
 ASK = """
 import torch
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
@@ -56,13 +56,6 @@ def torch_home(tmp_path, monkeypatch):
     return tmp_path / "torch"
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    session = tmp_path_factory.mktemp("demo") / "session"
-    assert main(["simulate", "--out", str(session), "--episodes", "1", "--optical"]) == 0
-    return session
-
-
 @pytest.fixture
 def last_line(cli, tmp_path):
     """Export to ``tmp_path / out``, and return the last line that was printed."""
@@ -82,7 +75,10 @@ def train(command, folder, more=""):
     return done.stderr
 
 
-def test_act_trained_on_the_demo_feels_force_and_moves_the_gripper(demo, last_line, tmp_path, peer):
+def test_act_trained_on_the_demo_feels_force_and_moves_the_gripper(
+    simulated, last_line, tmp_path, peer
+):
+    demo = simulated(episodes=1, optical=True)
     train(last_line("export", demo), tmp_path)
     (checkpoint,) = tmp_path.glob("outputs/train/*/*/checkpoints/last/pretrained_model")
     actions = peer("lerobot", ASK, tmp_path / "dataset", checkpoint)
@@ -97,20 +93,22 @@ def test_act_trained_on_the_demo_feels_force_and_moves_the_gripper(demo, last_li
 
 def test_depth_does_not_stop_act(last_line, tmp_path):
     words = known.known_bag(tmp_path / "source", episodes=[0])
-    train(last_line(*words, out='Tom\'s "first" set: #1'), tmp_path, "--save_checkpoint=false")
+    train(last_line(*words, out='Tom\'s "first" set: #1'), tmp_path, NARROW_ACT)
 
 
 def test_diffusion_trains_on_cameras_a_gel_and_depth_of_one_size(last_line, tmp_path):
     words = known.known_bag(tmp_path / "source", episodes=[0])
     command = last_line(*words, "--image-size", "64x48")
-    train(command.replace("--policy.type=act", "--policy.type=diffusion"), tmp_path, NARROW)
+    train(
+        command.replace("--policy.type=act", "--policy.type=diffusion"), tmp_path, NARROW_DIFFUSION
+    )
 
 
 def test_real_hand_guided_bags_without_a_camera_train(data, last_line, tmp_path):
     folder = data("ur_carry")
     bags = sorted(folder.glob("trial_*"))
     command = last_line("export", *bags, "--rig", folder / "rig.yaml", "--action", "next-state")
-    log = train(command, tmp_path, "--save_checkpoint=false")
+    log = train(command, tmp_path, NARROW_ACT)
     assert f"dataset.num_episodes={len(bags)}\n" in log
 
 
@@ -118,7 +116,7 @@ def test_only_the_training_split_is_trained_on(last_line, tmp_path):
     episodes = [{"object": name} for name in ("mug", "jar", "cloth", "plate")]
     session = make_session(tmp_path / "all" / "monday", episodes)
     (tmp_path / "all" / "campaign.yaml").write_text("splits: {hold_out: object}")
-    log = train(last_line("export", session), tmp_path, "--save_checkpoint=false")
+    log = train(last_line("export", session), tmp_path, NARROW_ACT)
     splits = json.loads((tmp_path / "dataset/meta/info.json").read_text())["splits"]
     assert splits["train"] == "0:2" and "dataset.num_episodes=2\n" in log
 

@@ -51,16 +51,16 @@ def test_a_fault_of_the_writer_is_caught(source, export, monkeypatch, tmp_path, 
         write(layout, record, (FrameChunk(spoil(c.values), c.samples) for c in chunks), part)
 
     monkeypatch.setattr(lerobot, "write", faulty)
-    monkeypatch.setattr(lerobot.writing, "count_pixels", lambda *_: np.ones((3, 256), int))
+    monkeypatch.setattr(lerobot.episodes, "count_pixels", lambda *_: np.ones((3, 256), int))
     found = export(source)
     assert found.status == 1 and text in found.err
     assert [path.name for path in tmp_path.iterdir()] == [source.name]
 
 
 def test_a_frame_that_the_encoder_drops_is_caught(source, export, monkeypatch):
-    add, frames = video.Encoder.add, iter(range(99))
+    add, frames = video.VideoEncoder.add, iter(range(99))
     monkeypatch.setattr(
-        video.Encoder, "add", lambda *given: None if next(frames) == 19 else add(*given)
+        video.VideoEncoder, "add", lambda *given: None if next(frames) == 19 else add(*given)
     )
     assert f"{SCENE} is shorter" in export(source).err
 

@@ -2,12 +2,9 @@ import json
 import re
 from pathlib import Path
 
-import pytest
-
 from contact_rig import topics
 from contact_rig.events import Event
 from contact_rig.messages.schema import Schema
-from contact_rig_bringup.sim import SimSettings, write_session
 from contact_rig_data.recording import Recording
 from contact_rig_events import ContactState
 
@@ -26,10 +23,8 @@ def test_every_panel_is_placed_once():
     assert PANELS["DiagnosticSummary!health"]["topicToRender"] == topics.DIAGNOSTICS.name
 
 
-def test_every_path_leads_to_values_in_a_simulated_session(tmp_path):
-    pytest.importorskip("mujoco")
-    write_session(tmp_path / "s", SimSettings(episodes=1, scenario=("slip",)))
-    reader = Recording(tmp_path / "s").reader
+def test_every_path_leads_to_values_in_a_simulated_session(simulated):
+    reader = Recording(simulated(episodes=1, optical=True)).reader
     live = {t.name: [Schema.standard(t.msgtype).decode(m.encode())] for t, m in LIVE_ONLY.items()}
     for series in (series for panel in PANELS.values() for series in panel.get("paths", ())):
         path = series["value"]

@@ -18,14 +18,9 @@ def named(alignment):
 
 
 @pytest.fixture(scope="module")
-def handling(tmp_path_factory):
+def handling(simulated):
     """``handling(without, name=ms)`` judges a simulated session with some channels made late."""
-    pytest.importorskip("mujoco")
-    from contact_rig_bringup.sim import SimSettings, write_session
-
-    path = tmp_path_factory.mktemp("alignment") / "session"
-    write_session(path, SimSettings(seed=7, episodes=3))
-    recording = Recording(path)
+    recording = Recording(simulated(seed=7, episodes=3))
     names = [name for name in recording.rig.channels if name != "scene"]
     excerpt = take_excerpt(recording.rig, recording.blocks(names))
 
