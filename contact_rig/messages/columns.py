@@ -2,7 +2,8 @@
 
 Each ``..._columns`` function takes the layout of one message and the channel, and says where each
 column's number lies. It runs once for each layout, and sees no values. A column is named
-``group.item``, such as ``force.x``, and the kind's entry lists its ``groups``.
+``group.item``, such as ``force.x``, and the kind's entry lists its ``groups``. A group of one
+number has the item ``0``, as in ``range.0``.
 
 Each ``finish_...`` function then works on the values of a whole block, where that is needed.
 ``quantities.py`` connects both to the table of kinds, and says how to add another.
