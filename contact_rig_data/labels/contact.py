@@ -106,7 +106,7 @@ def _state_after(event: Event, finger_count: int) -> str | None:
     """Return a hand's state after an onset, a release or a regrasp; None if it stays as it was."""
     if event.kind == "regrasp":
         return "grasped"
-    if "environment" in event.evidence:
+    if _is_environmental(event):
         return None
     if event.kind == "release":
         return "free"
@@ -189,4 +189,5 @@ def _pair_onsets(events: list[Event], may_start_in_contact: bool) -> list[tuple[
 
 
 def _is_environmental(event: Event) -> bool:
+    """Whether it is a contact between the held object and its surroundings."""
     return bool(event.evidence.get("environment"))
