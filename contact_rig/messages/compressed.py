@@ -31,11 +31,14 @@ _ADVICE = "Record JPEG, PNG or raw images."
 # stored inverted, as 16-bit values: depth = A / (value - B).
 _DEPTH_PREFIX = struct.Struct("<iff")
 
-_JPEG_START = b"\xff\xd8\xff"
-_JPEG_END = b"\xff\xd9"
+# The markers with which a whole JPEG file begins and ends.
+JPEG_START = b"\xff\xd8"
+JPEG_END = b"\xff\xd9"
+# Another marker always follows the first.
+_JPEG_SIGNATURE = JPEG_START + b"\xff"
 # The second byte of each marker that may follow picture data: the eight restarts, and the end.
 _RESTART_MARKERS = range(0xD0, 0xD8)
-_END_MARKER = _JPEG_END[1]
+_END_MARKER = JPEG_END[1]
 # libjpeg's warnings.
 _DATA_LOSS_WARNING = re.compile(r"Corrupt JPEG data|Premature end")
 _SPARE_BYTES_WARNING = re.compile(r"(\d+) extraneous bytes before marker 0x(\w\w)")
@@ -94,7 +97,7 @@ def _decode_file(image_format: str, data: bytes) -> NDArray[Any]:
     from PIL import Image, UnidentifiedImageError
 
     try:
-        if data.startswith(_JPEG_START):
+        if data.startswith(_JPEG_SIGNATURE):
             pixels = _decode_jpeg_strictly(data)
             if pixels is not None:
                 return pixels
@@ -164,7 +167,7 @@ def _is_only_padding(warning: str, data: bytes) -> bool:
         return True
     if next_marker == _END_MARKER:
         # Filler repeats one value, and picture data does not.
-        end = data.rfind(_JPEG_END)
+        end = data.rfind(JPEG_END)
         return len(set(data[end - spare_count : end])) == 1
     # No picture data comes before any other marker than a restart.
     return next_marker not in _RESTART_MARKERS

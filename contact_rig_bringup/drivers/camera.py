@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from contact_rig.errors import ConfigError, RunError
+from contact_rig.messages.compressed import JPEG_END, JPEG_START
 from contact_rig.messages.types import encode, header
 from contact_rig.rig.driver_settings import CONTROLS, Driver
 from contact_rig.rig.message_types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
@@ -32,8 +33,6 @@ from contact_rig_sync.clocks.steps import wall_offset_ns
 _FFMPEG_FORMATS = {"mjpeg": "mjpeg", "yuyv": "yuyv422"}
 # Linux's request to set a V4L2 control.
 _VIDIOC_S_CTRL = 0xC008561C
-_JPEG_START = b"\xff\xd8"
-_JPEG_END = b"\xff\xd9"
 _YUYV_BYTES_PER_PIXEL = 2  # Each pixel has its brightness, and half of a pair's colour.
 
 # A frame's time is taken to be on the monotonic clock if, on that clock, it is younger than this.
@@ -217,7 +216,7 @@ class _CameraFrameConverter:
     def _is_whole(self, frame: bytes) -> bool:
         if self._is_jpeg:
             # Some cameras add padding after the end marker.
-            return frame.startswith(_JPEG_START) and frame.rfind(_JPEG_END) > 0
+            return frame.startswith(JPEG_START) and frame.rfind(JPEG_END) > 0
         return len(frame) == _YUYV_BYTES_PER_PIXEL * self._width * self._height
 
     def _encode(self, stamp_ns: int, frame: bytes) -> bytes:

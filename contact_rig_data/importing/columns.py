@@ -208,34 +208,38 @@ def _wrench_columns(table: LogTable, columns: list[Heading], notes: list[str]) -
 
 
 def _pose_columns(table: LogTable, columns: list[Heading]) -> list[Heading]:
-    found = _match_axes(columns, _POSITION + _ORIENTATION)
-    if not found:
-        raise ConfigError(
-            f"{table.path}: {list_columns(columns)} do not tell the position and the quaternion's "
-            "order. Add columns= in the order x, y, z, qx, qy, qz, qw."
-        )
-    return found
+    problem = (
+        "do not tell the position and the quaternion's order. "
+        "Add columns= in the order x, y, z, qx, qy, qz, qw."
+    )
+    return _require_axes(table, columns, _POSITION + _ORIENTATION, problem)
 
 
 def _twist_columns(table: LogTable, columns: list[Heading]) -> list[Heading]:
-    found = _match_axes(columns, _SPEED + _TURN_RATE)
-    if not found:
-        raise ConfigError(
-            f"{table.path}: {list_columns(columns)} do not tell the linear from the angular "
-            "velocity. Add columns= with linear x, y, z and then angular x, y, z."
-        )
-    return found
+    problem = (
+        "do not tell the linear from the angular velocity. "
+        "Add columns= with linear x, y, z and then angular x, y, z."
+    )
+    return _require_axes(table, columns, _SPEED + _TURN_RATE, problem)
 
 
 def _imu_columns(table: LogTable, columns: list[Heading]) -> list[Heading]:
-    found = _match_axes(columns, _ACCELERATION + _TURN_RATE)
-    if not found:
-        raise ConfigError(
-            f"{table.path}: {list_columns(columns)} do not tell the acceleration from the turn "
-            "rate. Add columns= with acceleration x, y, z, turn rate x, y, z, and any qx, qy, qz, "
-            "qw."
-        )
+    problem = (
+        "do not tell the acceleration from the turn rate. "
+        "Add columns= with acceleration x, y, z, turn rate x, y, z, and any qx, qy, qz, qw."
+    )
+    found = _require_axes(table, columns, _ACCELERATION + _TURN_RATE, problem)
     return found + _match_axes(columns, _ORIENTATION)
+
+
+def _require_axes(
+    table: LogTable, columns: list[Heading], axes: list[str], problem: str
+) -> list[Heading]:
+    """Return the column of each axis, or raise an error that lists the columns and ``problem``."""
+    found = _match_axes(columns, axes)
+    if not found:
+        raise ConfigError(f"{table.path}: {list_columns(columns)} {problem}")
+    return found
 
 
 # The quantities whose order of columns is never guessed, because libraries differ in it: some put

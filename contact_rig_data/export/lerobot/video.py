@@ -17,6 +17,7 @@ from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
 from contact_rig.errors import ChannelError
+from contact_rig.messages.compressed import JPEG_END, JPEG_START
 from contact_rig.messages.picture import Picture
 from contact_rig_data.export.dataset.layout import DatasetLayout, Feature
 from contact_rig_data.export.errors import ExportError, VerificationError
@@ -43,9 +44,6 @@ _TINY_PIXELS = 16
 # FFmpeg's numbers for the ranges of YUV values.
 _LIMITED_RANGE = 1
 _FULL_RANGE = 2
-# The markers with which a whole JPEG file begins and ends.
-_JPEG_START = b"\xff\xd8"
-_JPEG_END = b"\xff\xd9"
 # The decoder pads each side of a picture by up to this many pixels.
 _PADDING_PIXELS = 64
 # The largest JPEG that is resized, in pixels (8K), so that a damaged header cannot take all memory.
@@ -200,7 +198,7 @@ class JpegShortcut:
         try:
             message = picture.schema.decode(picture.data)
             data = message.data.tobytes() if hasattr(message, "format") else b""
-            if not (data.startswith(_JPEG_START) and data.endswith(_JPEG_END)):
+            if not (data.startswith(JPEG_START) and data.endswith(JPEG_END)):
                 return None
             (frame,) = self._decoder.decode(av.Packet(data))
         except (ChannelError, av.FFmpegError, ValueError):
